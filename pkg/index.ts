@@ -1,9 +1,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
-export { LeaseError } from "./error.js";
-export { Leases } from "./leases.js";
-export { memory } from "./stores/memory.js";
-export { r2 } from "./stores/r2.js";
-export { s3 } from "./stores/s3.js";
+
+export { Leases } from "./api/leases.js";
+export { LeaseError } from "./base/lease-error.js";
 export type {
   AcquireOptions,
   Body,
@@ -22,4 +20,7 @@ export type {
   Storable,
   Store,
   TermEnd,
-} from "./types.js";
+} from "./base/types.js";
+export { memory } from "./stores/memory.js";
+export { r2 } from "./stores/r2.js";
+export { s3 } from "./stores/s3.js";

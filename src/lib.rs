@@ -6,51 +6,45 @@
 //!
 //! The core is plain `async` Rust with no executor of its own. The `reqwest` feature adds a [`Transport`] and a [`Host`]
 //! for tokio and for wasm, and makes them the defaults; without it, pass your own.
-#![cfg_attr(feature = "reqwest", doc = include_str!("guide.md"))]
+#![cfg_attr(feature = "reqwest", doc = include_str!("api/guide.md"))]
 #![cfg_attr(target_family = "wasm", allow(clippy::arc_with_non_send_sync, reason = "shared with threaded targets"))]
 
-mod api;
-mod check;
-mod client;
-mod commit;
-mod concurrent;
-mod digest;
-mod duration;
-mod error;
-mod event;
-mod expiry;
-mod host;
-mod inspect;
-mod json;
+// In the order of the layers: each imports only those before it.
+mod base;
+
+mod store;
+
+mod backends;
+
+mod model;
+
+mod cas;
+
 mod lease;
-mod memo;
-mod names;
-mod objects;
-mod operator;
-mod record;
-mod retry;
+
+mod recipes;
+
 #[cfg(feature = "reqwest")]
 mod runtime;
-mod status;
-mod store;
-mod swap;
-mod tasks;
-#[cfg(test)]
-mod tests;
-mod time;
+
+mod api;
+
 #[cfg(all(feature = "js", target_family = "wasm"))]
-mod wasm;
+mod js;
 
 pub use api::{
-    AcquireOptions, AfterCrash, Change, CommitOptions, CommitPhase, ElectOptions, Every, EveryOptions, Lease, Leases,
+    AcquireOptions, Change, CommitOptions, CommitPhase, ElectOptions, Every, EveryOptions, Lease, Leases,
     LeasesBuilder, Object, Objects, Once, OnceOptions, RefreshOptions, RevokeOptions, Run, RunError,
 };
-pub use error::{Error, ErrorCode, Result};
-pub use event::{Event, EventKind};
-pub use host::{BoxFuture, Host, MaybeSend, MaybeSync};
+pub use backends::http::transport::{HttpRequest, HttpResponse, Transport};
+pub use backends::memory::MemoryStore;
+pub use backends::s3::{Addressing, Credentials, CredentialsProvider, S3};
+pub use base::error::{Error, ErrorCode, Result};
+pub use base::event::{Event, EventKind};
+pub use base::holder::Holder;
+pub use base::host::{BoxFuture, Host, MaybeSend, MaybeSync};
+pub use lease::run::AfterCrash;
+pub use model::status::{Kind, LeaseState, LeaseStatus, PastTerm, TermEnd};
 #[cfg(feature = "reqwest")]
 pub use runtime::{ReqwestTransport, SystemHost};
-pub use status::{Holder, Kind, LeaseState, LeaseStatus, PastTerm, TermEnd};
-pub use store::memory::MemoryStore;
-pub use store::s3::{Addressing, Credentials, CredentialsProvider, HttpRequest, HttpResponse, S3, Transport};
 pub use store::{ObjectHeaders, Store};

@@ -1,7 +1,7 @@
-import { optional, required } from "../arguments.js";
-import type { Answer } from "../core/messages.js";
-import { hasCode, quoted } from "../error.js";
-import type { Credentials } from "../types.js";
+import { optional, required } from "../base/arguments.js";
+import { hasCode, quoted } from "../base/errors.js";
+import type { Credentials } from "../base/types.js";
+import { failed, type Reply } from "../driver/backend.js";
 
 const EXPIRY_MARGIN_MS = 5 * 60_000;
 
@@ -14,7 +14,7 @@ export function fixedCredentials(given: Credentials): Credentials {
   };
 }
 
-function fromEnvironment(): Answer {
+function fromEnvironment(): Reply {
   let variables: Record<string, string | undefined> = {};
   try {
     const { AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN } = globalThis.process.env;
@@ -26,30 +26,30 @@ function fromEnvironment(): Answer {
   } catch {
     // A browser or a Worker has no `process`, and Deno may deny access.
   }
-  if (variables.accessKeyId && variables.secretAccessKey) return { head: variables };
+  if (variables.accessKeyId && variables.secretAccessKey) return { answer: { credentials: variables } };
   const failure =
     "There are no credentials. Pass `credentials` to s3(), or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.";
-  return { head: { failure, invalid: true } };
+  return failed("INVALID", failure);
 }
 
 /** Answers the core's request for credentials. `refresh` means that the store found the last ones expired. */
 export function credentialsSource(
   provider: ((hint: { forceRefresh: boolean }) => Credentials | Promise<Credentials>) | undefined,
-): (refresh: boolean) => Answer | Promise<Answer> {
+): (refresh: boolean) => Reply | Promise<Reply> {
   if (!provider) return fromEnvironment;
-  let cached: { head: Credentials; until: number } | undefined;
+  let cached: { answer: { credentials: Credentials }; until: number } | undefined;
 
-  const ask = async (forceRefresh: boolean): Promise<Answer> => {
+  const ask = async (forceRefresh: boolean): Promise<Reply> => {
     try {
       // The AWS SDK's providers keep a cache of their own, and this is their word for bypassing it.
       const given = await provider({ forceRefresh });
-      cached = { head: fixedCredentials(given), until: Number(given.expiration) - EXPIRY_MARGIN_MS };
+      cached = { answer: { credentials: fixedCredentials(given) }, until: Number(given.expiration) - EXPIRY_MARGIN_MS };
       return cached;
     } catch (error) {
-      if (hasCode(error, "INVALID")) return { head: { failure: (error as Error).message, invalid: true } };
+      if (hasCode(error, "INVALID")) return failed("INVALID", error.message);
       // Its message could quote a secret, as JSON.parse's does.
       const name = quoted(error instanceof Error ? error.name : typeof error);
-      return { head: { failure: `The credentials provider threw ${name}. Call it by itself to see why.` } };
+      return failed("UNAVAILABLE", `The credentials provider threw ${name}. Call it by itself to see why.`);
     }
   };
 

@@ -1,5 +1,5 @@
 // One signed request through `fetch`, with what each runtime needs to send it as it is.
-import type { Answer, Bytes, HttpEffect } from "../core/messages.js";
+import { type Bytes, type EffectOf, failed, type Reply } from "../driver/backend.js";
 
 const MAX_REASON_LENGTH = 32 * 1024;
 
@@ -17,13 +17,14 @@ function supports(cache: RequestCache, url: string): boolean {
 
 export async function send(
   fetcher: typeof fetch,
-  { method, url, headers, limit, keep, ignore }: HttpEffect,
+  { method, url, limit, bodyUse, ...request }: EffectOf<"http">,
   body: Bytes,
   onCancel: (cancel: () => void) => void,
-): Promise<Answer> {
+): Promise<Reply> {
   try {
     const controller = new AbortController();
     onCancel(() => controller.abort());
+    const headers = Object.fromEntries(request.headers);
     const init: RequestInit = { method, headers, redirect: "manual", signal: controller.signal };
     if (method === "GET" && supports("no-store", url)) init.cache = "no-store";
     // Some settings make Next.js cache even a no-store read. It leaves alone what is marked as its own.
@@ -36,20 +37,20 @@ export async function send(
       else if (supports("force-cache", url)) init.cache = "force-cache";
     }
     const response = await fetcher(url, init);
-    const head = { status: response.status, headers: Object.fromEntries(response.headers) };
-    const plain = !head.headers["content-encoding"];
-    const length = Number(head.headers["content-length"] ?? Number.NaN);
-    if (response.ok && ignore && !(plain && (response.status === 206 || length === 0))) {
+    const answer = { http: { status: response.status, headers: [...response.headers] } };
+    const plain = !response.headers.get("content-encoding");
+    const length = Number(response.headers.get("content-length") ?? Number.NaN);
+    if (response.ok && bodyUse === "ignored" && !(plain && (response.status === 206 || length === 0))) {
       // Part of an encoded body cannot be decoded. A plain first byte or an empty body is read, which costs less
       // than cancelling and keeps the connection.
       await response.body?.cancel().catch(() => {});
-      return { head };
+      return { answer };
     }
     const short = plain && length <= limit;
     const bytes = short ? new Uint8Array(await response.arrayBuffer()) : await readUpTo(response, limit);
-    return { head, bytes, keep: response.ok && keep };
+    return { answer, bytes, keep: response.ok && bodyUse === "passedOn" };
   } catch (error) {
-    return { head: { failure: explain(error) } };
+    return failed("UNAVAILABLE", explain(error));
   }
 }
 

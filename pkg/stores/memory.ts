@@ -1,53 +1,48 @@
-import { duration } from "../arguments.js";
-import { asStore, type Backend, Client } from "../core/client.js";
-import type { Answer, Bytes, StoreEffect } from "../core/messages.js";
-import { runNow } from "../core/operation.js";
-import type { Duration, ObjectHeaders, Store } from "../types.js";
+// A twin of the crate's MemoryStore, kept here so that its contents outlive a trap and take no wasm memory.
+import type { StoreReply } from "#core";
+import { duration } from "../base/arguments.js";
+import type { Duration, Store } from "../base/types.js";
+import { asStore, type Backend, type Bytes, type Reply, type StoreEffect } from "../driver/backend.js";
+import { Client } from "../driver/client.js";
+import { runNow } from "../driver/operation.js";
 
 const PAGE_SIZE = 1_000;
 
 /** A bucket in this process, for tests and demos. `advance` moves its clock on, which lets others take over leases. */
 export function memory(): Store & { advance(by: Duration): void } {
-  const objects = new Map<
-    string,
-    { bytes: Bytes; etag: string; modified: number; headers: ObjectHeaders | undefined }
-  >();
+  const objects = new Map<string, StoreReply & { bytes: Bytes }>();
   let aheadMs = 0;
   let writes = 0;
 
-  function act(
-    { action, key, ifAbsent, ifMatch, headers, limit = 0, keep, cursor = "" }: StoreEffect,
-    body: Bytes,
-  ): Answer {
-    const now = Date.now() + aheadMs;
-    const current = objects.get(key);
-    if (action === "list") {
-      const keys = [...objects.keys()].filter((other) => other.startsWith(key) && other > cursor).sort();
-      const entries = keys.slice(0, PAGE_SIZE).map((key) => ({ key, size: objects.get(key)?.bytes.length }));
-      return { head: { entries, cursor: keys.length > PAGE_SIZE ? keys[PAGE_SIZE - 1] : undefined } };
-    }
-    if (action === "get" || action === "head") {
-      if (!current) return { head: { now } };
-      const { bytes, ...facts } = current;
-      if (action === "head") return { head: { ...facts, now } };
-      if (bytes.length > limit) return { head: { failure: "", fault: "tooLarge" } };
-      return { head: { ...facts, now }, bytes: bytes.slice(), keep };
-    }
-    if (action === "delete" && !current) return { head: {} };
-    if (ifAbsent ? current : ifMatch && ifMatch !== current?.etag) return { head: { failure: "", fault: "refused" } };
-    if (action === "delete") objects.delete(key);
-    else objects.set(key, { bytes: body, etag: `${++writes}`, modified: now, headers });
-    return { head: { etag: objects.get(key)?.etag } };
+  function list(prefix: string, after: string): StoreReply {
+    const keys = [...objects.keys()].filter((key) => key.startsWith(prefix) && key > after).sort();
+    const entries = keys.slice(0, PAGE_SIZE).map((key): [string, number] => [key, objects.get(key)?.bytes.length ?? 0]);
+    return { entries, cursor: keys.length > PAGE_SIZE ? keys[PAGE_SIZE - 1] : undefined };
   }
 
-  const backend: Backend = {
-    settings: { hostStore: "memory" },
-    // Asynchronous like any store, so that concurrent calls interleave.
-    perform: async (request, body) => act(request as StoreEffect, body),
-  };
+  function act(effect: Exclude<StoreEffect, { kind: "http" | "credentials" }>, body: Bytes): Reply {
+    if (effect.kind === "list") return { answer: { store: list(effect.prefix, effect.cursor ?? "") } };
+    const now = Date.now() + aheadMs;
+    const { bytes, ...current }: StoreReply & { bytes?: Bytes } = objects.get(effect.key) ?? {};
+    const answer = { store: { ...current, now } };
+    if (effect.kind === "head" || (!bytes && effect.kind !== "put")) return { answer };
+    if (effect.kind === "get") {
+      return bytes && bytes.length > effect.limit
+        ? { answer: "tooLarge" }
+        : { answer, bytes: bytes?.slice(), keep: effect.keep };
+    }
+    const refused =
+      effect.kind === "put" && effect.ifAbsent ? bytes : effect.ifVersion && effect.ifVersion !== current.version;
+    if (refused) return { answer: "preconditionFailed" };
+    if (effect.kind === "delete") objects.delete(effect.key);
+    else objects.set(effect.key, { bytes: body, version: `${++writes}`, modified: now, headers: effect.headers });
+    return { answer: { store: { version: objects.get(effect.key)?.version } } };
+  }
+
+  // Asynchronous like any store, so that concurrent calls interleave.
+  const backend: Backend = { settings: "memory", perform: async (effect, body) => act(effect as never, body) };
   const advance = (by: Duration) => {
-    const input = { op: "validate", advance: duration(by) ?? "undefined" };
-    aheadMs += runNow<{ ms: number }>(new Client(backend), { input }).ms;
+    aheadMs += runNow<"ms">(new Client(backend), { parseDuration: duration(by) ?? "undefined" }).ms;
   };
   return asStore(backend, { advance });
 }

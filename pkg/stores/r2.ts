@@ -1,7 +1,7 @@
-import { asStore } from "../core/client.js";
-import type { Answer, Bytes, StoreEffect } from "../core/messages.js";
-import { invalid, quoted } from "../error.js";
-import type { ObjectHeaders, Store } from "../types.js";
+import type { Answer, ErrorCode } from "#core";
+import { invalid, quoted } from "../base/errors.js";
+import type { ObjectHeaders, Store } from "../base/types.js";
+import { asStore, type Bytes, failed, type Reply, type StoreEffect } from "../driver/backend.js";
 
 interface R2Object {
   key: string;
@@ -23,16 +23,16 @@ interface Binding {
 const METHODS = ["head", "get", "put", "list", "delete"] as const;
 
 /** By the code that ends a binding's error message. Any other failure may pass, and may hide a write that landed. */
-const FAULTS: Record<string, [fault: string, advice: string]> = {
-  10002: ["denied", "Check the binding in the Wrangler config."],
-  10003: ["denied", "Check the binding in the Wrangler config."],
-  10006: ["misconfigured", "Create the bucket, or correct `bucket_name` in the Wrangler config."],
-  10012: ["invalid", "Use less metadata."],
-  10020: ["invalid", "Use another key."],
-  10031: ["refused", ""],
-  10042: ["denied", "Turn R2 on for this account."],
-  10058: ["throttled", ""],
-  10069: ["denied", "Keep this key out of the bucket's lock rules."],
+const FAULTS: Record<string, "preconditionFailed" | "throttled" | [ErrorCode, advice: string]> = {
+  10002: ["DENIED", "Check the binding in the Wrangler config."],
+  10003: ["DENIED", "Check the binding in the Wrangler config."],
+  10006: ["MISCONFIGURED", "Create the bucket, or correct `bucket_name` in the Wrangler config."],
+  10012: ["INVALID", "Use less metadata."],
+  10020: ["INVALID", "Use another key."],
+  10031: "preconditionFailed",
+  10042: ["DENIED", "Turn R2 on for this account."],
+  10058: "throttled",
+  10069: ["DENIED", "Keep this key out of the bucket's lock rules."],
 };
 
 /** A bucket bound to a Worker, which needs no keys. */
@@ -41,55 +41,61 @@ export function r2(binding: Record<(typeof METHODS)[number], Function>): Store {
   if (METHODS.some((method) => typeof binding?.[method] !== "function")) {
     throw invalid("r2() needs an R2 binding, such as env.BUCKET. Check `r2_buckets` in the Wrangler config.");
   }
-  const perform = (request: unknown, body: Bytes) =>
-    act(binding as Binding, request as StoreEffect, body).catch(classify);
-  return asStore({ settings: { hostStore: "r2" }, perform }, {});
+  return asStore(
+    { settings: "r2", perform: (effect, body) => act(binding as Binding, effect, body).catch(classify) },
+    {},
+  );
 }
 
-async function act(bucket: Binding, request: StoreEffect, body: Bytes): Promise<Answer> {
-  const { key, ifAbsent, ifMatch } = request;
-  switch (request.action) {
+async function act(bucket: Binding, effect: StoreEffect, body: Bytes): Promise<Reply> {
+  switch (effect.kind) {
     case "head":
-      return { head: describe(await bucket.head(key)) };
+      return { answer: describe(await bucket.head(effect.key)) };
     case "get": {
-      const object = await bucket.get(key);
+      const object = await bucket.get(effect.key);
       // Before the body, or a slow download would make the record look older than it was.
-      const head = describe(object);
-      if (!object) return { head };
-      if (object.size > (request.limit ?? 0)) {
-        await object.body.cancel();
-        return { head: { failure: "", fault: "tooLarge" } };
-      }
-      return { head, bytes: new Uint8Array(await object.arrayBuffer()), keep: request.keep };
+      const answer = describe(object);
+      if (!object) return { answer };
+      if (object.size <= effect.limit)
+        return { answer, bytes: new Uint8Array(await object.arrayBuffer()), keep: effect.keep };
+      await object.body.cancel();
+      return { answer: "tooLarge" };
     }
     case "put": {
-      const { metadata: customMetadata, ...httpMetadata } = request.headers ?? {};
-      const onlyIf = ifAbsent ? { etagDoesNotMatch: "*" } : ifMatch ? { etagMatches: ifMatch } : undefined;
+      const { key, ifAbsent, ifVersion } = effect;
+      const { metadata: customMetadata, ...httpMetadata } = effect.headers;
+      const onlyIf = ifAbsent ? { etagDoesNotMatch: "*" } : ifVersion ? { etagMatches: ifVersion } : undefined;
       const object = await bucket.put(key, body, { onlyIf, httpMetadata, customMetadata });
-      return { head: object ? { etag: object.etag } : { failure: "", fault: "refused" } };
+      return { answer: object ? { store: { version: object.etag } } : "preconditionFailed" };
     }
     case "delete":
       // A binding has no conditional delete.
-      await bucket.delete(key);
-      return { head: {} };
+      await bucket.delete(effect.key);
+      return { answer: { store: {} } };
     case "list": {
-      const { objects, truncated, cursor } = await bucket.list({ prefix: key, cursor: request.cursor });
-      return {
-        head: { entries: objects.map(({ key, size }) => ({ key, size })), cursor: truncated ? cursor : undefined },
-      };
+      const { objects, truncated, cursor } = await bucket.list({
+        prefix: effect.prefix,
+        cursor: effect.cursor ?? undefined,
+      });
+      const entries = objects.map(({ key, size }): [string, number] => [key, size]);
+      return { answer: { store: { entries, cursor: truncated ? cursor : undefined } } };
     }
+    default:
+      return failed("INVALID", "An R2 binding does not speak HTTP.");
   }
 }
 
 /** A binding has no clock, so the Worker's own, which Cloudflare keeps, stands in for the store's. */
-function describe(object: R2Object | null): object {
-  if (!object) return { now: Date.now() };
+function describe(object: R2Object | null): Answer {
+  if (!object) return { store: { now: Date.now() } };
   const headers = { ...object.httpMetadata, metadata: object.customMetadata };
-  return { now: Date.now(), etag: object.etag, modified: object.uploaded.getTime(), headers };
+  return { store: { now: Date.now(), version: object.etag, modified: object.uploaded.getTime(), headers } };
 }
 
-function classify(error: unknown): Answer {
+function classify(error: unknown): Reply {
   const message = error instanceof Error ? error.message : "an unknown error";
-  const [fault, advice = ""] = FAULTS[/\((\d+)\)$/.exec(message)?.[1] ?? ""] ?? [];
-  return { head: { fault, failure: `R2 answered ${quoted(message)}. ${advice}`.trimEnd() } };
+  const fault = FAULTS[/\((\d+)\)$/.exec(message)?.[1] ?? ""] ?? ["UNAVAILABLE", ""];
+  return typeof fault === "string"
+    ? { answer: fault }
+    : failed(fault[0], `R2 answered ${quoted(message)}. ${fault[1]}`.trimEnd());
 }

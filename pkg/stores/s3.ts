@@ -1,7 +1,8 @@
-import { optional, options, required, strings } from "../arguments.js";
-import { asStore, type Backend, Client } from "../core/client.js";
-import { runNow } from "../core/operation.js";
-import type { Credentials, Store } from "../types.js";
+import { oneOf, optional, options, required, strings } from "../base/arguments.js";
+import type { Credentials, Store } from "../base/types.js";
+import { asStore, type Backend } from "../driver/backend.js";
+import { Client } from "../driver/client.js";
+import { runNow } from "../driver/operation.js";
 import { credentialsSource, fixedCredentials } from "./credentials.js";
 import { send } from "./http.js";
 
@@ -26,19 +27,21 @@ export function s3(settings: {
   const nextCredentials = credentialsSource(typeof credentials === "function" ? credentials : undefined);
   const backend: Backend = {
     settings: {
-      bucket: required("bucket", given.bucket, "string"),
-      region: optional("region", given.region, "string"),
-      endpoint: optional("endpoint", given.endpoint, "string"),
-      addressing: optional("addressing", given.addressing, "string"),
-      writeHeaders: strings("writeHeaders", given.writeHeaders),
-      credentials:
-        credentials === undefined || typeof credentials === "function" ? undefined : fixedCredentials(credentials),
+      s3: {
+        bucket: required("bucket", given.bucket, "string"),
+        region: optional("region", given.region, "string"),
+        endpoint: optional("endpoint", given.endpoint, "string"),
+        addressing: oneOf("addressing", given.addressing, ["path", "virtual"]),
+        writeHeaders: strings("writeHeaders", given.writeHeaders),
+        credentials:
+          credentials === undefined || typeof credentials === "function" ? undefined : fixedCredentials(credentials),
+      },
     },
-    perform: (request, body, onCancel) =>
-      request.kind === "http"
-        ? send(customFetch ?? fetch, request, body, onCancel)
-        : nextCredentials("refresh" in request),
+    perform: (effect, body, onCancel) =>
+      effect.kind === "http"
+        ? send(customFetch ?? fetch, effect, body, onCancel)
+        : nextCredentials(effect.kind === "credentials" && effect.refresh),
   };
-  runNow(new Client(backend), { input: { op: "validate" } });
+  runNow(new Client(backend), "validate");
   return asStore(backend, {});
 }

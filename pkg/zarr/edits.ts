@@ -1,7 +1,7 @@
 // Turns one `set` into an edit for each chunk. zarrita does the indexing and the codecs, over a store that is private
 // to the call and does no I/O: two calls that shared what they had read would vouch for each other's stale chunks.
 import * as zarr from "zarrita";
-import { about, invalid, quoted } from "./errors.js";
+import { about, invalid, quoted } from "../base/errors.js";
 import type { Region, Value } from "./region.js";
 import { type Home, NO_SHARDS } from "./store.js";
 

@@ -1,6 +1,6 @@
 // Checks on a selection and its value. zarrita makes few, and writes garbage where they would have failed.
 import type { Chunk, DataType, Readable, Scalar, Slice, Array as ZarrArray } from "zarrita";
-import { invalid } from "./errors.js";
+import { invalid } from "../base/errors.js";
 
 export type Selection = (Slice | number | null)[] | null;
 export type Value<D extends DataType> = Scalar<D> | Chunk<D>;

@@ -1,7 +1,8 @@
 import type { Objects } from "bucket-lease";
 import type { DataType, Readable, Array as ZarrArray } from "zarrita";
+import { options as checkOptions } from "../base/arguments.js";
+import { about, hasCode, invalid, quoted } from "../base/errors.js";
 import { type Edit, planEdits } from "./edits.js";
-import { about, checkOptions, hasCode, invalid, quoted } from "./errors.js";
 import { checkRegion, type Selection, type Value } from "./region.js";
 import { homeOf, sameBytes } from "./store.js";
 
@@ -27,7 +28,7 @@ export async function set<D extends DataType>(
   value: Value<D>,
   options: SetOptions = {},
 ): Promise<void> {
-  checkOptions("set", options, ["sync", "concurrency", "signal"]);
+  checkOptions("set", options, "sync concurrency signal");
   const { sync = "retry" } = options;
   if (!["retry", "detect", "none"].includes(sync)) {
     throw invalid('`sync` must be "retry", "detect" or "none". For a single writer, use `withWriter`.');

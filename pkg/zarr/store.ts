@@ -1,6 +1,6 @@
 import type { Leases } from "bucket-lease";
 import type { AbsolutePath, AsyncMutable, DataType, Readable, Array as ZarrArray } from "zarrita";
-import { about, hasCode, invalid, quoted } from "./errors.js";
+import { about, hasCode, invalid, quoted } from "../base/errors.js";
 
 /** A property and not a WeakMap, so that it shows through zarrita's store extensions, which are proxies. */
 const HOME = Symbol("bucket-lease.zarr");

@@ -1,7 +1,8 @@
 import { type AcquireOptions, type Change, type Lease, LeaseError, type Leases, type Objects } from "bucket-lease";
 import type { DataType, Readable, Array as ZarrArray } from "zarrita";
+import { options as checkOptions } from "../base/arguments.js";
+import { about, hasCode, invalid, quoted } from "../base/errors.js";
 import { type Edit, planEdits } from "./edits.js";
-import { about, checkOptions, hasCode, invalid, quoted } from "./errors.js";
 import { checkRegion, type Selection, type Value } from "./region.js";
 import { checkPace, eachEdit, merge, type Pace, type SetOptions } from "./set.js";
 import { homeOf } from "./store.js";
@@ -35,7 +36,7 @@ export async function withWriter<D extends DataType, R>(
   third?: Work<D, R>,
 ): Promise<R> {
   const [options, work] = typeof second === "function" ? [{}, second] : [second, third];
-  checkOptions("withWriter", options, ["leases", "name", "ttl", "wait", "maxHold", "info", "signal"]);
+  checkOptions("withWriter", options, "leases name ttl wait maxHold info signal");
   if (typeof work !== "function") throw invalid("The last argument of `withWriter` must be a function.");
   const home = homeOf(array);
   const path = home.keyOf(array.path);
@@ -48,7 +49,7 @@ export async function withWriter<D extends DataType, R>(
     const write = (leases === home.leases ? committer : confirmer)(lease, home.leases.objects);
     let turn: Promise<unknown> = Promise.resolve();
     const set: Writer<D>["set"] = async (selection, value, options = {}) => {
-      checkOptions("set", options, ["concurrency", "signal"]);
+      checkOptions("set", options, "concurrency signal");
       const [pace, region] = [checkPace(options), checkRegion(array, selection, value)];
       const done = turn.then(async () => write(await planEdits(home, array, region, value), pace));
       turn = done.catch(() => {});

@@ -1,25 +1,30 @@
 // Bundles pkg/ into the package's entry files.
-import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { build } from "esbuild";
 import { publish } from "./files.mjs";
+import { appendLicences } from "./licences.mjs";
+import { GLUE } from "./wasm.mjs";
 
-const licenceOf = (name) => readFileSync(new URL(`../../node_modules/${name}/LICENSE`, import.meta.url), "utf8");
+/** So that the Zarr entry throws the very class that the main entry exports. */
+const sharedErrorClass = {
+  name: "shared error class",
+  setup: (esbuild) =>
+    esbuild.onResolve({ filter: /\/lease-error\.js$/ }, () => ({ path: "bucket-lease", external: true })),
+};
 
 const BUNDLES = [
-  { entry: "pkg/entry-workerd.ts", outfile: "dist/workerd.js" },
-  { entry: "pkg/entry-inline.ts", outfile: "dist/index.js" },
+  { entry: "pkg/entries/workerd.ts", outfile: "dist/workerd.js" },
+  { entry: "pkg/entries/inline.ts", outfile: "dist/index.js" },
   // The "node" platform annotates the exports, so that ES modules can import them by name.
-  { entry: "pkg/entry-inline.ts", outfile: "dist/index.cjs", format: "cjs", platform: "node" },
-  { entry: "pkg/zarr/index.ts", outfile: "dist/zarr.js" },
+  { entry: "pkg/entries/inline.ts", outfile: "dist/index.cjs", format: "cjs", platform: "node" },
+  { entry: "pkg/zarr/index.ts", outfile: "dist/zarr.js", plugins: [sharedErrorClass] },
   {
     entry: "pkg/cli/main.ts",
     outfile: "dist/cli.js",
     platform: "node",
     executable: true,
-    // The package has no dependencies, so the signer that `doctor` uses goes inside, with its licence.
-    packages: "bundle",
-    external: ["bucket-lease"],
-    banner: { js: `/*! This file contains parts of aws4fetch.\n\n${licenceOf("aws4fetch")}*/` },
+    // commander is CommonJS, and an ES module has no `require` of its own.
+    banner: { js: 'const require = (await import("node:module")).createRequire(import.meta.url);' },
   },
 ];
 
@@ -32,15 +37,19 @@ const wasmImports = (wasm) => ({
   },
 });
 
-async function bundle({ entry, executable, ...options }, wasm) {
+async function bundle({ entry, executable, plugins = [], ...options }, wasm) {
   const { outputFiles } = await build({
     entryPoints: [entry],
     bundle: true,
-    packages: "external",
+    // The package has no dependencies, so its libraries go inside, with their licences.
+    external: ["bucket-lease", "zarrita"],
+    // lru-cache's build for Node loads diagnostics_channel, which nothing here needs.
+    conditions: executable ? [] : ["browser"],
+    alias: { "#core": resolve(GLUE, "core.js") },
     format: "esm",
     platform: "neutral",
     target: "es2022",
-    plugins: [wasmImports(wasm)],
+    plugins: [wasmImports(wasm), appendLicences, ...plugins],
     write: false,
     ...options,
   });

@@ -1,7 +1,7 @@
 // Writes the declarations into dist/types/, once for ES modules and once for CommonJS. Checking them is lint's job.
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { join, posix } from "node:path";
 import { publish, SCRATCH, typeScriptFiles, unlessCurrent } from "./files.mjs";
 
 const OUTPUT = "dist/types";
@@ -18,8 +18,12 @@ function emit() {
   if (!existsSync(join(emitted, "index.d.ts"))) throw new Error(`tsc wrote no types.\n${tsc.stdout}${tsc.stderr}`);
 
   const declarations = new Map();
-  for (const path of typeScriptFiles(emitted)) {
+  // Only what the entries' declarations import: the rest is internal.
+  const reached = new Set(["index.d.ts", "zarr/index.d.ts"]);
+  for (const path of reached) {
     const text = (path === "index.d.ts" ? DISPOSABLE : "") + readFileSync(join(emitted, path), "utf8");
+    for (const [, other] of text.matchAll(/"(\.\.?\/[^"]*)\.js"/g))
+      reached.add(posix.join(path, "..", `${other}.d.ts`));
     declarations.set(path, text);
     if (path.startsWith("zarr")) continue; // an ES module only, like zarrita
     declarations.set(path.replace(/ts$/, "cts"), text.replace(/("\.\.?\/[^"]*)\.js"/g, '$1.cjs"'));

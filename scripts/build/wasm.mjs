@@ -1,4 +1,4 @@
-// Compiles the Rust core to dist/bucket_lease.wasm.
+// Compiles the Rust core to dist/bucket_lease.wasm, and generates its JavaScript glue and types.
 import { execFileSync, spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
@@ -6,8 +6,10 @@ import { join } from "node:path";
 import { publish, SCRATCH, unlessCurrent } from "./files.mjs";
 
 const OUTPUT = "dist/bucket_lease.wasm";
+/** What pkg/ imports as "#core". tsconfig.json names this directory too. */
+export const GLUE = join(SCRATCH, "glue");
 const CARGO = "rustc --lib --crate-type cdylib --profile wasm --target wasm32-unknown-unknown --features js";
-// What rustc emits by default. Stripping drops the section that would tell wasm-opt so.
+// What rustc emits by default.
 const FEATURES = "bulk-memory multivalue mutable-globals nontrapping-float-to-int reference-types sign-ext";
 const OPTIMIZE = ["-Oz", ...FEATURES.split(" ").map((feature) => `--enable-${feature}`)];
 
@@ -32,13 +34,16 @@ export function buildWasm() {
   const compiled = compile();
   const bytes = readFileSync(compiled);
   const optimizer = spawnSync("wasm-opt", ["--version"], { encoding: "utf8" }).stdout ?? "";
-  unlessCurrent(OUTPUT, [bytes, optimizer, ...OPTIMIZE], () => {
+  unlessCurrent(OUTPUT, [bytes, optimizer, ...OPTIMIZE, readFileSync("scripts/bindgen/src/main.rs")], () => {
+    const bindgen = ["run", "--quiet", "--package", "bucket-lease-bindgen", "--", compiled, GLUE];
+    execFileSync("cargo", bindgen, { stdio: ["ignore", "ignore", "inherit"] });
+    const bound = join(GLUE, "core_bg.wasm");
     if (!optimizer) {
       console.error("Note: wasm-opt (from binaryen) is not installed, so the wasm is larger than it need be.");
-      return publish(OUTPUT, bytes);
+      return publish(OUTPUT, readFileSync(bound));
     }
     const optimized = join(SCRATCH, "optimized.wasm");
-    execFileSync("wasm-opt", [...OPTIMIZE, compiled, "-o", optimized], { stdio: ["ignore", "ignore", "inherit"] });
+    execFileSync("wasm-opt", [...OPTIMIZE, bound, "-o", optimized], { stdio: ["ignore", "ignore", "inherit"] });
     publish(OUTPUT, readFileSync(optimized));
   });
   return readFileSync(OUTPUT);

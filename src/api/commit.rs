@@ -1,13 +1,14 @@
 //! Publishing several objects through a lease.
 
-use super::lease::{Lease, Term};
+use super::lease::Lease;
 use super::values::encode;
-use crate::commit::{Item, Source};
-use crate::error::Result;
-use crate::host::{BoxFuture, MaybeSend, MaybeSync};
-use crate::json::Json;
+use crate::base::error::Result;
+use crate::base::host::{BoxFuture, MaybeSend, MaybeSync};
+use crate::base::json::Json;
+use crate::lease::commit::point::commit;
+use crate::lease::commit::stage::{ChangeSource, ObjectChange, stage};
 use crate::lease::handle::{Handle, Phase};
-use crate::lease::write::Edit;
+use crate::model::edit::{Edit, ValueEdit};
 use crate::store::{Body, ObjectHeaders};
 use bytes::Bytes;
 use futures_core::Stream;
@@ -17,27 +18,27 @@ use std::pin::{Pin, pin};
 
 /// One object to write or delete. Plain objects are published first, then those marked `last`, then deletions.
 #[must_use]
-pub struct Change(Item);
+pub struct Change(ObjectChange);
 
 impl Change {
     /// Writes up to 64 MiB to `key`.
     pub fn put(key: impl Into<String>, body: impl Into<Bytes>) -> Self {
-        Self(Item { body: Some(Body::Bytes(body.into())), ..Self::delete(key).0 })
+        Self(ObjectChange { body: Some(Body::Bytes(body.into())), ..Self::delete(key).0 })
     }
 
     /// Deletes `key`, if it exists.
     pub fn delete(key: impl Into<String>) -> Self {
-        Self(Item { key: key.into(), body: None, headers: ObjectHeaders::new(), last: false })
+        Self(ObjectChange { key: key.into(), body: None, headers: ObjectHeaders::new(), last: false })
     }
 
     /// The headers to store the object with.
     pub fn headers(self, headers: ObjectHeaders) -> Self {
-        Self(Item { headers, ..self.0 })
+        Self(ObjectChange { headers, ..self.0 })
     }
 
     /// Publishes this object after the plain ones: an index, a checkpoint.
     pub fn last(self) -> Self {
-        Self(Item { last: true, ..self.0 })
+        Self(ObjectChange { last: true, ..self.0 })
     }
 }
 
@@ -90,8 +91,8 @@ struct Changes<'a, S> {
     handle: &'a Handle,
 }
 
-impl<S: Stream<Item = Result<Change>> + MaybeSend> Source for Changes<'_, S> {
-    fn next(&mut self) -> BoxFuture<'_, Result<Option<Item>>> {
+impl<S: Stream<Item = Result<Change>> + MaybeSend> ChangeSource for Changes<'_, S> {
+    fn next(&mut self) -> BoxFuture<'_, Result<Option<ObjectChange>>> {
         Box::pin(async {
             if self.handle.phase() != Phase::Open {
                 return Err(self.handle.lost());
@@ -126,15 +127,15 @@ impl Lease {
         changes: impl Stream<Item = Result<Change>> + MaybeSend,
         options: CommitOptions,
     ) -> Result<()> {
-        let Term { client, handle, turn, .. } = self.term();
-        let edit = Edit { value: options.value.transpose()?.map(Some), ..Edit::default() };
-        edit.check()?;
+        let (bucket, handle) = (self.bucket(), self.handle());
+        let value = options.value.transpose()?.map_or(ValueEdit::Keep, ValueEdit::Set);
+        value.check()?;
         let progress = options.progress.as_deref();
-        let tally = |phase| move |done| progress.map_or((), |progress| progress(phase, done));
+        let report = |phase| move |done| progress.map_or((), |progress| progress(phase, done));
         let mut source = Changes { stream: pin!(changes), handle };
         // Out of turn, so that the heartbeat goes on.
-        let pending = client.stage(&handle.target, handle.token, &mut source, &tally(CommitPhase::Stage)).await?;
-        let _turn = turn.lock().await;
-        client.commit(handle, pending, edit.value, &tally(CommitPhase::Publish)).await
+        let pending = stage(bucket, handle, &mut source, &report(CommitPhase::Stage)).await?;
+        let edit = Edit { value, pending, ..Edit::default() };
+        self.in_turn(commit(bucket, handle, edit, &report(CommitPhase::Publish))).await
     }
 }

@@ -2,16 +2,21 @@
 
 use super::lease::Lease;
 use super::options::{AcquireOptions, ElectOptions};
-use super::owner::{Listener, Local};
 use super::run_error::RunError;
-use crate::client::{Client, DEFAULT_LABEL, DEFAULT_PREFIX, DEFAULT_TIMEOUT_MS, checked_label};
-use crate::concurrent::{Bell, unless};
-use crate::duration::{FOREVER, TIMEOUT};
-use crate::error::{Error, ErrorCode, Result};
-use crate::event::Event;
-use crate::host::{Host, MaybeSend, MaybeSync};
-use crate::lease::claim::Claimed;
-use crate::names::Layout;
+use crate::base::duration::{FOREVER, TIMEOUT};
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::event::{Event, Listener};
+use crate::base::host::{Host, MaybeSend, MaybeSync};
+use crate::base::sync::{Signal, unless};
+use crate::cas::bucket::{Bucket, DEFAULT_PREFIX, DEFAULT_TIMEOUT_MS};
+use crate::cas::hints::LocalHints;
+use crate::lease::acquire::AcquireOutcome;
+use crate::lease::client::Client;
+use crate::lease::wait::Acquisition;
+use crate::lease::{hand_off, write};
+use crate::model::edit::Edit;
+use crate::model::keys::Layout;
+use crate::recipes::elect::{self, AfterTerm, LeadEnd};
 use crate::store::Store;
 use std::pin::pin;
 use std::sync::Arc;
@@ -29,7 +34,7 @@ pub struct LeasesBuilder {
     store: Store,
     host: Option<Arc<dyn Host>>,
     prefix: String,
-    label: String,
+    label: Option<String>,
     timeout: Duration,
     check_store: bool,
     listener: Option<Box<dyn Listener>>,
@@ -43,7 +48,7 @@ impl LeasesBuilder {
 
     /// Shown to others as the holder; up to 256 bytes. It confers nothing.
     pub fn label(self, label: impl Into<String>) -> Self {
-        Self { label: label.into(), ..self }
+        Self { label: Some(label.into()), ..self }
     }
 
     /// The limit for one store operation with its retries, waiting aside. Default 10 s.
@@ -69,19 +74,19 @@ impl LeasesBuilder {
     /// Checks the settings. Sends nothing.
     pub fn build(self) -> Result<Leases> {
         #[cfg(feature = "reqwest")]
-        let host = self.host.unwrap_or_else(|| Arc::new(crate::SystemHost));
+        let host = self.host.unwrap_or_else(|| Arc::new(crate::runtime::SystemHost));
         #[cfg(not(feature = "reqwest"))]
         let host = self.host.ok_or_else(|| Error::invalid("Pass a `host`, or turn on the `reqwest` feature."))?;
-        let client = Client {
+        let bucket = Bucket {
             store: self.store,
             host,
-            owner: Box::new(Local::new(self.listener)),
+            hints: Box::new(LocalHints::default()),
+            listener: self.listener,
             layout: Layout::new(&self.prefix)?,
-            label: checked_label(self.label)?,
             timeout_ms: TIMEOUT.of(self.timeout)?,
             check_store: self.check_store,
         };
-        Ok(Leases { client: Arc::new(client) })
+        Ok(Leases { client: Arc::new(Client::new(bucket, self.label)?) })
     }
 }
 
@@ -92,7 +97,7 @@ impl Leases {
             store: store.into(),
             host: None,
             prefix: DEFAULT_PREFIX.to_owned(),
-            label: DEFAULT_LABEL.to_owned(),
+            label: None,
             timeout: Duration::from_millis(DEFAULT_TIMEOUT_MS),
             check_store: true,
             listener: None,
@@ -111,7 +116,8 @@ impl Leases {
     ) -> Result<R, RunError<R, E>> {
         let lease = self.acquire(name, options).await?;
         let outcome = work(lease.clone()).await;
-        let released = lease.release_after_work(outcome.is_err()).await;
+        let edit = Edit::release(outcome.is_err());
+        let released = lease.in_turn(write::release_after_work(lease.bucket(), lease.handle(), edit)).await;
         RunError::keeping(outcome.map_err(RunError::Job)?, released)
     }
 
@@ -140,12 +146,13 @@ impl Leases {
     }
 
     async fn acquire_one_of(&self, names: Vec<String>, options: AcquireOptions) -> Result<Lease> {
-        self.won(self.client.claim(&names, &options.common.terms()?, None, &Bell::default()).await?)
+        self.won(Acquisition::new(&names, &options.common.params()?, None).run(&self.client, &Signal::default()).await?)
     }
 
     /// Carries on a lease from [`Lease::hand_off`], with the same token. A ticket works once.
     pub async fn resume(&self, ticket: &str, auto_renew: bool) -> Result<Lease> {
-        let resumed = self.client.resume(ticket, if auto_renew { FOREVER } else { 0 }, &Bell::default()).await?;
+        let resumed =
+            hand_off::resume(&self.client, ticket, if auto_renew { FOREVER } else { 0 }, &Signal::default()).await?;
         self.won(resumed)
     }
 
@@ -160,23 +167,27 @@ impl Leases {
         stop: impl Future<Output = ()>,
         mut lead: impl FnMut(Lease) -> Lead,
     ) -> Result<(), RunError<(), E>> {
-        let terms = options.common.terms()?;
-        let stopped = Bell::default();
+        let params = options.common.params()?;
+        let stopped = Signal::default();
         let mut campaign = pin!(async {
             let mut resigned = false;
-            while let Claimed::Won(handle) = self.client.campaign(name, &terms, resigned, &stopped).await? {
-                let lease = Lease::start(&self.client, *handle);
+            while let AcquireOutcome::Won(handle) =
+                elect::campaign(&self.client, name, &params, resigned, &stopped).await?
+            {
+                let lease = Lease::start(&self.client, handle);
                 let mut term = pin!(lead(lease.clone()));
-                let outcome = match unless(stopped.after(0), term.as_mut()).await {
+                let outcome = match unless(stopped.raised(), term.as_mut()).await {
                     Some(outcome) => outcome,
                     None => {
                         lease.ask_to_stop();
                         term.await
                     }
                 };
-                let leading = lease.held() && stopped.rings() == 0;
-                let _ = lease.release_after_work(outcome.is_err()).await;
-                if leading {
+                let end = if outcome.is_ok() { LeadEnd::Returned } else { LeadEnd::Failed };
+                let interrupted = !lease.held() || stopped.is_raised();
+                if lease.in_turn(elect::resign(lease.bucket(), lease.handle(), end, interrupted)).await
+                    == AfterTerm::Fail
+                {
                     outcome.map_err(RunError::Job)?;
                 }
                 resigned = true;
@@ -186,16 +197,18 @@ impl Leases {
         if let Some(outcome) = unless(stop, campaign.as_mut()).await {
             return outcome;
         }
-        stopped.ring();
+        stopped.raise();
         campaign.await
     }
 
-    pub(super) fn won(&self, claimed: Claimed) -> Result<Lease> {
+    pub(super) fn won(&self, claimed: AcquireOutcome) -> Result<Lease> {
         match claimed {
-            Claimed::Won(handle) => Ok(Lease::start(&self.client, *handle)),
-            Claimed::Busy { error, .. } => Err(error),
+            AcquireOutcome::Won(handle) => Ok(Lease::start(&self.client, handle)),
+            AcquireOutcome::Busy { error, .. } => Err(error),
             // Callers that pass a task or can stop handle these first.
-            Claimed::Done(_) | Claimed::Stopped => Err(Error::new(ErrorCode::Busy, "The wait ended early.")),
+            AcquireOutcome::Done(_) | AcquireOutcome::Stopped => {
+                Err(Error::new(ErrorCode::Busy, "The wait ended early."))
+            }
         }
     }
 }

@@ -1,22 +1,22 @@
-//! The operations in Rust's idiom. The decisions are made below; this is the glue that runs callers' code.
+//! The operations in Rust's idiom. This layer runs callers' code, and decides nothing.
 
+mod admin;
 mod commit;
 mod exact;
 mod lease;
 mod leases;
 mod objects;
-mod operator;
 mod options;
-mod owner;
 mod run_error;
+mod stores;
 mod tasks;
 mod values;
 
+pub use admin::RevokeOptions;
 pub use commit::{Change, CommitOptions, CommitPhase};
 pub use lease::Lease;
 pub use leases::{Leases, LeasesBuilder};
 pub use objects::{Object, Objects};
-pub use operator::RevokeOptions;
-pub use options::{AcquireOptions, AfterCrash, ElectOptions, EveryOptions, OnceOptions, RefreshOptions};
+pub use options::{AcquireOptions, ElectOptions, EveryOptions, OnceOptions, RefreshOptions};
 pub use run_error::RunError;
 pub use tasks::{Every, Once, Run};

@@ -1,16 +1,16 @@
 //! Plain objects, written with a check for conflicts.
 
 use super::leases::Leases;
-use crate::client::Client;
-use crate::error::Result;
-use crate::host::{BoxFuture, MaybeSend};
-use crate::objects::Rewrite;
+use crate::base::error::Result;
+use crate::base::host::{BoxFuture, MaybeSend};
+use crate::cas::bucket::Bucket;
+use crate::recipes::objects::{ObjectKey, Rewrite};
 use crate::store::{Body, ObjectHeaders};
 use bytes::Bytes;
 
 /// Conflict-checked writes to objects of up to 64 MiB, with no lease. From [`Leases::objects`].
 #[derive(Clone, Copy)]
-pub struct Objects<'a>(&'a Client);
+pub struct Objects<'a>(&'a Bucket);
 
 /// An object as it was read.
 #[derive(Clone)]
@@ -33,7 +33,7 @@ impl std::fmt::Debug for Object {
 impl Leases {
     /// Conflict-checked writes to plain objects.
     pub fn objects(&self) -> Objects<'_> {
-        Objects(&self.client)
+        Objects(&self.client.bucket)
     }
 }
 
@@ -56,13 +56,21 @@ fn bytes(body: &Body) -> Bytes {
 impl Objects<'_> {
     /// `None` if there is no such object.
     pub async fn read(self, key: &str) -> Result<Option<Object>> {
-        let found = self.0.read_object(key).await.map_err(|error| error.about(key))?;
-        Ok(found.map(|object| Object { body: bytes(&object.body), version: object.etag, headers: object.headers }))
+        let found = ObjectKey::new(self.0, key)?.read().await.map_err(|error| error.about(key))?;
+        Ok(found.map(|object| Object {
+            body: bytes(&object.body),
+            version: object.version.into(),
+            headers: object.headers,
+        }))
     }
 
     /// Gives the new version, or fails with [`Exists`](crate::ErrorCode::Exists).
     pub async fn create(self, key: &str, body: impl Into<Bytes>, headers: ObjectHeaders) -> Result<String> {
-        self.0.create_object(key, &Body::Bytes(body.into()), &headers).await.map_err(|error| error.about(key))
+        ObjectKey::new(self.0, key)?
+            .create(&Body::Bytes(body.into()), &headers)
+            .await
+            .map(String::from)
+            .map_err(|error| error.about(key))
     }
 
     /// Gives the new version, or fails with [`Conflict`](crate::ErrorCode::Conflict) unless the object is still at
@@ -75,7 +83,11 @@ impl Objects<'_> {
         headers: Option<ObjectHeaders>,
     ) -> Result<String> {
         let body = Body::Bytes(body.into());
-        self.0.replace_object(key, version, &body, headers.as_ref()).await.map_err(|error| error.about(key))
+        ObjectKey::new(self.0, key)?
+            .replace(version, &body, headers.as_ref())
+            .await
+            .map(String::from)
+            .map_err(|error| error.about(key))
     }
 
     /// Reads, changes and writes, again on a conflict: `change` may run several times, and one result is applied.
@@ -86,6 +98,7 @@ impl Objects<'_> {
         change: impl FnMut(Option<Bytes>) -> Work + MaybeSend,
         headers: Option<ObjectHeaders>,
     ) -> Result<Option<String>> {
-        self.0.update_object(key, &mut Function(change), headers.as_ref()).await.map_err(|error| error.about(key))
+        let updated = ObjectKey::new(self.0, key)?.update(&mut Function(change), headers.as_ref()).await;
+        Ok(updated.map_err(|error| error.about(key))?.map(String::from))
     }
 }

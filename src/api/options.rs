@@ -1,11 +1,12 @@
 //! How callers want their leases and runs. A value out of range is reported by the call that is given it.
 
 use super::values::encode;
-use crate::duration::{FOREVER, KEEP, MAX_HOLD, TTL, WAIT};
-use crate::error::Result;
-use crate::json::Json;
-use crate::lease::claim::Terms;
-use crate::tasks::DEFAULT_REFRESH_WAIT_MS;
+use crate::base::duration::{FOREVER, KEEP, MAX_HOLD, TTL, WAIT};
+use crate::base::error::Result;
+use crate::base::json::Json;
+use crate::lease::client::AcquireParams;
+use crate::lease::run::AfterCrash;
+use crate::recipes::refresh;
 use serde::Serialize;
 use std::time::Duration;
 
@@ -20,27 +21,16 @@ pub(super) struct Common {
 }
 
 impl Common {
-    pub(super) fn terms(&self) -> Result<Terms> {
-        let defaults = Terms::default();
+    pub(super) fn params(&self) -> Result<AcquireParams> {
+        let defaults = AcquireParams::default();
         let max_hold_ms = self.max_hold.map_or(Ok(FOREVER), |max_hold| MAX_HOLD.of(max_hold))?;
-        Ok(Terms {
+        Ok(AcquireParams {
             ttl_ms: self.ttl.map_or(Ok(defaults.ttl_ms), |ttl| TTL.of(ttl))?,
             wait_ms: self.wait.map_or(Ok(defaults.wait_ms), |wait| WAIT.of(wait))?,
             renew_for_ms: if self.manual_renewal { 0 } else { max_hold_ms },
             info: self.info.clone().transpose()?,
         })
     }
-}
-
-/// What to do about a run that started and never finished.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum AfterCrash {
-    /// Run the job again: at least once.
-    #[default]
-    Rerun,
-    /// Fail with [`Abandoned`](crate::ErrorCode::Abandoned) until [`forget`](crate::Leases::forget): at most once.
-    Fail,
 }
 
 macro_rules! setter {
@@ -170,8 +160,8 @@ impl RefreshOptions {
         Self { stale, ..self }
     }
 
-    pub(super) fn terms(&self) -> Result<Terms> {
-        let wait = self.common.wait.or(Some(Duration::from_millis(DEFAULT_REFRESH_WAIT_MS)));
-        Common { wait, ..self.common.clone() }.terms()
+    pub(super) fn params(&self) -> Result<AcquireParams> {
+        let wait = self.common.wait.or(Some(Duration::from_millis(refresh::DEFAULT_WAIT_MS)));
+        Common { wait, ..self.common.clone() }.params()
     }
 }

@@ -1,6 +1,6 @@
 //! The two ways in which guarded work can fail.
 
-use crate::error::Error;
+use crate::base::error::Error;
 use std::fmt;
 
 /// Why a call that runs your code failed. `R` is that code's result and `E` its error.

@@ -1,17 +1,23 @@
 //! `once`, `every` and `refresh`.
 
-use super::lease::{Lease, Term};
+use super::lease::Lease;
 use super::leases::Leases;
-use super::options::{AfterCrash, Common, EveryOptions, OnceOptions, RefreshOptions};
+use super::options::{EveryOptions, OnceOptions, RefreshOptions};
 use super::run_error::RunError;
 use super::values::{decode, encode};
-use crate::concurrent::Bell;
-use crate::duration::PERIOD;
-use crate::error::{Error, Result};
-use crate::host::{BoxFuture, MaybeSync};
-use crate::json::Json;
-use crate::lease::claim::{Claimed, Terms};
-use crate::tasks::{Ending, Freshness, Job, Task};
+use crate::base::duration::PERIOD;
+use crate::base::error::{Error, Result};
+use crate::base::host::{BoxFuture, MaybeSync};
+use crate::base::json::Json;
+use crate::base::sync::Signal;
+use crate::lease::acquire::AcquireOutcome;
+use crate::lease::client::AcquireParams;
+use crate::lease::policy::Policy;
+use crate::lease::run::{JobEnd, finish};
+use crate::lease::wait::Acquisition;
+use crate::recipes::every::EveryPolicy;
+use crate::recipes::once::OncePolicy;
+use crate::recipes::refresh::{Freshness, RefreshPolicy};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::time::Duration;
@@ -28,12 +34,12 @@ impl Run {
 
     /// 1, and one more for each earlier try that failed or crashed.
     pub fn attempt(&self) -> u64 {
-        self.0.term().handle.with(|state| state.stored.record.run.attempt)
+        self.0.handle().with(|state| state.stored.record.run.attempt)
     }
 
     /// In [`Leases::every`], the start of the period, in milliseconds since the epoch.
     pub fn period_start_ms(&self) -> Option<u64> {
-        self.0.term().handle.with(|state| state.stored.record.run.attempted_period)
+        self.0.handle().with(|state| state.stored.record.run.attempted_period)
     }
 
     /// Completes when the job should stop. See [`Lease::interrupted`].
@@ -42,10 +48,8 @@ impl Run {
     }
 
     async fn record<R: Serialize, E>(&self, outcome: Result<R, E>) -> Result<R, RunError<R, E>> {
-        let ending = outcome.as_ref().map_or(Ending::Threw, |result| Ending::Returned(encode(result).map(Some)));
-        let Term { client, handle, turn, .. } = self.0.term();
-        let _turn = turn.lock().await;
-        let recorded = client.finish(handle, ending).await;
+        let end = outcome.as_ref().map_or(JobEnd::Threw, |result| JobEnd::Returned(encode(result).map(Some)));
+        let recorded = self.0.in_turn(finish(self.0.bucket(), self.0.handle(), end)).await;
         RunError::keeping(outcome.map_err(RunError::Job)?, recorded)
     }
 }
@@ -90,9 +94,9 @@ impl Leases {
         options: OnceOptions,
         job: impl FnOnce(Run) -> Work,
     ) -> Result<Once<R>, RunError<R, E>> {
-        let wanted = Job::once(options.fingerprint.as_deref(), options.keep_ms()?)?;
-        let run = match self.begin(key, &options.common.terms()?, &options.common, wanted).await? {
-            Claimed::Done(result) => return Ok(Once { ran: false, result: decode(result.as_ref())? }),
+        let policy = OncePolicy::new(options.fingerprint.as_deref(), options.keep_ms()?, options.common.after_crash)?;
+        let run = match self.begin(key, &options.common.params()?, policy).await? {
+            AcquireOutcome::Done(result) => return Ok(Once { ran: false, result: decode(result.as_ref())? }),
             other => Run(self.won(other)?),
         };
         Ok(Once { ran: true, result: run.record(job(run.clone()).await).await? })
@@ -106,10 +110,10 @@ impl Leases {
         options: EveryOptions,
         job: impl FnOnce(Run) -> Work,
     ) -> Result<Every<R>, RunError<R, E>> {
-        let wanted = Job::every(PERIOD.of(period)?, options.at_ms)?;
-        let run = match self.begin(name, &options.common.terms()?, &options.common, wanted).await? {
-            Claimed::Done(_) => return Ok(Every::Done),
-            Claimed::Busy { .. } => return Ok(Every::Busy),
+        let policy = EveryPolicy::new(PERIOD.of(period)?, options.at_ms, options.common.after_crash)?;
+        let run = match self.begin(name, &options.common.params()?, policy).await? {
+            AcquireOutcome::Done(_) => return Ok(Every::Done),
+            AcquireOutcome::Busy { .. } => return Ok(Every::Busy),
             other => Run(self.won(other)?),
         };
         run.record(job(run.clone()).await).await.map(Every::Ran)
@@ -125,17 +129,16 @@ impl Leases {
         job: impl FnOnce(Option<V>, Run) -> Work,
     ) -> Result<V, RunError<V, E>> {
         let fresh = Test(|value: &Json| decode(Some(value)).map(|value| fresh(&value)));
-        let wanted = Job::Refresh { fresh: &fresh, stale: options.stale };
-        let run = match self.begin(name, &options.terms()?, &options.common, wanted).await? {
-            Claimed::Done(value) => return Ok(decode(value.as_ref())?),
+        let policy = RefreshPolicy::new(&fresh, options.stale, options.common.after_crash);
+        let run = match self.begin(name, &options.params()?, policy).await? {
+            AcquireOutcome::Done(value) => return Ok(decode(value.as_ref())?),
             other => Run(self.won(other)?),
         };
         let work = job(run.0.value()?, run.clone());
         run.record(work.await).await
     }
 
-    async fn begin(&self, name: &str, terms: &Terms, options: &Common, job: Job<'_>) -> Result<Claimed> {
-        let task = Task::new(job, options.after_crash == AfterCrash::Rerun);
-        self.client.claim(&[name.to_owned()], terms, Some(task), &Bell::default()).await
+    async fn begin(&self, name: &str, params: &AcquireParams, mut policy: impl Policy) -> Result<AcquireOutcome> {
+        Acquisition::new(&[name.to_owned()], params, Some(&mut policy)).run(&self.client, &Signal::default()).await
     }
 }

@@ -1,15 +1,15 @@
 //! Callers' types to JSON and back.
 
 use super::exact::Exact;
-use crate::error::{Error, Result};
-use crate::json::Json;
-use crate::status::{Holder, LeaseStatus};
+use crate::base::error::{Error, Result, not_json};
+use crate::base::holder::Holder;
+use crate::base::json::Json;
+use crate::model::status::LeaseStatus;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub(super) fn encode<T: Serialize + ?Sized>(value: &T) -> Result<Json> {
-    let text = value.serialize(Exact).and_then(|()| serde_json::to_string(value));
-    text.map(|text| Json::trusted(&text)).map_err(|error| Error::invalid(format!("The value is not JSON: {error}.")))
+    value.serialize(Exact).and_then(|()| Json::of(value)).map_err(not_json)
 }
 
 /// An absent value, which is what JavaScript's `undefined` leaves, reads as null.

@@ -1,8 +1,15 @@
-//! Taking a lease, writing through it and passing it on.
+//! Acquiring a lease, writing through it, passing it on and administering it.
 
-pub(crate) mod claim;
+pub(crate) mod acquire;
+pub(crate) mod admin;
+pub(crate) mod client;
+pub(crate) mod commit;
+pub(crate) mod hand_off;
 pub(crate) mod handle;
+pub(crate) mod heartbeat;
+pub(crate) mod inspect;
+pub(crate) mod policy;
 mod polling;
-pub(crate) mod ticket;
-mod wait;
+pub(crate) mod run;
+pub(crate) mod wait;
 pub(crate) mod write;

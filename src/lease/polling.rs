@@ -1,40 +1,41 @@
 //! How often a waiter reads.
 
-use crate::client::Client;
-use crate::time::jitter;
+use crate::base::time::jitter;
+use crate::cas::bucket::Bucket;
 
 const FIRST_POLL_MS: u64 = 50;
 const SLOWEST_POLL_MS: u64 = 1_000;
 const THROTTLED_POLL_MS: (u64, u64) = (1_000, 10_000);
 /// Keeps a waiter from spinning on an expiry that is a moment away.
-const SHORTEST_NAP_MS: u64 = 5;
+const SHORTEST_SLEEP_MS: u64 = 5;
 
-pub(super) struct Polling {
+pub(super) struct Polling<'a> {
+    bucket: &'a Bucket,
     began_ms: u64,
     slept_ms: u64,
     interval_ms: u64,
 }
 
-impl Polling {
-    pub(super) fn begin(client: &Client) -> Self {
-        Self { began_ms: client.host.monotonic_ms(), slept_ms: 0, interval_ms: FIRST_POLL_MS }
+impl<'a> Polling<'a> {
+    pub(super) fn begin(bucket: &'a Bucket) -> Self {
+        Self { bucket, began_ms: bucket.host.monotonic_ms(), slept_ms: 0, interval_ms: FIRST_POLL_MS }
     }
 
     /// The sleeps count too, so that a wait ends even if the clock stalls.
-    pub(super) fn waited_ms(&self, client: &Client) -> u64 {
-        client.host.monotonic_ms().saturating_sub(self.began_ms).max(self.slept_ms)
+    pub(super) fn waited_ms(&self) -> u64 {
+        self.bucket.host.monotonic_ms().saturating_sub(self.began_ms).max(self.slept_ms)
     }
 
     /// The next sleep, which never passes `limit_ms`: a known expiry, or the end of the wait.
-    pub(super) fn next_nap(&mut self, client: &Client, limit_ms: u64) -> u64 {
-        let interval_ms = if client.limits_writes() {
-            (self.waited_ms(client) / 2).clamp(THROTTLED_POLL_MS.0, THROTTLED_POLL_MS.1)
+    pub(super) fn next_sleep(&mut self, limit_ms: u64) -> u64 {
+        let interval_ms = if self.bucket.limits_writes() {
+            (self.waited_ms() / 2).clamp(THROTTLED_POLL_MS.0, THROTTLED_POLL_MS.1)
         } else {
             self.interval_ms
         };
         self.interval_ms = (self.interval_ms * 2).min(SLOWEST_POLL_MS);
-        let nap_ms = jitter(&*client.host, interval_ms).min(limit_ms).max(SHORTEST_NAP_MS);
-        self.slept_ms += nap_ms;
-        nap_ms
+        let sleep_ms = jitter(&*self.bucket.host, interval_ms).min(limit_ms).max(SHORTEST_SLEEP_MS);
+        self.slept_ms += sleep_ms;
+        sleep_ms
     }
 }

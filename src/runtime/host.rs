@@ -1,7 +1,9 @@
 //! The machine's own clocks, timers and randomness.
 
 use super::platform;
-use crate::host::{BoxFuture, Host};
+use crate::base::host::{BoxFuture, Host};
+use std::sync::LazyLock;
+use web_time::{Instant, SystemTime};
 
 /// The system's clocks and randomness, with timers and heartbeats on tokio, or on JavaScript's event loop on wasm.
 ///
@@ -9,20 +11,21 @@ use crate::host::{BoxFuture, Host};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SystemHost;
 
+#[allow(clippy::disallowed_methods, reason = "this is the Host")]
 impl Host for SystemHost {
     fn wall_ms(&self) -> u64 {
-        platform::wall_ms()
+        SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as u64)
     }
 
     fn monotonic_ms(&self) -> u64 {
-        platform::monotonic_ms()
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        START.elapsed().as_millis() as u64
     }
 
     fn sleep(&self, ms: u64) -> BoxFuture<'static, ()> {
         Box::pin(platform::sleep(ms))
     }
 
-    #[allow(clippy::disallowed_methods, reason = "this is the Host")]
     fn random(&self) -> Option<u128> {
         let mut bytes = [0; 16];
         getrandom::fill(&mut bytes).ok()?;

@@ -1,5 +1,6 @@
 //! A transport and a host for Rust programs: tokio natively, the JavaScript event loop on wasm.
 
+mod errors;
 mod host;
 #[cfg_attr(not(target_family = "wasm"), path = "native.rs")]
 #[cfg_attr(target_family = "wasm", path = "web.rs")]

@@ -1,23 +1,13 @@
 //! tokio and rustls.
-#![allow(clippy::disallowed_methods, reason = "this is the Host")]
 
-use super::transport::explained;
-use crate::host::BoxFuture;
+use super::errors::explained;
+use crate::base::host::BoxFuture;
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
 use std::sync::{Arc, LazyLock};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::Duration;
 
 pub(super) const NO_REPLY_ADVICE: &str = "Check the endpoint, the network and the server's certificate.";
-
-pub(super) fn wall_ms() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as u64)
-}
-
-pub(super) fn monotonic_ms() -> u64 {
-    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-    START.elapsed().as_millis() as u64
-}
 
 pub(super) fn sleep(ms: u64) -> impl Future<Output = ()> {
     tokio::time::sleep(Duration::from_millis(ms))

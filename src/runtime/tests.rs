@@ -1,9 +1,9 @@
 //! The transport against a loopback server that misbehaves, and the host under tokio.
 
 use super::{ReqwestTransport, SystemHost};
-use crate::host::Host;
+use crate::backends::http::transport::{BodyUse, HttpRequest, HttpResponse, Transport};
+use crate::base::host::Host;
 use crate::store::Body;
-use crate::store::s3::{HttpRequest, HttpResponse, Transport, Wanted};
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::mpsc;
@@ -28,7 +28,7 @@ fn exchange(
         headers: vec![("x-amz-security-token".into(), "hunter2".into())],
         response_limit: LIMIT,
         body: Body::default(),
-        wanted: Wanted::Parsed,
+        body_use: BodyUse::Parsed,
     };
     std::thread::scope(|scope| {
         let server = scope.spawn(|| {

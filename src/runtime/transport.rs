@@ -1,9 +1,11 @@
 //! Requests through `reqwest`.
 
+use super::errors::explained;
 use super::platform;
-use crate::host::BoxFuture;
-use crate::store::s3::{HttpRequest, HttpResponse, Transport};
-use std::error::Error;
+use crate::backends::http::transport::{HttpRequest, HttpResponse, Transport};
+use crate::base::error::{Error, Result};
+use crate::base::host::BoxFuture;
+use futures_util::TryFutureExt;
 
 /// Sends requests with `reqwest`: over rustls with the system's certificates natively, and through `fetch` on wasm.
 #[derive(Clone, Debug)]
@@ -18,10 +20,10 @@ impl ReqwestTransport {
         Self { client: platform::client() }
     }
 
-    async fn exchange(&self, request: HttpRequest) -> Result<HttpResponse, String> {
-        let client = self.client.as_ref().map_err(String::clone)?;
-        let url = reqwest::Url::parse(&request.url).map_err(|error| explained(&error))?;
-        let method = request.method.parse().map_err(|error| explained(&error))?;
+    async fn exchange(&self, request: HttpRequest) -> Result<HttpResponse> {
+        let client = self.client.as_ref().map_err(Error::unavailable)?;
+        let url = reqwest::Url::parse(&request.url).map_err(|error| Error::unavailable(explained(&error)))?;
+        let method = request.method.parse().map_err(|error| Error::unavailable(explained(&error)))?;
         let mut builder = client.request(method, url.clone());
         for (name, value) in &request.headers {
             builder = builder.header(name, value);
@@ -32,15 +34,16 @@ impl ReqwestTransport {
             builder = builder.header("content-length", body.len()).body(body);
         }
         let failed = |error: reqwest::Error| {
-            let origin = url.origin().ascii_serialization();
-            format!("No reply from {origin}: {}. {}", explained(&error.without_url()), platform::NO_REPLY_ADVICE)
+            let (origin, error) = (url.origin().ascii_serialization(), error.without_url());
+            let message = format!("No reply from {origin}: {}. {}", explained(&error), platform::NO_REPLY_ADVICE);
+            Error::unavailable(message).caused_by(error)
         };
         let response = platform::uncached(builder).send().await.map_err(failed)?;
         if *response.url() != url {
             // `fetch`, or the caller's own client, followed a redirect. The answer is not the bucket's.
             return match request.method {
                 "GET" => Ok(HttpResponse::new(0, Vec::new(), Vec::new())),
-                _ => Err("The write was redirected. Check the bucket's region and the endpoint.".to_owned()),
+                _ => Err(Error::unavailable("The write was redirected. Check the bucket's region and the endpoint.")),
             };
         }
         let status = response.status().as_u16();
@@ -67,14 +70,10 @@ impl From<reqwest::Client> for ReqwestTransport {
 
 impl Transport for ReqwestTransport {
     fn send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse, String>> {
+        Box::pin(self.exchange(request).map_err(|error| error.message().to_owned()))
+    }
+
+    fn try_send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse>> {
         Box::pin(self.exchange(request))
     }
-}
-
-/// The innermost cause, which is the one that says something.
-pub(super) fn explained(mut error: &dyn Error) -> String {
-    while let Some(source) = error.source() {
-        error = source;
-    }
-    error.to_string()
 }

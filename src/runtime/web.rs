@@ -1,60 +1,21 @@
 //! JavaScript's globals, which browsers, Workers, Node and Deno share.
 
-use super::transport::explained;
-use crate::host::BoxFuture;
+use super::errors::explained;
+use crate::base::host::BoxFuture;
 use futures_util::StreamExt;
-use js_sys::{Date, Function, Promise};
-use wasm_bindgen::prelude::{JsValue, wasm_bindgen};
-use wasm_bindgen_futures::JsFuture;
+use gloo_timers::future::TimeoutFuture;
 
 pub(super) const NO_REPLY_ADVICE: &str = "Check the endpoint, the network and, in a browser, the bucket's CORS rule.";
 
 /// A longer timeout overflows, and fires at once.
 const MAX_TIMEOUT_MS: u64 = i32::MAX as u64;
 
-#[wasm_bindgen]
-extern "C" {
-    #[wasm_bindgen(js_name = setTimeout)]
-    fn set_timeout(callback: &Function, ms: f64) -> JsValue;
-    #[wasm_bindgen(js_name = clearTimeout)]
-    fn clear_timeout(timer: &JsValue);
-    #[wasm_bindgen(js_namespace = performance, js_name = now)]
-    fn performance_now() -> f64;
-}
-
-pub(super) fn wall_ms() -> u64 {
-    Date::now() as u64
-}
-
-pub(super) fn monotonic_ms() -> u64 {
-    performance_now() as u64
-}
-
 pub(super) async fn sleep(mut ms: u64) {
-    loop {
-        let step = ms.min(MAX_TIMEOUT_MS);
-        let mut timer = None;
-        let fired = Promise::new(&mut |wake, _| timer = Some(Timer { id: set_timeout(&wake, step as f64), wake }));
-        // The promise is never rejected.
-        let _ = JsFuture::from(fired).await;
-        ms -= step;
-        if ms == 0 {
-            return;
-        }
+    while ms > MAX_TIMEOUT_MS {
+        TimeoutFuture::new(MAX_TIMEOUT_MS as u32).await;
+        ms -= MAX_TIMEOUT_MS;
     }
-}
-
-struct Timer {
-    id: JsValue,
-    wake: Function,
-}
-
-impl Drop for Timer {
-    fn drop(&mut self) {
-        clear_timeout(&self.id);
-        // A `JsFuture` frees its callbacks only once its promise has settled.
-        let _ = self.wake.call0(&JsValue::UNDEFINED);
-    }
+    TimeoutFuture::new(ms as u32).await;
 }
 
 pub(super) fn spawn(heartbeat: BoxFuture<'static, ()>) {

@@ -1,12 +1,14 @@
 //! An object's bytes, wherever they are kept.
 
-use crate::digest::sha256;
-use crate::error::Result;
+use crate::base::digest::sha256;
+use crate::base::error::{Error, Result, quoted};
 #[cfg(feature = "js")]
-use crate::host::{BoxFuture, MaybeSend, MaybeSync};
+use crate::base::host::{BoxFuture, MaybeSend, MaybeSync};
 use bytes::Bytes;
 #[cfg(feature = "js")]
 use std::sync::Arc;
+
+pub(crate) const MAX_OBJECT_BYTES: usize = 64 * 1024 * 1024;
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -19,7 +21,7 @@ pub(crate) enum Body {
 
 #[cfg(feature = "js")]
 pub(crate) trait HostBody: MaybeSend + MaybeSync {
-    fn id(&self) -> u64;
+    fn id(&self) -> u32;
     fn size(&self) -> usize;
     fn sha256(&self) -> BoxFuture<'_, Result<[u8; 32]>>;
 }
@@ -31,6 +33,12 @@ impl Body {
             #[cfg(feature = "js")]
             Self::Host(body) => body.size(),
         }
+    }
+
+    pub(crate) fn check_size(&self, key: &str) -> Result<()> {
+        let size = self.size();
+        let problem = || format!("The body of {} is {size} bytes, and the limit is 64 MiB. Split it.", quoted(key));
+        if size <= MAX_OBJECT_BYTES { Ok(()) } else { Err(Error::invalid(problem()).about(key)) }
     }
 
     /// `None` if the host keeps them.

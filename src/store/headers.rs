@@ -1,6 +1,6 @@
 //! The headers that an object is stored with.
 
-use crate::error::{Error, Result, quoted};
+use crate::base::error::{Error, Result, quoted};
 
 /// Metadata names that start with this are the library's own.
 const RESERVED: &str = "bucket-lease-";

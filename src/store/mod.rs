@@ -1,19 +1,18 @@
 //! Where records and objects live. One call is one try: retries, timeouts and read-backs belong to the caller.
 
 mod body;
-mod facts;
 mod headers;
-pub(crate) mod memory;
-pub(crate) mod s3;
+mod quirks;
 
-pub(crate) use body::Body;
 #[cfg(feature = "js")]
 pub(crate) use body::HostBody;
-pub(crate) use facts::{Fact, Facts};
+pub(crate) use body::{Body, MAX_OBJECT_BYTES};
 pub use headers::ObjectHeaders;
+pub(crate) use quirks::Quirks;
 
-use crate::error::Error;
-use crate::host::{BoxFuture, Host, MaybeSend, MaybeSync};
+use crate::base::error::{Error, ErrorCode};
+use crate::base::host::{BoxFuture, Host, MaybeSend, MaybeSync};
+use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::sync::Arc;
 
@@ -21,12 +20,12 @@ use std::sync::Arc;
 #[derive(Clone)]
 pub struct Store {
     pub(crate) backend: Arc<dyn Backend>,
-    pub(crate) facts: Arc<Facts>,
+    pub(crate) quirks: Arc<Quirks>,
 }
 
 impl Store {
     pub(crate) fn new(backend: impl Backend + 'static) -> Self {
-        Self { backend: Arc::new(backend), facts: Arc::default() }
+        Self { backend: Arc::new(backend), quirks: Arc::default() }
     }
 }
 
@@ -37,28 +36,54 @@ impl fmt::Debug for Store {
 }
 
 pub(crate) trait Backend: MaybeSend + MaybeSync {
-    /// Tries `action` on `key` once. It may send again only after a refusal that it has cured, such as a skewed clock.
+    /// Tries `action` on `key` once. It may send again only after correcting a rejected request, as for a skewed clock.
     fn call<'a>(
         &'a self,
         key: &'a str,
         action: &'a Action<'a>,
         host: &'a dyn Host,
-        facts: &'a Facts,
+        quirks: &'a Quirks,
     ) -> BoxFuture<'a, Result<Reply, Fault>>;
 
-    fn profile(&self) -> Profile;
+    fn capabilities(&self) -> Capabilities;
 
-    /// Whether a read undoes an object's `Content-Encoding`, as `fetch` does for any store that speaks HTTP on wasm.
-    fn decodes_bodies(&self) -> bool {
-        cfg!(target_family = "wasm")
+    /// A well-formed version that no object has.
+    fn unused_version(&self) -> Version {
+        Version::from("0".repeat(32))
+    }
+}
+
+/// Identifies one state of an object. Only the backend that made it knows what is inside.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Version(String);
+
+impl Version {
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<String> for Version {
+    fn from(text: String) -> Self {
+        Self(text)
+    }
+}
+
+impl From<Version> for String {
+    fn from(version: Version) -> Self {
+        version.0
     }
 }
 
 /// What is known of a store without asking it.
-#[derive(Clone, Copy)]
-pub(crate) struct Profile {
-    /// Known to enforce conditional writes, so the store check is skipped.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Capabilities {
+    /// Known to enforce conditional writes and to list every key, so neither is checked.
     pub(crate) trusted: bool,
+    /// It may refuse a right version in the usual form, and accept it in another.
+    pub(crate) has_alternate_form: bool,
+    /// A read undoes an object's `Content-Encoding`, as `fetch` does.
+    pub(crate) decodes_bodies: bool,
     /// Allows one write a second per key.
     pub(crate) one_write_a_second: bool,
     /// Whether a copy honours conditions on its destination; `None` if only a probe can tell.
@@ -71,7 +96,7 @@ pub(crate) struct Profile {
 pub(crate) const REMOTE_CLOCK_SLACK_MS: u64 = 1_500;
 
 pub(crate) enum Action<'a> {
-    /// Reads an object of up to `limit` bytes. An `opaque` body is only passed on, so it may stay with the host.
+    /// Reads an object of up to `limit` bytes. An `opaque` body is not parsed, so it may stay with the host.
     Get {
         limit: usize,
         opaque: bool,
@@ -102,16 +127,16 @@ pub(crate) enum Action<'a> {
 pub(crate) enum Condition<'a> {
     Always,
     Absent,
-    /// `bare` sends the ETag without quotes, as a few stores want it.
+    /// `alternate` asks for the store's second way of writing a version. See [`Capabilities::has_alternate_form`].
     Matches {
-        etag: &'a str,
-        bare: bool,
+        version: &'a Version,
+        alternate: bool,
     },
 }
 
 #[derive(Default)]
 pub(crate) struct Reply {
-    /// What a read found (`None` if absent), or what a put made (its ETag alone).
+    /// What a read found (`None` if absent), or what a put made (its version alone).
     pub(crate) object: Option<Object>,
     pub(crate) page: Page,
     /// The store's clock when it answered, in epoch ms.
@@ -122,8 +147,7 @@ pub(crate) struct Reply {
 
 #[derive(Clone, Default)]
 pub(crate) struct Object {
-    /// Never empty; without quotes or `W/`.
-    pub(crate) etag: String,
+    pub(crate) version: Version,
     pub(crate) body: Body,
     pub(crate) headers: ObjectHeaders,
     /// By the same clock as [`Reply::now`].
@@ -143,18 +167,57 @@ pub(crate) struct Entry {
 }
 
 /// Why a call failed, sorted by what the caller can do next.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Fault {
     /// The condition did not hold, or the key that it or a copy needs is absent. A resent copy may still have landed.
-    Refused,
+    PreconditionFailed,
     /// Too many writes to this key: try again once the second is over.
     Throttled,
-    /// Worth another try, and a write may have landed. The text says what happened.
-    Transient(String),
+    /// Worth another try, and a write may have landed.
+    Transient(Error),
     /// Access denied to a caller that the store recognised. On a read it may only mean "absent, and you may not list".
     Forbidden(Error),
     /// The object is longer than the read's limit.
     TooLarge,
     /// Trying again will not help, and this try wrote nothing.
     Fatal(Error),
+}
+
+impl Fault {
+    pub(crate) fn transient(reason: impl Into<String>) -> Self {
+        Self::Transient(Error::unavailable(reason))
+    }
+
+    /// By the error's code: only `Unavailable` is worth another try.
+    pub(crate) fn of(error: Error) -> Self {
+        if error.code() == ErrorCode::Unavailable { Self::Transient(error) } else { Self::Fatal(error) }
+    }
+
+    /// Trying again will not help.
+    pub(crate) fn is_permanent(&self) -> bool {
+        matches!(self, Self::Forbidden(_) | Self::Fatal(_))
+    }
+
+    pub(crate) fn reason(&self) -> &str {
+        match self {
+            Self::PreconditionFailed => "the store refused the write's condition",
+            Self::Throttled => "the store is limiting requests to this key",
+            Self::TooLarge => "the reply was too long",
+            Self::Transient(error) | Self::Forbidden(error) | Self::Fatal(error) => error.message(),
+        }
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        let timed_out = Self::unavailable(format!(
+            "The store gave no usable answer in time: {}. Check that it is up and reachable, or raise `timeout`.",
+            fault.reason().trim_end_matches('.')
+        ));
+        match fault {
+            Fault::Forbidden(error) | Fault::Fatal(error) => error,
+            Fault::Transient(last) => timed_out.caused_by(last),
+            _ => timed_out,
+        }
+    }
 }

@@ -1,0 +1,63 @@
+// Feeds a commit's changes to the core one at a time, as it asks for them.
+import { bytes, HEADER_NAMES, headers, optional, options, required } from "../base/arguments.js";
+import { invalid } from "../base/errors.js";
+import { newValueIfGiven } from "../base/json.js";
+import type { Body, Change, Lease, ObjectHeaders } from "../base/types.js";
+import type { Reply } from "../driver/backend.js";
+import type { Result } from "../driver/operation.js";
+import type { Holding } from "./holding.js";
+
+export async function commit(holding: Holding, ...[changes, given]: Parameters<Lease["commit"]>): Promise<void> {
+  const { value, onProgress } = options("commit", given, "value onProgress");
+  optional("onProgress", onProgress, "function");
+  const edit = newValueIfGiven(value);
+  const iterator = iterate(changes);
+  let exhausted = false;
+  let waiting = false;
+
+  async function callback(): Promise<Reply> {
+    if (holding.view.phase !== "open") throw holding.interruption();
+    waiting = true;
+    const next = await iterator.next();
+    waiting = false;
+    exhausted = next.done === true;
+    return exhausted ? { answer: "done" } : describe(next.value);
+  }
+
+  const progressOf = (phase: "stage" | "publish") => (done: number) => onProgress?.({ phase, done });
+  let result: Result<"staged">;
+  try {
+    // Out of turn, so that the heartbeat goes on.
+    result = await holding.outOfTurn<"staged">({ stage: edit }, { callback, onProgress: progressOf("stage") });
+  } finally {
+    // As `for await` would. The commit's own error is the one to report.
+    const closing = exhausted || (async () => iterator.return?.())().catch(() => {});
+    // A generator that is waiting for something cannot close until that comes.
+    if (!waiting) await closing;
+  }
+  await holding.write({ commit: { pending: result.staged, value: edit } }, { onProgress: progressOf("publish") });
+}
+
+function iterate(changes: Iterable<Change> | AsyncIterable<Change>): Iterator<Change> | AsyncIterator<Change> {
+  // A copy, or emptying the collection after the call would commit a part of it as the whole.
+  if (Array.isArray(changes) || changes instanceof Set) return [...changes].values();
+  if (typeof changes === "object" && changes !== null) {
+    if (Symbol.asyncIterator in changes) return changes[Symbol.asyncIterator]();
+    if (Symbol.iterator in changes) return changes[Symbol.iterator]();
+  }
+  throw invalid("`commit` takes an array or another iterable of changes, such as [{ key, body }].");
+}
+
+async function describe(change: Change): Promise<Reply> {
+  type Loose = ObjectHeaders & { key: string; body?: Body; last?: boolean | undefined; delete?: boolean };
+  if (change instanceof Promise) throw invalid("A change is a promise. Await it, or pass an async generator.");
+  const known = `key body last delete ${HEADER_NAMES}`;
+  const { key, body, last, delete: deletion, ...rest } = options<Loose>("A change", change, known);
+  required("key", key, "string");
+  if (!optional("delete", deletion, "boolean")) {
+    const put = { key, last: optional("last", last, "boolean"), headers: headers(rest) };
+    return { answer: { change: put }, bytes: await bytes(body as Body), keep: true };
+  }
+  if (body !== undefined) throw invalid("A change has both `delete` and a `body`. Give one of them.");
+  return { answer: { change: { key } } };
+}

@@ -1,0 +1,130 @@
+// The host's side of one held lease: its state between calls, the order of its writes, its timer and its signal.
+import type { HandleView, LeaseCall } from "#core";
+import type { Client } from "../driver/client.js";
+import { type Hooks, type ResultKey, run, runNow } from "../driver/operation.js";
+
+/** After a call about the heartbeat was cut off before the core could plan the next. */
+const RETRY_MS = 100;
+
+export class Holding {
+  view: HandleView;
+  readonly #client: Client;
+  readonly #callerSignal: AbortSignal | undefined;
+  /** Whether its timer keeps the process running, as it must while guarded work waits on nothing else. */
+  readonly #scoped: boolean;
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  #turn: Promise<unknown> | undefined;
+  #renewing = false;
+  #controller: AbortController | undefined;
+  #interruption: { reason: unknown } | undefined;
+
+  constructor(client: Client, view: HandleView, signal: AbortSignal | undefined, scoped: boolean) {
+    this.#client = client;
+    this.view = view;
+    this.#callerSignal = signal;
+    this.#scoped = scoped;
+    signal?.addEventListener("abort", this.#passOnAbort);
+    if (signal?.aborted) this.#passOnAbort();
+    this.#update(view);
+  }
+
+  get remainingMs(): number {
+    if (this.view.phase !== "open") return 0;
+    const { wall, monotonic } = this.view.deadline;
+    const remaining = Math.max(0, Math.min(wall - Date.now(), monotonic - Math.floor(performance.now())));
+    // After a pause the timer may not have had its turn yet.
+    if (remaining === 0) this.#interruptByState();
+    return remaining;
+  }
+
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.#interruption) this.#controller.abort(this.#interruption.reason);
+    else void this.remainingMs;
+    return this.#controller.signal;
+  }
+
+  /** Runs a call once the earlier ones have settled. */
+  write<Key extends ResultKey = never>(call: LeaseCall, hooks?: Hooks) {
+    const start = () => this.outOfTurn<Key>(call, { ...hooks, onHandle: this.#update });
+    // The turn is taken before the call starts, since a listener may write from inside it.
+    const earlier = this.#turn;
+    let over = () => {};
+    const turn = new Promise<void>((resolve) => {
+      over = () => {
+        if (this.#turn === turn) this.#turn = undefined;
+        resolve();
+      };
+    });
+    this.#turn = turn;
+    return (earlier ? earlier.then(start) : start()).finally(over);
+  }
+
+  /** The last write of guarded work. If it is cut off, the heartbeat must still stop. */
+  async end<Key extends ResultKey = never>(call: LeaseCall) {
+    try {
+      return await this.write<Key>(call);
+    } finally {
+      if (this.view.phase === "open") await this.write("retire").catch(() => clearTimeout(this.#timer));
+    }
+  }
+
+  /** For a call that does not change the handle. */
+  outOfTurn<Key extends ResultKey = never>(call: LeaseCall, hooks?: Hooks) {
+    return run<Key>(this.#client, { lease: [this.view.snapshot, call] }, hooks);
+  }
+
+  /** The LOST or EXPIRED error for a lease that is not held. */
+  interruption(): unknown {
+    try {
+      return runNow(this.#client, { lease: [this.view.snapshot, "interruption"] });
+    } catch (error) {
+      return error;
+    }
+  }
+
+  readonly #update = (view: HandleView): void => {
+    // A renewal that lands late must not hide that the lease had run out.
+    void this.remainingMs;
+    this.view = view;
+    if (view.phase === "lost") this.#interruptByState();
+    if (view.phase !== "open") this.#callerSignal?.removeEventListener("abort", this.#passOnAbort);
+    this.#pollIn(view.timeout.renewNow && !this.#renewing ? 0 : view.timeout.pollInMs);
+  };
+
+  #pollIn(ms: number | null): void {
+    clearTimeout(this.#timer);
+    if (ms === null) return void this.remainingMs;
+    this.#timer = setTimeout(() => this.#poll(), ms);
+    if (!this.#scoped) this.#timer.unref?.();
+  }
+
+  #poll(): void {
+    try {
+      runNow(this.#client, { lease: [this.view.snapshot, "pollTimeout"] }, { onHandle: this.#update });
+    } catch {
+      this.#pollIn(RETRY_MS);
+      return;
+    }
+    if (!this.view.timeout.renewNow || this.#renewing) return;
+    this.#renewing = true;
+    this.#pollIn(this.view.timeout.pollInMs);
+    const pollAgain = (ms: number) => () => {
+      this.#renewing = false;
+      if (this.view.timeout.renewNow) this.#pollIn(ms);
+    };
+    this.write("handleTimeout").then(pollAgain(0), pollAgain(RETRY_MS));
+  }
+
+  readonly #passOnAbort = (): void => this.#interrupt(this.#callerSignal?.reason);
+
+  #interruptByState(): void {
+    if (!this.#interruption) this.#interrupt(this.interruption());
+  }
+
+  #interrupt(reason: unknown): void {
+    this.#interruption ??= { reason };
+    this.#callerSignal?.removeEventListener("abort", this.#passOnAbort);
+    this.#controller?.abort(reason);
+  }
+}

@@ -1,0 +1,82 @@
+import { duration, optional, options } from "../base/arguments.js";
+import { hasCode } from "../base/errors.js";
+import { newValue, newValueIfGiven, parseJson } from "../base/json.js";
+import type { Lease } from "../base/types.js";
+import { commit } from "./commit.js";
+import type { Holding } from "./holding.js";
+
+/** Compilers that lower `await using` fall back to this symbol. */
+const asyncDispose: typeof Symbol.asyncDispose = Symbol.asyncDispose ?? Symbol.for("Symbol.asyncDispose");
+
+export class HeldLease<V> implements Lease<V> {
+  readonly name: string;
+  readonly token: number;
+  readonly previous: Lease["previous"];
+  readonly #holding: Holding;
+  /** Parsed once for each text, so that a renewal does not replace the object under its reader. */
+  #parsed: { text: string; value: V } | undefined;
+
+  constructor(holding: Holding) {
+    this.#holding = holding;
+    this.name = holding.view.name;
+    this.token = holding.view.token;
+    this.previous = holding.view.previous ?? "none";
+  }
+
+  get value(): V | undefined {
+    const text = this.#holding.view.value;
+    if (text === null) return undefined;
+    if (this.#parsed?.text !== text) this.#parsed = { text, value: parseJson(text) as V };
+    return this.#parsed.value;
+  }
+
+  get held(): boolean {
+    return this.remainingMs > 0;
+  }
+
+  get remainingMs(): number {
+    return this.#holding.remainingMs;
+  }
+
+  get signal(): AbortSignal {
+    return this.#holding.signal;
+  }
+
+  async renew(given?: Parameters<Lease["renew"]>[0]): Promise<void> {
+    await this.#holding.write({ renew: duration(options("renew", given, "ttl").ttl) ?? null });
+  }
+
+  async setValue(value: unknown): Promise<void> {
+    await this.#holding.write({ setValue: newValue("value", value) });
+    // Its reader may have changed the old object, even if the text is the same.
+    this.#parsed = undefined;
+  }
+
+  commit(...parameters: Parameters<Lease["commit"]>): Promise<void> {
+    return commit(this.#holding, ...parameters);
+  }
+
+  async release(given?: Parameters<Lease["release"]>[0]): Promise<boolean> {
+    const { value, failed } = options("release", given, "value failed");
+    const release = { failed: optional("failed", failed, "boolean") ?? false, value: newValueIfGiven(value) };
+    return (await this.#holding.write<"changed">({ release })).changed;
+  }
+
+  async handOff(): Promise<string> {
+    return (await this.#holding.write<"text">("handOff")).text;
+  }
+
+  async [asyncDispose](): Promise<void> {
+    // Throwing here would bury the LOST that a write has thrown already.
+    await releaseAfterWork(this.#holding, false).catch(() => {});
+  }
+}
+
+/** Throws if someone else has had the lease. A store that cannot be reached is no error. */
+export async function releaseAfterWork(holding: Holding, failed: boolean): Promise<void> {
+  try {
+    await holding.end({ releaseAfterWork: { failed } });
+  } catch (error) {
+    if (!hasCode(error, "UNAVAILABLE")) throw error;
+  }
+}

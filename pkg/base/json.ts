@@ -1,0 +1,61 @@
+import { invalid, quoted } from "./errors.js";
+
+const MAX_BYTES = 256 * 1024;
+/** Below the depth that Rust readers of the same record accept. A cycle ends here too. */
+const MAX_DEPTH = 100;
+
+/**
+ * A copy of `value` that JSON carries unchanged, or INVALID. A property that is undefined is left out, as it reads back
+ * the same. Messages name the place and the type, never the content.
+ */
+export function exactJson(what: string, value: unknown): unknown {
+  let leastBytes = 0;
+  const path: (string | number)[] = [];
+
+  function refuse(problem: string): never {
+    const place = path.length > 0 ? ` at ${quoted(path.slice(0, 8).join("."))}` : "";
+    throw invalid(`The ${what} is not JSON: it has ${problem}${place}. Convert it to plain data first.`);
+  }
+
+  function child(key: string | number, part: unknown): unknown {
+    if (path.push(key) > MAX_DEPTH) refuse(`a cycle, or more than ${MAX_DEPTH} levels,`);
+    const copied = copy(part);
+    path.pop();
+    return copied;
+  }
+
+  function copy(part: unknown): unknown {
+    // The core checks the exact size. This stops early on something vast.
+    leastBytes += typeof part === "string" ? part.length + 2 : 1;
+    if (leastBytes > MAX_BYTES) {
+      throw invalid(
+        `The ${what} is over the limit of 256 KiB of JSON. Put the data in an object and keep its key here.`,
+      );
+    }
+    if (part === null || typeof part === "string" || typeof part === "boolean") return part;
+    if (typeof part === "number") return Number.isFinite(part) ? part : refuse(`${part}`);
+    if (typeof part !== "object") return refuse(part === undefined ? "undefined" : `a ${typeof part}`);
+    if (Array.isArray(part)) return Array.from(part, (item, index) => child(index, item));
+    // By depth rather than identity, so that plain objects from another realm pass.
+    const prototype = Object.getPrototypeOf(part);
+    if (prototype !== null && Object.getPrototypeOf(prototype) !== null) {
+      refuse(`an instance of ${quoted(String(prototype.constructor?.name))}`);
+    }
+    const members = Object.entries(part).filter(([, member]) => member !== undefined);
+    for (const [key] of members) leastBytes += key.length;
+    return Object.fromEntries(members.map(([key, member]) => [key, child(key, member)]));
+  }
+
+  return value === undefined ? value : copy(value);
+}
+
+/** A value as the core takes it. Undefined removes the stored one. */
+export function newValue(what: string, value: unknown): "remove" | { set: unknown } {
+  return value === undefined ? "remove" : { set: exactJson(what, value) };
+}
+
+export const newValueIfGiven = (value: unknown) => (value === undefined ? ("keep" as const) : newValue("value", value));
+
+export function parseJson<T>(text: string | null | undefined): T | undefined {
+  return text ? JSON.parse(text) : undefined;
+}

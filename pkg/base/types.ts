@@ -1,0 +1,188 @@
+/** Milliseconds, or text such as "500ms", "30s", "1.5 min", "2h" or "7 days". */
+export type Duration = number | string;
+
+/** An object's bytes, up to 64 MiB. Text is stored as UTF-8. */
+export type Body = string | Uint8Array | ArrayBuffer | Blob;
+
+type Callable = (...parameters: never[]) => unknown;
+
+// Dates, Maps, Responses and the like all have methods, so ruling out functions rules them out too.
+type AsJson<T> = unknown extends T
+  ? T
+  : T extends Callable | bigint | symbol
+    ? never
+    : T extends readonly (infer Item)[]
+      ? readonly AsJson<Item>[]
+      : T extends string | number | boolean // A branded one also extends object.
+        ? T
+        : { [Key in keyof T]: AsJson<T[Key]> };
+
+// For a type parameter, which `AsJson` cannot look into.
+type Json = undefined | null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json };
+
+/** `T`, provided that it is JSON or undefined. Whatever JSON would change does not compile, or is INVALID. */
+export type Storable<T> = T & NoInfer<AsJson<T> | Json>;
+
+declare const store: unique symbol;
+
+/** A bucket, from `s3`, `r2` or `memory`. */
+export interface Store {
+  readonly [store]: true;
+}
+
+export interface Credentials {
+  accessKeyId: string;
+  secretAccessKey: string;
+  sessionToken?: string | undefined;
+  /** With this, a provider is not asked again until five minutes before. */
+  expiration?: Date | undefined;
+}
+
+/** Which family of records a name is in. `refresh` and `elect` use ordinary leases. */
+export type Kind = "lease" | "once" | "every";
+
+export type TermEnd = "released" | "failed" | "expired" | "revoked";
+
+export interface AcquireOptions {
+  /** How long the lease lasts unrenewed: from 1 s (3 s on R2) to 30 days. Default 30 s. */
+  ttl?: Duration | undefined;
+  /** How long to wait while someone else holds it. Default 0. */
+  wait?: Duration | undefined;
+  /** Whether to renew in the background, every third of `ttl`. Default true. */
+  autoRenew?: boolean | undefined;
+  /** Background renewal stops after this long, which frees the lease of a job that hangs. */
+  maxHold?: Duration | undefined;
+  /** Up to 16 KiB of JSON that others see while you hold the lease. */
+  info?: unknown;
+  /** Cancels the wait. Later it aborts `lease.signal`, and does not release. */
+  signal?: AbortSignal | undefined;
+}
+
+/** One term of a lease. Its writes go one at a time, and each also renews. */
+export interface Lease<V = unknown> extends AsyncDisposable {
+  readonly name: string;
+  /** The fencing token: a safe integer that rises with each acquisition. */
+  readonly token: number;
+  /** Up to 256 KiB of JSON, which each holder leaves to the next. */
+  readonly value: V | undefined;
+  /** How the last term ended. Unless it is "none" or "released", check for half-done work. */
+  readonly previous: "none" | TermEnd;
+  /** What the local clock says. Only a write is proof. */
+  readonly held: boolean;
+  readonly remainingMs: number;
+  /** Aborts with EXPIRED when the ttl runs out, and with LOST when a write finds that the lease has passed on. */
+  readonly signal: AbortSignal;
+
+  /** Starts the ttl afresh. A new `ttl` holds for later renewals too. */
+  renew(options?: { ttl?: Duration | undefined }): Promise<void>;
+  /** Throws LOST, and writes nothing, once anyone else has acquired or revoked the lease. */
+  setValue<T extends V>(value: Storable<T>): Promise<void>;
+  /**
+   * Writes and deletes objects under the same fence. Either none of the changes is published or all are, if need be by
+   * the next holder.
+   */
+  commit<T extends V = V>(
+    changes: Iterable<Change> | AsyncIterable<Change>,
+    options?: { value?: Storable<T>; onProgress?: (progress: { phase: "stage" | "publish"; done: number }) => void },
+  ): Promise<void>;
+  /** Gives the lease back; a second call does no harm. If it was lost: false, or with a `value`, throws LOST. */
+  release<T extends V = V>(options?: { value?: Storable<T>; failed?: boolean | undefined }): Promise<boolean>;
+  /** Stops using the lease here, still held, and gives a ticket for `resume`. */
+  handOff(): Promise<string>;
+}
+
+/** Values are printable ASCII. */
+export interface ObjectHeaders {
+  contentType?: string | undefined;
+  cacheControl?: string | undefined;
+  /** The body must be encoded already. */
+  contentEncoding?: string | undefined;
+  contentDisposition?: string | undefined;
+  /** Up to 1 KiB in all, with lower-case names. */
+  metadata?: Record<string, string> | undefined;
+}
+
+/** Plain objects are published first, then those marked `last`, then deletions. */
+export type Change =
+  (ObjectHeaders & { key: string; body: Body; last?: boolean | undefined }) | { key: string; delete: true };
+
+/** Writes to ordinary objects that need no lease and never overwrite another writer's change unseen. */
+export interface Objects {
+  /** null if there is no such object. */
+  read(key: string): Promise<{ body: Uint8Array<ArrayBuffer>; version: string; headers: ObjectHeaders } | null>;
+  /** Throws EXISTS if the key is taken. */
+  create(key: string, body: Body, headers?: ObjectHeaders): Promise<{ version: string }>;
+  /** Throws CONFLICT if the object has left `version`. Keeps its headers unless given new ones. */
+  replace(key: string, version: string, body: Body, headers?: ObjectHeaders): Promise<{ version: string }>;
+  /** Calls `change` again after each conflict, and applies one result. For undefined it writes nothing. */
+  update(
+    key: string,
+    change: (body: Uint8Array<ArrayBuffer> | null) => Body | undefined | Promise<Body | undefined>,
+    headers?: ObjectHeaders,
+  ): Promise<{ version: string | null }>;
+}
+
+export interface LeaseStatus<V = unknown> {
+  name: string;
+  state: "held" | "expired" | "free";
+  token: number;
+  /** `remainingMs` is good to about a second, and null if the store reports no time. */
+  holder: { label: string; info?: unknown; acquiredAt: Date; remainingMs: number | null } | null;
+  value: V | undefined;
+  /** Some of a commit may still be unpublished. */
+  publishing: boolean;
+  /** Recent terms, oldest first. */
+  history: { token: number; label: string; end: TermEnd }[];
+}
+
+export interface RunOptions extends Pick<AcquireOptions, "ttl" | "maxHold" | "signal"> {
+  /** If an earlier run never finished: "rerun" (the default), or "fail" with ABANDONED until `forget`. */
+  afterCrash?: "rerun" | "fail" | undefined;
+}
+
+export interface OnceOptions extends RunOptions {
+  /** How long to wait for someone else's run before BUSY. Default 0. */
+  wait?: Duration | undefined;
+  /** Reusing the key with a different one is MISMATCH. Only its hash is stored. */
+  fingerprint?: string | undefined;
+  /** A result older than this is ignored, and the job runs again. Default: never. */
+  keep?: Duration | undefined;
+}
+
+export type EveryOptions = RunOptions & {
+  /** The time that this tick stands for, such as a cron event's `scheduledTime`. Default: the store's time. */
+  at?: number | Date | undefined;
+};
+
+export type RefreshOptions<V> = RunOptions & {
+  /** Whether a stored value will still do. */
+  fresh: (value: V) => boolean;
+  /** How long to wait for someone else's run before BUSY. Default 10 s. */
+  wait?: Duration | undefined;
+  /** While someone else runs the job, return the old value instead of waiting. */
+  stale?: boolean | undefined;
+};
+
+export type ElectOptions = Pick<AcquireOptions, "ttl" | "info"> & { signal: AbortSignal };
+
+export type KindOption = { kind?: Kind | undefined };
+export type ListOptions = KindOption & { startsWith?: string | undefined };
+export type ObserveOptions = { interval?: Duration | undefined; signal?: AbortSignal | undefined };
+export type RevokeOptions = KindOption & { token?: number | undefined; abandonCommit?: boolean | undefined };
+
+export interface Run {
+  readonly token: number;
+  /** 1, and one more for each earlier try that threw or crashed. */
+  readonly attempt: number;
+  readonly signal: AbortSignal;
+}
+
+/** It never holds a value or a credential. */
+export interface LeaseEvent {
+  type: "acquired" | "busy" | "renewed" | "released" | "lost" | "retry" | "warning";
+  name: string;
+  token?: number;
+  /** The reason, with "busy", "lost", "retry" and "warning". */
+  message?: string;
+  [detail: string]: unknown;
+}

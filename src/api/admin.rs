@@ -1,0 +1,87 @@
+//! Inspecting and administering leases.
+
+use super::leases::Leases;
+use crate::base::duration::INTERVAL;
+use crate::base::error::{Error, Result};
+use crate::lease::{admin, inspect};
+use crate::model::status::{Kind, LeaseStatus};
+use futures_core::Stream;
+use futures_util::stream::{iter, try_unfold};
+use futures_util::{StreamExt, TryStreamExt};
+use std::time::Duration;
+
+/// For [`Leases::revoke`].
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct RevokeOptions {
+    token: Option<u64>,
+    abandon_commit: bool,
+}
+
+impl RevokeOptions {
+    /// Revokes whoever holds the lease now.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Revokes only the term with this token.
+    pub fn token(self, token: u64) -> Self {
+        Self { token: Some(token), ..self }
+    }
+
+    /// Also drops a commit that cannot be published. What was published of it stays.
+    pub fn abandon_commit(self) -> Self {
+        Self { abandon_commit: true, ..self }
+    }
+}
+
+impl Leases {
+    /// One read. `None` if the name was never used.
+    pub async fn inspect(&self, kind: Kind, name: &str) -> Result<Option<LeaseStatus>> {
+        inspect::inspect(&self.client.bucket, &self.client.bucket.layout.record(kind, name)?, &mut None).await
+    }
+
+    /// Every record whose name starts with `starts_with`, at one read each.
+    pub fn list<'a>(&'a self, kind: Kind, starts_with: &'a str) -> impl Stream<Item = Result<LeaseStatus>> + 'a {
+        let bucket = &self.client.bucket;
+        let batches = try_unfold(Some(None), move |cursor: Option<Option<String>>| async move {
+            let Some(cursor) = cursor else { return Ok::<_, Error>(None) };
+            let (batches, cursor) = inspect::list_keys(bucket, kind, starts_with, cursor.as_deref()).await?;
+            Ok(Some((iter(batches).map(Ok::<_, Error>), cursor.map(Some))))
+        });
+        let statuses = batches.try_flatten().and_then(move |keys| async move {
+            Ok(iter(inspect::statuses(bucket, kind, starts_with, &keys).await?).map(Ok))
+        });
+        statuses.try_flatten()
+    }
+
+    /// The status now, then each change of state, holder or value that a read every `interval` finds.
+    pub fn observe<'a>(
+        &'a self,
+        name: &'a str,
+        interval: Duration,
+    ) -> impl Stream<Item = Result<Option<LeaseStatus>>> + 'a {
+        let bucket = &self.client.bucket;
+        try_unfold(None, move |last: Option<String>| async move {
+            let (id, interval_ms) = (bucket.layout.record(Kind::Lease, name)?, INTERVAL.of(interval)?);
+            let seen = inspect::observe(bucket, &id, last.as_deref(), interval_ms).await?;
+            Ok(Some((seen.status, Some(seen.digest))))
+        })
+    }
+
+    /// Frees a lease and fences its holder, who may believe that it holds the lease until its next write.
+    /// False if there was nothing to revoke.
+    pub async fn revoke(&self, kind: Kind, name: &str, options: RevokeOptions) -> Result<bool> {
+        let id = self.client.bucket.layout.record(kind, name)?;
+        admin::revoke(&self.client.bucket, &id, options.token, options.abandon_commit)
+            .await
+            .map_err(|error| error.about(name))
+    }
+
+    /// Lets a `once` key, or an abandoned `every` or `refresh`, run again. False if there was nothing to forget.
+    pub async fn forget(&self, kind: Kind, name: &str) -> Result<bool> {
+        admin::forget(&self.client.bucket, &self.client.bucket.layout.record(kind, name)?)
+            .await
+            .map_err(|error| error.about(name))
+    }
+}

@@ -1,0 +1,87 @@
+//! How signed requests reach a server.
+
+use crate::base::error::{Error, Result};
+use crate::base::host::{BoxFuture, MaybeSend, MaybeSync};
+use crate::store::Body;
+use bytes::Bytes;
+use futures_util::TryFutureExt;
+
+/// Sends one HTTP request. The `reqwest` feature brings one.
+///
+/// It must not retry, follow redirects, decompress or answer from a cache. The caller drops the future on a timeout.
+pub trait Transport: MaybeSend + MaybeSync {
+    /// Any status is `Ok`. `Err` says why no whole response came, and must hold no header of the request.
+    fn send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse, String>>;
+
+    /// What the library calls. Override it to give an error a [source](Error::caused_by). An error with the code
+    /// [`Unavailable`](crate::ErrorCode::Unavailable) is retried; use any other only if the request was never sent.
+    fn try_send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse>> {
+        Box::pin(self.send(request).map_err(Error::unavailable))
+    }
+}
+
+/// A signed request, to be sent as it is.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct HttpRequest {
+    /// `GET`, `PUT` or `DELETE`.
+    pub method: &'static str,
+    /// Already percent-encoded.
+    pub url: String,
+    /// With lower-case names. `Host` and `Content-Length` are left to the transport.
+    pub headers: Vec<(String, String)>,
+    /// Stop reading the response's body once it is longer than this, and return what was read.
+    pub response_limit: usize,
+    pub(crate) body: Body,
+    pub(crate) body_use: BodyUse,
+}
+
+/// What the caller will do with the body of a 2xx response. Any other response's body is always parsed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "js", derive(serde::Serialize, tsify::Tsify), serde(rename_all = "camelCase"))]
+pub(crate) enum BodyUse {
+    Parsed,
+    PassedOn,
+    Ignored,
+}
+
+impl HttpRequest {
+    /// The body, which is empty for all but some `PUT`s.
+    pub fn body(&self) -> Bytes {
+        self.body.bytes().cloned().unwrap_or_default()
+    }
+
+    pub(crate) fn add(&mut self, name: &str, value: &str) {
+        self.headers.push((name.to_owned(), value.to_owned()));
+    }
+}
+
+/// A server's answer.
+#[derive(Clone)]
+pub struct HttpResponse {
+    pub(crate) status: u16,
+    pub(crate) headers: Vec<(String, String)>,
+    pub(crate) body: Body,
+}
+
+impl HttpResponse {
+    /// Header names may be in any case.
+    pub fn new(status: u16, mut headers: Vec<(String, String)>, body: impl Into<Bytes>) -> Self {
+        headers.iter_mut().for_each(|(name, _)| name.make_ascii_lowercase());
+        Self { status, headers, body: Body::Bytes(body.into()) }
+    }
+
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
+        let (_, value) = self.headers.iter().find(|(other, _)| other == name)?;
+        Some(value.trim_ascii()).filter(|value| !value.is_empty())
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        self.body.bytes().map_or(&[], |bytes| bytes)
+    }
+}
+
+/// Whether every runtime sends it unchanged. `http` also allows tabs and bytes outside ASCII, and `fetch` does not.
+pub(crate) fn is_header_value(value: &str) -> bool {
+    http::HeaderValue::from_str(value).is_ok() && value.is_ascii() && !value.contains('\t')
+}

@@ -1,0 +1,107 @@
+//! Keys, and where they come from.
+
+use crate::base::error::{Error, Result};
+use crate::base::host::{BoxFuture, MaybeSend, MaybeSync};
+use std::fmt;
+
+const MAX_KEY_BYTES: usize = 1024;
+const MAX_TOKEN_BYTES: usize = 16 * 1024;
+
+/// An access key. White space around each part is dropped, and `Debug` shows none of them.
+#[derive(Clone)]
+pub struct Credentials {
+    pub(super) id: String,
+    pub(super) secret: String,
+    pub(super) token: Option<String>,
+}
+
+/// A source of credentials that may change. [`Credentials`] is one that never does.
+pub trait CredentialsProvider: MaybeSend + MaybeSync {
+    /// Asked before every request, so cache what is slow to get. `refresh` is true when the store has just said that
+    /// the last answer has expired.
+    ///
+    /// An error with the code [`Unavailable`](crate::ErrorCode::Unavailable) is retried. Any other ends the operation.
+    fn credentials(&self, refresh: bool) -> BoxFuture<'_, Result<Credentials>>;
+}
+
+impl Credentials {
+    /// From an access key id and its secret.
+    pub fn new(id: impl Into<String>, secret: impl Into<String>) -> Self {
+        Self { id: trimmed(&id.into()), secret: trimmed(&secret.into()), token: None }
+    }
+
+    /// Adds the token that comes with temporary credentials. An empty one counts as none.
+    #[must_use]
+    pub fn session_token(self, token: impl Into<String>) -> Self {
+        Self { token: Some(trimmed(&token.into())).filter(|token| !token.is_empty()), ..self }
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        let fits = |text: &str, max| (1..=max).contains(&text.len()) && text.bytes().all(|b| b.is_ascii_graphic());
+        // The secret goes in no header, and self-hosted stores allow it to be a phrase.
+        let secret_fits =
+            (1..=MAX_KEY_BYTES).contains(&self.secret.len()) && !self.secret.bytes().any(|b| b.is_ascii_control());
+        let part = if !fits(&self.id, MAX_KEY_BYTES) {
+            "access key id"
+        } else if !secret_fits {
+            "secret access key"
+        } else if self.token.as_deref().is_some_and(|token| !fits(token, MAX_TOKEN_BYTES)) {
+            "session token"
+        } else {
+            return Ok(());
+        };
+        Err(Error::invalid(format!(
+            "The {part} is empty, too long, or has a line break or another stray character in it. Copy it again."
+        )))
+    }
+
+    /// `text` without any part of these credentials.
+    pub(super) fn hidden_in(&self, text: &str) -> String {
+        let parts = [self.token.as_ref(), Some(&self.secret), Some(&self.id)];
+        parts.into_iter().flatten().fold(text.to_owned(), |text, part| text.replace(part.as_str(), "…"))
+    }
+}
+
+fn trimmed(text: &str) -> String {
+    text.trim_ascii().to_owned()
+}
+
+impl fmt::Debug for Credentials {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Credentials").finish_non_exhaustive()
+    }
+}
+
+impl CredentialsProvider for Credentials {
+    fn credentials(&self, _refresh: bool) -> BoxFuture<'_, Result<Credentials>> {
+        Box::pin(std::future::ready(Ok(self.clone())))
+    }
+}
+
+pub(super) fn default_provider() -> Result<Box<dyn CredentialsProvider>> {
+    #[cfg(not(target_family = "wasm"))]
+    return Ok(Box::new(Environment));
+    #[cfg(target_family = "wasm")]
+    Err(Error::invalid("There are no AWS_* variables on wasm. Pass credentials."))
+}
+
+/// Read each time, because Lambda replaces them while a process lives.
+#[cfg(not(target_family = "wasm"))]
+struct Environment;
+
+#[cfg(not(target_family = "wasm"))]
+impl CredentialsProvider for Environment {
+    fn credentials(&self, _refresh: bool) -> BoxFuture<'_, Result<Credentials>> {
+        Box::pin(std::future::ready(from_variables(&|name| std::env::var(name).ok())))
+    }
+}
+
+#[cfg(not(target_family = "wasm"))]
+pub(super) fn from_variables(variable: &dyn Fn(&str) -> Option<String>) -> Result<Credentials> {
+    let (Some(id), Some(secret)) = (variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY")) else {
+        return Err(Error::invalid(
+            "There are no credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or pass credentials.",
+        ));
+    };
+    Ok(Credentials::new(id, secret).session_token(variable("AWS_SESSION_TOKEN").unwrap_or_default()))
+}

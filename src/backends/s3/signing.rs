@@ -1,0 +1,44 @@
+//! Signature Version 4, with the settings that S3 needs.
+
+use super::address::Address;
+use super::credentials::Credentials;
+use crate::backends::http::transport::HttpRequest;
+use crate::base::error::{Error, Result};
+use aws_sigv4::http_request::{
+    self, PayloadChecksumKind, PercentEncodingMode, SignableBody, SignableRequest, SigningSettings,
+    UriPathNormalizationMode,
+};
+use aws_sigv4::sign::v4::SigningParams;
+use std::time::{Duration, UNIX_EPOCH};
+
+/// Browsers and Cloudflare rewrite or drop these on the way. All others are signed, so a lost condition is an error.
+const UNSIGNED: [&str; 2] = ["accept-encoding", "range"];
+/// The end of the year 9999. The signer panics beyond it.
+const LAST_SIGNABLE_SECOND: u64 = 253_402_300_799;
+
+pub(super) fn sign(request: &mut HttpRequest, address: &Address, credentials: &Credentials, at_ms: u64) -> Result<()> {
+    let mut settings = SigningSettings::default();
+    settings.percent_encoding_mode = PercentEncodingMode::Single;
+    settings.uri_path_normalization_mode = UriPathNormalizationMode::Disabled;
+    settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
+    settings.excluded_headers = Some(UNSIGNED.map(Into::into).into());
+    let Credentials { id, secret, token } = credentials;
+    let identity = aws_credential_types::Credentials::new(id, secret, token.clone(), None, "").into();
+    let params = SigningParams::builder()
+        .identity(&identity)
+        .region(&address.region)
+        .name(if address.directory { "s3express" } else { "s3" })
+        .time(UNIX_EPOCH + Duration::from_secs((at_ms / 1000).min(LAST_SIGNABLE_SECOND)))
+        .settings(settings);
+
+    let headers = request.headers.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+    let body = request.body.bytes().map_or(SignableBody::UnsignedPayload, |bytes| SignableBody::Bytes(bytes));
+    let signable = SignableRequest::new(request.method, &request.url, headers, body).map_err(unsignable)?;
+    let signed = http_request::sign(signable, &params.build().map_err(unsignable)?.into()).map_err(unsignable)?;
+    signed.output().headers().for_each(|(name, value)| request.add(name, value));
+    Ok(())
+}
+
+fn unsignable(cause: impl std::error::Error + Send + Sync + 'static) -> Error {
+    Error::invalid("The request could not be signed. Check the endpoint and any write headers.").caused_by(cause)
+}

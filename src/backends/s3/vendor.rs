@@ -1,0 +1,161 @@
+//! What differs between stores, each with its vendor and reason.
+
+use crate::store::{Capabilities, REMOTE_CLOCK_SLACK_MS};
+
+pub(super) const NO_ACCESS_POINTS: &str = "Give the bucket's own name and region, not an ARN or an access point. A \
+    Multi-Region Access Point spreads writes over several buckets, so it cannot keep two holders apart.";
+
+/// AWS: the domain of each partition, by how its regions start.
+const AWS_DOMAINS: [(&str, &str); 3] =
+    [("cn-", ".amazonaws.com.cn"), ("eusc-", ".amazonaws.eu"), ("", ".amazonaws.com")];
+const R2_DOMAIN: &str = ".r2.cloudflarestorage.com";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Vendor {
+    Aws,
+    R2,
+    Other,
+}
+
+impl Vendor {
+    /// By the service's host name, with no bucket in it.
+    pub(super) fn of(host: &str) -> Self {
+        // AWS: its domain also names customers' machines and load balancers, which may run any store.
+        let aws = under_aws(host).is_some_and(|name| {
+            let mut labels = name.split('.').filter(|label| *label != "dualstack");
+            labels
+                .next()
+                .is_some_and(|service| matches!(service, "s3" | "s3-fips") || service.starts_with("s3express-"))
+                && labels.all(is_aws_region)
+        });
+        // R2: an account, then perhaps a jurisdiction.
+        let r2 = host.strip_suffix(R2_DOMAIN).is_some_and(|name| match name.split_once('.') {
+            Some((_, jurisdiction)) => jurisdiction.len() < 16 && !jurisdiction.contains('.'),
+            None => true,
+        });
+        match (aws, r2) {
+            (true, _) => Self::Aws,
+            (_, true) => Self::R2,
+            _ => Self::Other,
+        }
+    }
+
+    pub(super) fn capabilities(self) -> Capabilities {
+        let known = self != Self::Other;
+        Capabilities {
+            trusted: known,
+            // Some self-hosted stores refuse an ETag in quotes.
+            has_alternate_form: !known,
+            decodes_bodies: cfg!(target_family = "wasm"),
+            one_write_a_second: self == Self::R2,
+            // MinIO and others ignore a copy's conditions and answer 200.
+            conditional_copy: known.then_some(true),
+            clock_slack_ms: REMOTE_CLOCK_SLACK_MS,
+        }
+    }
+
+    /// For an endpoint given without a region. MinIO and most others accept `us-east-1`.
+    pub(super) fn default_region(self, host: &str) -> &str {
+        match self {
+            Self::R2 => "auto",
+            Self::Aws => host.split('.').skip(1).find(|label| is_aws_region(label)).unwrap_or("us-east-1"),
+            Self::Other => "us-east-1",
+        }
+    }
+
+    /// R2: a copy's destination has conditions of its own, named `cf-copy-destination-if-match` and so on.
+    pub(super) fn copy_condition_prefix(self) -> &'static str {
+        if self == Self::R2 { "cf-copy-destination-" } else { "" }
+    }
+}
+
+fn under_aws(host: &str) -> Option<&str> {
+    AWS_DOMAINS.iter().find_map(|(_, domain)| host.strip_suffix(domain))
+}
+
+pub(super) fn is_aws_region(text: &str) -> bool {
+    text.contains('-')
+        && text.bytes().last().is_some_and(|byte| byte.is_ascii_digit())
+        && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+}
+
+/// AWS: a directory bucket is served only by its zone's endpoint.
+pub(super) fn aws_host(region: &str, zone: Option<&str>) -> String {
+    let domain = AWS_DOMAINS.iter().find(|(start, _)| region.starts_with(start)).map_or("", |(_, domain)| domain);
+    [if zone.is_some() { "s3express-" } else { "s3" }, zone.unwrap_or_default(), ".", region, domain].concat()
+}
+
+/// AWS: a directory bucket is named `base--zone--x-s3`.
+pub(super) fn directory_zone(bucket: &str) -> Option<&str> {
+    Some(bucket.strip_suffix("--x-s3")?.rsplit_once("--")?.1)
+}
+
+/// AWS: an ARN, or an alias with one of the endings that are reserved for access points.
+pub(super) fn is_access_point(bucket: &str) -> bool {
+    bucket.starts_with("arn:") || ["-s3alias", "--ol-s3", "--xa-s3", ".mrap"].iter().any(|end| bucket.ends_with(end))
+}
+
+/// Why a host that is easily pasted by mistake cannot serve as an endpoint.
+pub(super) fn unusable_host(host: &str) -> Option<&'static str> {
+    let aws_label = |part| under_aws(host).is_some_and(|name| name.split('.').any(|label| label.starts_with(part)));
+    let after_bucket = host.match_indices('.').filter_map(|(at, _)| host.get(at + 1..));
+    if ["s3-accesspoint", "s3-global", "s3-object-lambda"].into_iter().any(aws_label) {
+        Some(NO_ACCESS_POINTS)
+    } else if host.ends_with(".r2.dev") || aws_label("s3-website") {
+        Some("The endpoint is the bucket's public address, which is read-only. Give the store's S3 API endpoint.")
+    } else if Vendor::of(host) == Vendor::Other
+        && after_bucket.into_iter().any(|rest| Vendor::of(rest) != Vendor::Other)
+    {
+        Some("The endpoint's host names another bucket. Remove the bucket from the endpoint.")
+    } else {
+        None
+    }
+}
+
+/// What an error's code means, whatever status it comes with. A copy's comes with 200.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Meaning {
+    NoKey,
+    NoBucket,
+    ConditionFailed,
+    TryAgain,
+    ClockSkewed,
+    SessionExpired,
+    BadCredentials,
+    NotAllowed,
+    WrongRegion,
+    Locked,
+    BadObject,
+    NotImplemented,
+    Unknown,
+}
+
+/// The codes are AWS's where no vendor is named.
+pub(super) fn meaning(code: &str) -> Meaning {
+    match code {
+        "NoSuchKey" => Meaning::NoKey,
+        "NoSuchBucket" | "InvalidBucketName" => Meaning::NoBucket,
+        "PreconditionFailed" => Meaning::ConditionFailed,
+        // Two writes to one key overlapped. The last is Ceph's.
+        "ConditionalRequestConflict" | "OperationAborted" | "ConcurrentModification" => Meaning::TryAgain,
+        // These come as 400, but the fault was on the way: the body stalled, or arrived damaged.
+        "RequestTimeout" | "IncompleteBody" | "BadDigest" | "XAmzContentSHA256Mismatch" => Meaning::TryAgain,
+        // The last is R2's.
+        "RequestTimeTooSkewed" | "ExpiredRequest" => Meaning::ClockSkewed,
+        "ExpiredToken" | "TokenRefreshRequired" => Meaning::SessionExpired,
+        // `InvalidTokenId` is MinIO's.
+        "InvalidAccessKeyId" | "SignatureDoesNotMatch" | "InvalidToken" | "InvalidTokenId" => Meaning::BadCredentials,
+        "AccessDenied" => Meaning::NotAllowed,
+        "PermanentRedirect" | "AuthorizationHeaderMalformed" | "IllegalLocationConstraintException" => {
+            Meaning::WrongRegion
+        }
+        // R2: a bucket lock comes as 409, like a conflict, but lasts.
+        "ObjectLockedByBucketPolicy" => Meaning::Locked,
+        // The last two are R2's and MinIO's.
+        "KeyTooLongError" | "EntityTooLarge" | "MetadataTooLarge" | "InvalidObjectName" | "XMinioInvalidObjectName" => {
+            Meaning::BadObject
+        }
+        "NotImplemented" => Meaning::NotImplemented,
+        _ => Meaning::Unknown,
+    }
+}

@@ -1,0 +1,98 @@
+//! The range of each duration that a caller may give, and durations as people write them.
+
+use super::error::{Error, Result};
+use super::json::MAX_SAFE_INTEGER;
+
+const SECOND: u64 = 1_000;
+const MINUTE: u64 = 60 * SECOND;
+const HOUR: u64 = 60 * MINUTE;
+const DAY: u64 = 24 * HOUR;
+
+pub(crate) const FOREVER: u64 = MAX_SAFE_INTEGER;
+
+/// A setting that is a duration.
+pub(crate) struct Setting {
+    name: &'static str,
+    min: u64,
+    max: u64,
+    range: &'static str,
+}
+
+pub(crate) const TTL: Setting = Setting { name: "ttl", min: SECOND, max: 30 * DAY, range: "from 1 s to 30 days" };
+pub(crate) const WAIT: Setting = Setting { name: "wait", min: 0, max: FOREVER, range: "0 or more" };
+pub(crate) const MAX_HOLD: Setting = Setting { name: "maxHold", min: SECOND, max: FOREVER, range: "1 s or more" };
+pub(crate) const TIMEOUT: Setting = Setting { name: "timeout", min: 100, max: HOUR, range: "from 100 ms to 1 hour" };
+pub(crate) const KEEP: Setting = Setting { name: "keep", min: SECOND, max: FOREVER, range: "1 s or more" };
+pub(crate) const PERIOD: Setting =
+    Setting { name: "period", min: SECOND, max: 366 * DAY, range: "from 1 s to 366 days" };
+pub(crate) const INTERVAL: Setting = Setting { name: "interval", min: 10, max: DAY, range: "from 10 ms to 1 day" };
+#[cfg(feature = "js")]
+pub(crate) const ADVANCE: Setting =
+    Setting { name: "advance", min: 0, max: 36_600 * DAY, range: "from 0 to 100 years" };
+
+impl Setting {
+    pub(crate) fn check(&self, ms: u64) -> Result<u64> {
+        let ms = ms.min(FOREVER);
+        if (self.min..=self.max).contains(&ms) {
+            return Ok(ms);
+        }
+        let mut message = format!("{} must be {}, but is {ms} ms.", self.name, self.range);
+        if cfg!(feature = "js") && ms > 0 && ms < self.min {
+            message += &format!(" A number counts milliseconds: for seconds, write \"{ms}s\".");
+        }
+        Err(Error::invalid(message))
+    }
+
+    pub(crate) fn of(&self, duration: std::time::Duration) -> Result<u64> {
+        self.check(duration.as_millis().try_into().unwrap_or(FOREVER))
+    }
+
+    #[cfg(feature = "js")]
+    pub(crate) fn parse_given(&self, text: Option<String>) -> Result<Option<u64>> {
+        text.map(|text| self.parse(&text)).transpose()
+    }
+
+    /// Reads text such as "500ms", "1.5 min" or "1h 30m".
+    #[cfg(any(feature = "js", test))]
+    pub(crate) fn parse(&self, text: &str) -> Result<u64> {
+        let unreadable = || {
+            Error::invalid(format!(
+                "{} must be a duration, {}, but is {}. Give milliseconds as a number, or text with a unit: \"500ms\", \
+                 \"30s\", \"1.5 min\", \"2h\", \"7 days\".",
+                self.name,
+                self.range,
+                super::error::quoted(text)
+            ))
+        };
+        self.check(milliseconds(text).ok_or_else(unreadable)?)
+    }
+}
+
+#[cfg(any(feature = "js", test))]
+fn milliseconds(text: &str) -> Option<u64> {
+    use fundu::{CustomDurationParser, CustomTimeUnit, SaturatingInto, TimeUnit};
+    const UNITS: [CustomTimeUnit<'_>; 6] = [
+        CustomTimeUnit::with_default(TimeUnit::MilliSecond, &["ms", "msec", "msecs", "millisecond", "milliseconds"]),
+        CustomTimeUnit::with_default(TimeUnit::Second, &["s", "sec", "secs", "second", "seconds"]),
+        CustomTimeUnit::with_default(TimeUnit::Minute, &["m", "min", "mins", "minute", "minutes"]),
+        CustomTimeUnit::with_default(TimeUnit::Hour, &["h", "hr", "hrs", "hour", "hours"]),
+        CustomTimeUnit::with_default(TimeUnit::Day, &["d", "day", "days"]),
+        CustomTimeUnit::with_default(TimeUnit::Week, &["w", "week", "weeks"]),
+    ];
+    let words: Vec<_> = text.split_whitespace().collect();
+    let units = words.concat();
+    let units: Vec<_> = units.split(|c: char| !c.is_alphabetic()).filter(|unit| !unit.is_empty()).collect();
+    let numbers: Vec<_> =
+        words.iter().flat_map(|word| word.split(char::is_alphabetic)).filter(|part| !part.is_empty()).collect();
+    // The parser would give a default unit to "30", and read "1.2.3s" as two numbers.
+    let lacks_unit = numbers.len() != units.len() || numbers.iter().any(|number| number.matches('.').count() > 1);
+    // A lone capital M means months to some and minutes to others.
+    if lacks_unit && words != ["0"] || units.contains(&"M") {
+        return None;
+    }
+    // humantime and jiff both refuse spellings that released versions accept, such as "1.001 days".
+    let parser = CustomDurationParser::builder().time_units(&UNITS).parse_multiple(None).allow_time_unit_delimiter();
+    let parsed = parser.disable_exponent().disable_infinity().build().parse(&words.join(" ").to_ascii_lowercase());
+    let duration: std::time::Duration = parsed.ok()?.saturating_into();
+    Some(duration.as_millis().try_into().unwrap_or(FOREVER))
+}

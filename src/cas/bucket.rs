@@ -1,0 +1,67 @@
+//! One prefix of one store, as one client uses it.
+
+use super::hints::HintCache;
+use crate::base::error::{Error, Result};
+use crate::base::event::{Event, EventKind, Listener};
+use crate::base::host::Host;
+use crate::base::time::Moment;
+use crate::model::keys::Layout;
+use crate::store::{Capabilities, Condition, Store, Version};
+use std::sync::Arc;
+
+pub(crate) const DEFAULT_PREFIX: &str = "bucket-lease/";
+pub(crate) const DEFAULT_TIMEOUT_MS: u64 = 10_000;
+/// How long one 429 makes a client treat the store as allowing one write a second.
+const THROTTLE_MEMORY_MS: u64 = 600_000;
+
+pub(crate) struct Bucket {
+    pub(crate) store: Store,
+    pub(crate) layout: Layout,
+    pub(crate) host: Arc<dyn Host>,
+    pub(crate) hints: Box<dyn HintCache>,
+    pub(crate) listener: Option<Box<dyn Listener>>,
+    pub(crate) timeout_ms: u64,
+    pub(crate) check_store: bool,
+}
+
+impl Bucket {
+    pub(crate) fn now(&self) -> Moment {
+        Moment::now(&*self.host)
+    }
+
+    pub(crate) fn capabilities(&self) -> Capabilities {
+        self.store.backend.capabilities()
+    }
+
+    /// 128 random bits in hex.
+    pub(crate) fn nonce(&self) -> Result<String> {
+        let bits =
+            self.host.random().ok_or_else(|| Error::unavailable("The system's source of random numbers failed."))?;
+        Ok(hex::encode(bits.to_be_bytes()))
+    }
+
+    /// The condition that a key is still at `version`, or still absent.
+    pub(crate) fn unchanged_from<'a>(&self, version: Option<&'a Version>) -> Condition<'a> {
+        let alternate = self.store.quirks.get().alternate_form;
+        version.map_or(Condition::Absent, |version| Condition::Matches { version, alternate })
+    }
+
+    pub(crate) fn recently_throttled(&self) -> bool {
+        self.store.quirks.get().throttled_at.is_some_and(|at| self.host.wall_ms().abs_diff(at) < THROTTLE_MEMORY_MS)
+    }
+
+    /// The store allows one write a second to a key, or has lately acted so.
+    pub(crate) fn limits_writes(&self) -> bool {
+        self.capabilities().one_write_a_second || self.recently_throttled()
+    }
+
+    pub(crate) fn report(&self, kind: EventKind, name: &str, token: Option<u64>, message: Option<&str>) {
+        if let Some(listener) = &self.listener {
+            listener(&Event { kind, name, token, message });
+        }
+    }
+
+    pub(crate) fn warn(&self, name: &str, message: &str) {
+        self.report(EventKind::Warning, name, None, Some(message));
+    }
+}

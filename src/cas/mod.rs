@@ -1,0 +1,8 @@
+//! Talking to a store: timeouts and retries, the store check, and compare-and-swap.
+
+pub(crate) mod bucket;
+pub(crate) mod check;
+pub(crate) mod hints;
+pub(crate) mod records;
+pub(crate) mod retry;
+pub(crate) mod swap;

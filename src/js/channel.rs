@@ -1,0 +1,81 @@
+//! Between the operation that is being stepped and JavaScript: outputs one way, answers the other.
+
+use super::input::{Answer, KeptBytes};
+use super::output::{Effect, Output, Outputs, Payload};
+use crate::base::error::{Error, Result};
+use crate::base::host::BoxFuture;
+use crate::store::{Body, HostBody};
+use futures_channel::oneshot;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+thread_local! {
+    static OUTPUTS: RefCell<Outputs> = RefCell::default();
+    static LAST_EFFECT: Cell<u32> = const { Cell::new(0) };
+    static UNANSWERED: RefCell<BTreeMap<u32, oneshot::Sender<(Answer, Option<Body>)>>> = RefCell::default();
+}
+
+pub(super) fn emit(output: Output) {
+    OUTPUTS.with_borrow_mut(|outputs| outputs.0.push(output));
+}
+
+pub(super) fn take_outputs() -> Outputs {
+    OUTPUTS.take()
+}
+
+/// Asks for `effect` when first polled, and cancels it if dropped unanswered.
+pub(super) async fn perform(effect: Effect) -> (Answer, Option<Body>) {
+    struct CancelOnDrop(u32);
+    impl Drop for CancelOnDrop {
+        fn drop(&mut self) {
+            if UNANSWERED.with_borrow_mut(|effects| effects.remove(&self.0)).is_some() {
+                emit(Output::Cancel { id: self.0 });
+            }
+        }
+    }
+
+    let id = LAST_EFFECT.replace(LAST_EFFECT.get().wrapping_add(1));
+    let (sender, receiver) = oneshot::channel();
+    UNANSWERED.with_borrow_mut(|effects| effects.insert(id, sender));
+    let _cancel = CancelOnDrop(id);
+    emit(Output::Perform { id, effect });
+    receiver.await.unwrap_or((Answer::Done, None))
+}
+
+pub(super) fn deliver(id: u32, answer: Answer, body: Option<Body>) {
+    if let Some(sender) = UNANSWERED.with_borrow_mut(|effects| effects.remove(&id)) {
+        let _ = sender.send((answer, body));
+    }
+}
+
+impl From<KeptBytes> for Body {
+    fn from(kept: KeptBytes) -> Self {
+        Self::Host(Arc::new(kept))
+    }
+}
+
+impl HostBody for KeptBytes {
+    fn id(&self) -> u32 {
+        self.id
+    }
+
+    fn size(&self) -> usize {
+        self.size
+    }
+
+    fn sha256(&self) -> BoxFuture<'_, Result<[u8; 32]>> {
+        Box::pin(async {
+            let (_, digest) = perform(Effect::Sha256 { body: Payload::Kept(self.id) }).await;
+            digest.and_then(|digest| digest.bytes()?.as_ref().try_into().ok()).ok_or_else(|| {
+                Error::invalid("This bucket needs checksums, and crypto.subtle is missing. Serve the page by HTTPS.")
+            })
+        })
+    }
+}
+
+impl Drop for KeptBytes {
+    fn drop(&mut self) {
+        emit(Output::Free { id: self.id });
+    }
+}

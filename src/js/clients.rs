@@ -1,0 +1,159 @@
+//! Clients, built from the settings that JavaScript keeps. One lives here only while an operation uses it.
+
+use super::channel::emit;
+use super::host::JsHost;
+use super::host_store::HostStore;
+use super::input::{ClientSettings, S3Settings, StoreSettings};
+use super::output::Output;
+use crate::backends::s3::{Credentials, S3};
+use crate::base::duration::TIMEOUT;
+use crate::base::error::{Error, Result};
+use crate::base::event::Event;
+use crate::cas::bucket::{Bucket, DEFAULT_PREFIX, DEFAULT_TIMEOUT_MS};
+use crate::cas::hints::{HintCache, RecordHints};
+use crate::lease::client::Client;
+use crate::model::keys::{Layout, RecordId};
+use crate::store::Store;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::{Rc, Weak};
+use std::sync::Arc;
+use tsify::Ts;
+use wasm_bindgen::prelude::wasm_bindgen;
+
+#[wasm_bindgen(typescript_custom_section)]
+const TYPES: &str = "
+export type Json = unknown;
+export interface ClientState {
+  readonly id: number;
+  readonly storeId: number;
+  readonly settings: ClientSettings;
+  quirks: string | undefined;
+  getHints(key: string): string | undefined;
+  setHints(key: string, hints: string): void;
+}";
+
+#[wasm_bindgen]
+extern "C" {
+    /// What JavaScript keeps for a client. It is lent to the core for one step at a time.
+    #[wasm_bindgen(typescript_type = "ClientState")]
+    pub type ClientState;
+    #[wasm_bindgen(method, getter)]
+    fn id(this: &ClientState) -> f64;
+    #[wasm_bindgen(method, getter = storeId)]
+    fn store_id(this: &ClientState) -> f64;
+    #[wasm_bindgen(method, getter)]
+    fn settings(this: &ClientState) -> Ts<ClientSettings>;
+    #[wasm_bindgen(method, getter)]
+    fn quirks(this: &ClientState) -> Option<String>;
+    #[wasm_bindgen(method, setter)]
+    fn set_quirks(this: &ClientState, quirks: &str);
+    #[wasm_bindgen(method, js_name = getHints)]
+    fn get_hints(this: &ClientState, key: &str) -> Option<String>;
+    #[wasm_bindgen(method, js_name = setHints)]
+    fn set_hints(this: &ClientState, key: &str, hints: &str);
+}
+
+thread_local! {
+    static LENT: RefCell<Option<ClientState>> = const { RefCell::new(None) };
+    /// By the ids of their store and of themselves.
+    static CLIENTS: RefCell<BTreeMap<(u64, u64), Weak<Session>>> = RefCell::default();
+}
+
+/// A client that is in use.
+pub(super) struct Session {
+    key: (u64, u64),
+    pub(super) client: Client,
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        CLIENTS.with_borrow_mut(|clients| clients.remove(&self.key));
+    }
+}
+
+impl Session {
+    /// Shares the client, or else its store, with the operations that are using it already.
+    pub(super) fn open(state: &ClientState) -> Result<Rc<Self>> {
+        let key = (state.store_id() as u64, state.id() as u64);
+        let find = |range| CLIENTS.with_borrow(|clients| clients.range(range).find_map(|(_, open)| open.upgrade()));
+        if let Some(session) = find(key..=key) {
+            return Ok(session);
+        }
+        let settings = state.settings().to_rust().map_err(|error| Error::invalid(error.to_string()))?;
+        let store = match find((key.0, 0)..=(key.0, u64::MAX)) {
+            Some(other) => other.client.bucket.store.clone(),
+            None => store(settings.store, state.quirks())?,
+        };
+        let bucket = Bucket {
+            store,
+            layout: Layout::new(settings.prefix.as_deref().unwrap_or(DEFAULT_PREFIX))?,
+            host: Arc::new(JsHost),
+            hints: Box::new(LentHints),
+            listener: settings.listening.then(|| Box::new(report) as _),
+            timeout_ms: TIMEOUT.parse_given(settings.timeout)?.unwrap_or(DEFAULT_TIMEOUT_MS),
+            check_store: settings.check_store.unwrap_or(true),
+        };
+        let session = Rc::new(Self { key, client: Client::new(bucket, settings.label)? });
+        CLIENTS.with_borrow_mut(|clients| clients.insert(key, Rc::downgrade(&session)));
+        Ok(session)
+    }
+
+    /// Runs `step` with the client's hints at hand, and saves what it learned about the store.
+    pub(super) fn lend<T>(&self, state: ClientState, step: impl FnOnce() -> T) -> T {
+        let quirks = &self.client.bucket.store.quirks;
+        let before = quirks.get();
+        LENT.set(Some(state));
+        let output = step();
+        if let Some(state) = LENT.take().filter(|_| quirks.get() != before) {
+            state.set_quirks(&serde_json::to_string(&quirks.get()).unwrap_or_default());
+        }
+        output
+    }
+}
+
+fn store(settings: StoreSettings, quirks: Option<String>) -> Result<Store> {
+    let store = match settings {
+        StoreSettings::Memory => Store::new(HostStore { is_r2: false }),
+        StoreSettings::R2 => Store::new(HostStore { is_r2: true }),
+        StoreSettings::S3(settings) => s3(*settings)?,
+    };
+    if let Some(learned) = quirks.and_then(|text| serde_json::from_str(&text).ok()) {
+        store.quirks.learn(|quirks| *quirks = learned);
+    }
+    Ok(store)
+}
+
+fn s3(S3Settings { bucket, region, endpoint, addressing, credentials, write_headers }: S3Settings) -> Result<Store> {
+    let mut s3 = S3::new(bucket);
+    s3 = region.into_iter().fold(s3, S3::region);
+    s3 = endpoint.into_iter().fold(s3, S3::endpoint);
+    s3 = addressing.into_iter().fold(s3, S3::addressing);
+    s3 = write_headers.into_iter().fold(s3, |s3, (name, value)| s3.write_header(name, value));
+    s3 = match credentials.map(Credentials::from) {
+        Some(fixed) => fixed.validate().map(|()| s3.credentials(fixed))?,
+        None => s3.credentials(JsHost),
+    };
+    s3.build_or(|| Ok(Box::new(JsHost)))
+}
+
+fn report(&Event { kind, name, token, message }: &Event<'_>) {
+    emit(Output::Event { event: kind.as_str(), name: name.to_owned(), token, message: message.map(str::to_owned) });
+}
+
+/// Read and written within one step, so no operation can write back stale hints.
+struct LentHints;
+
+impl HintCache for LentHints {
+    fn get(&self, id: &RecordId) -> RecordHints {
+        let text = LENT.with_borrow(|state| state.as_ref()?.get_hints(&id.key));
+        text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+    }
+
+    fn update(&self, id: &RecordId, change: &mut dyn FnMut(&mut RecordHints)) {
+        let mut hints = self.get(id);
+        change(&mut hints);
+        let text = serde_json::to_string(&hints).unwrap_or_default();
+        LENT.with_borrow(|state| state.as_ref().map(|state| state.set_hints(&id.key, &text)));
+    }
+}

@@ -1,0 +1,110 @@
+//! The core's traits, implemented by effects.
+
+use super::channel::perform;
+use super::input::Answer;
+use super::output::{Effect, text};
+use crate::backends::http::transport::{HttpRequest, HttpResponse, Transport};
+use crate::backends::s3::{Credentials, CredentialsProvider};
+use crate::base::error::Result;
+use crate::base::host::{BoxFuture, Host};
+use crate::base::json::Json;
+use crate::lease::commit::stage::{ChangeSource, ObjectChange};
+use crate::recipes::objects::Rewrite;
+use crate::recipes::refresh::Freshness;
+use crate::store::Body;
+use futures_util::{FutureExt, TryFutureExt};
+use wasm_bindgen::prelude::wasm_bindgen;
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(js_namespace = performance, js_name = now)]
+    fn performance_now() -> f64;
+}
+
+pub(super) struct JsHost;
+
+#[allow(clippy::disallowed_methods, reason = "this is the Host")]
+impl Host for JsHost {
+    fn wall_ms(&self) -> u64 {
+        js_sys::Date::now() as u64
+    }
+
+    fn monotonic_ms(&self) -> u64 {
+        performance_now() as u64
+    }
+
+    fn sleep(&self, ms: u64) -> BoxFuture<'static, ()> {
+        Box::pin(perform(Effect::Sleep { ms }).map(drop))
+    }
+
+    fn random(&self) -> Option<u128> {
+        let mut bytes = [0; 16];
+        getrandom::fill(&mut bytes).ok().map(|()| u128::from_le_bytes(bytes))
+    }
+
+    /// Only the Rust API spawns. In JavaScript a heartbeat is a timer, which can vanish with its request.
+    fn spawn(&self, _: BoxFuture<'static, ()>) {}
+}
+
+impl Transport for JsHost {
+    fn send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse, String>> {
+        Box::pin(self.try_send(request).map_err(|error| error.message().to_owned()))
+    }
+
+    fn try_send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse>> {
+        let HttpRequest { method, url, headers, response_limit: limit, body, body_use } = request;
+        Box::pin(async move {
+            let effect =
+                Effect::Http { method: method.to_owned(), url, headers, body: (&body).into(), limit, body_use };
+            match perform(effect).await {
+                (Answer::Http { status, headers }, body) => {
+                    Ok(HttpResponse { status, headers, body: body.unwrap_or_default() })
+                }
+                (other, _) => Err(other.into_error()),
+            }
+        })
+    }
+}
+
+impl CredentialsProvider for JsHost {
+    fn credentials(&self, refresh: bool) -> BoxFuture<'_, Result<Credentials>> {
+        Box::pin(perform(Effect::Credentials { refresh }).map(|(answer, _)| match answer {
+            Answer::Credentials(keys) => Ok(keys.into()),
+            other => Err(other.into_error()),
+        }))
+    }
+}
+
+// If a caller's function throws, JavaScript keeps the error and rethrows it once the operation has ended.
+
+impl Freshness for JsHost {
+    fn is_fresh<'a>(&'a self, value: &'a Json) -> BoxFuture<'a, Result<bool>> {
+        Box::pin(perform(Effect::Callback { value: text(Some(value)), body: None }).map(|(answer, _)| match answer {
+            Answer::Fresh(fresh) => Ok(fresh),
+            other => Err(other.into_error()),
+        }))
+    }
+}
+
+impl Rewrite for JsHost {
+    fn apply(&mut self, old: Option<Body>) -> BoxFuture<'_, Result<Option<Body>>> {
+        Box::pin(async move {
+            match perform(Effect::Callback { value: None, body: old.as_ref().map(Into::into) }).await {
+                (Answer::Done, body) => Ok(body),
+                (other, _) => Err(other.into_error()),
+            }
+        })
+    }
+}
+
+impl ChangeSource for JsHost {
+    fn next(&mut self) -> BoxFuture<'_, Result<Option<ObjectChange>>> {
+        Box::pin(perform(Effect::Callback { value: None, body: None }).map(|(answer, body)| match answer {
+            Answer::Done => Ok(None),
+            Answer::Change(change) => {
+                Ok(Some(ObjectChange { key: change.key, body, headers: change.headers.into(), last: change.last }))
+            }
+            other => Err(other.into_error()),
+        }))
+    }
+}

@@ -1,0 +1,287 @@
+//! What JavaScript sends. Durations are text, with a unit.
+
+use crate::backends::s3::{Addressing, Credentials};
+use crate::base::error::{Error, ErrorCode};
+use crate::base::json::{Json, null_is_some};
+use crate::lease::run::AfterCrash;
+use crate::model::edit::ValueEdit;
+use crate::model::record::PendingCommit;
+use crate::model::status::Kind;
+use crate::recipes::elect::LeadEnd;
+use crate::store::ObjectHeaders;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use tsify::Tsify;
+
+#[derive(Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum Call {
+    /// Only checks the client's settings.
+    Validate,
+    /// For `memory().advance` and the command line.
+    ParseDuration(String),
+    Acquire(Box<AcquireCall>),
+    /// Through the lease whose snapshot is given.
+    Lease(String, LeaseCall),
+    Object(String, ObjectCall),
+    Record(Kind, String, RecordCall),
+}
+
+#[derive(Default, Deserialize, Tsify)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct AcquireCall {
+    pub(super) names: Vec<String>,
+    pub(super) recipe: Recipe,
+    pub(super) ttl: Option<String>,
+    pub(super) wait: Option<String>,
+    pub(super) max_hold: Option<String>,
+    pub(super) auto_renew: Option<bool>,
+    #[serde(deserialize_with = "null_is_some")]
+    pub(super) info: Option<Json>,
+    pub(super) after_crash: AfterCrash,
+}
+
+#[derive(Default, Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum Recipe {
+    #[default]
+    Plain,
+    Once {
+        #[serde(default)]
+        fingerprint: Option<String>,
+        #[serde(default)]
+        keep: Option<String>,
+    },
+    Every {
+        period: String,
+        #[serde(default)]
+        at: Option<u64>,
+    },
+    Refresh {
+        stale: bool,
+    },
+    Campaign {
+        resigned: bool,
+    },
+    Resume {
+        ticket: String,
+    },
+}
+
+#[derive(Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum LeaseCall {
+    PollTimeout,
+    HandleTimeout,
+    /// Fails with the reason why the lease is not held.
+    Interruption,
+    HowLost,
+    Retire,
+    /// With a new ttl, if given.
+    Renew(Option<String>),
+    SetValue(ValueEdit),
+    Release {
+        value: ValueEdit,
+        failed: bool,
+    },
+    ReleaseUnused,
+    ReleaseAfterWork {
+        failed: bool,
+    },
+    HandOff,
+    Finish(JobOutcome),
+    Resign {
+        end: LeadEnd,
+        interrupted: bool,
+    },
+    Stage(ValueEdit),
+    Commit {
+        pending: Option<PendingCommit>,
+        value: ValueEdit,
+    },
+}
+
+#[derive(Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum JobOutcome {
+    Returned(ValueEdit),
+    /// Why the result is not JSON.
+    Unstorable(String),
+    Threw,
+}
+
+#[derive(Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum ObjectCall {
+    Read,
+    /// Creates, or replaces `version`.
+    Put {
+        version: Option<String>,
+        body: KeptBytes,
+        headers: Option<Headers>,
+    },
+    Update(Option<Headers>),
+}
+
+#[derive(Deserialize, Tsify)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub(super) enum RecordCall {
+    /// With no `last`, an inspection.
+    Observe {
+        last: Option<String>,
+        interval: Option<String>,
+    },
+    /// From this cursor. Here and in `Statuses` the name is only the start of names.
+    ListKeys(Option<String>),
+    Statuses(Vec<String>),
+    Revoke {
+        token: Option<u64>,
+        abandon_commit: bool,
+    },
+    Forget,
+}
+
+impl Call {
+    /// Whether the caller's data may have been written if the call is cut off.
+    pub(super) fn writes_data(&self) -> bool {
+        use LeaseCall::{Commit, Finish, Release, SetValue};
+        match self {
+            Self::Lease(_, Release { value, .. }) => *value != ValueEdit::Keep,
+            Self::Lease(_, call) => matches!(call, SetValue(_) | Commit { .. } | Finish(_)),
+            Self::Object(_, call) => !matches!(call, ObjectCall::Read),
+            Self::Record(_, _, call) => matches!(call, RecordCall::Revoke { .. } | RecordCall::Forget),
+            Self::Validate | Self::ParseDuration(_) | Self::Acquire(_) => false,
+        }
+    }
+}
+
+/// The answer to an effect. Bytes for the core to parse come beside it.
+#[derive(Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum Answer {
+    Done,
+    Http { status: u16, headers: Vec<(String, String)> },
+    Store(Box<StoreReply>),
+    PreconditionFailed,
+    Throttled,
+    TooLarge,
+    Credentials(Keys),
+    Fresh(bool),
+    Change(Box<Change>),
+    Failed { code: ErrorCode, message: String },
+}
+
+impl Answer {
+    /// For any answer but the one that was expected.
+    pub(super) fn into_error(self) -> Error {
+        match self {
+            Self::Failed { code, message } => Error::new(code, message),
+            _ => Error::unavailable("The core could not read an answer."),
+        }
+    }
+}
+
+/// Bytes that JavaScript keeps, because wasm memory never shrinks.
+#[derive(Deserialize, Tsify)]
+pub(super) struct KeptBytes {
+    pub(super) id: u32,
+    pub(super) size: usize,
+}
+
+#[derive(Default, Deserialize, Tsify)]
+#[serde(default)]
+pub(super) struct StoreReply {
+    pub(super) now: Option<u64>,
+    /// Absent if the object is.
+    pub(super) version: Option<String>,
+    pub(super) modified: Option<u64>,
+    pub(super) headers: Headers,
+    /// Keys and sizes.
+    pub(super) entries: Vec<(String, u64)>,
+    pub(super) cursor: Option<String>,
+}
+
+/// One change of a commit. With no bytes beside it, a deletion.
+#[derive(Default, Deserialize, Tsify)]
+#[serde(default)]
+pub(super) struct Change {
+    pub(super) key: String,
+    pub(super) headers: Headers,
+    pub(super) last: bool,
+}
+
+#[derive(Default, Serialize, Deserialize, Tsify)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Headers {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    content_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cache_control: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    content_encoding: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    content_disposition: Option<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    metadata: BTreeMap<String, String>,
+}
+
+impl From<Headers> for ObjectHeaders {
+    fn from(Headers { content_type, cache_control, content_encoding, content_disposition, metadata }: Headers) -> Self {
+        Self { content_type, cache_control, content_encoding, content_disposition, metadata: Vec::from_iter(metadata) }
+    }
+}
+
+impl From<ObjectHeaders> for Headers {
+    fn from(headers: ObjectHeaders) -> Self {
+        let ObjectHeaders { content_type, cache_control, content_encoding, content_disposition, .. } = headers;
+        let mut metadata = BTreeMap::new();
+        metadata.extend(headers.metadata);
+        Self { content_type, cache_control, content_encoding, content_disposition, metadata }
+    }
+}
+
+#[derive(Default, Deserialize, Tsify)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Keys {
+    access_key_id: String,
+    secret_access_key: String,
+    session_token: String,
+}
+
+impl From<Keys> for Credentials {
+    fn from(keys: Keys) -> Self {
+        Self::new(keys.access_key_id, keys.secret_access_key).session_token(keys.session_token)
+    }
+}
+
+#[derive(Default, Deserialize, Tsify)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct ClientSettings {
+    pub(super) store: StoreSettings,
+    pub(super) prefix: Option<String>,
+    pub(super) label: Option<String>,
+    pub(super) timeout: Option<String>,
+    pub(super) check_store: Option<bool>,
+    pub(super) listening: bool,
+}
+
+#[derive(Default, Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum StoreSettings {
+    #[default]
+    Memory,
+    R2,
+    S3(Box<S3Settings>),
+}
+
+#[derive(Default, Deserialize, Tsify)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct S3Settings {
+    pub(super) bucket: String,
+    pub(super) region: Option<String>,
+    pub(super) endpoint: Option<String>,
+    pub(super) addressing: Option<Addressing>,
+    /// Absent if they are to be asked for.
+    pub(super) credentials: Option<Keys>,
+    pub(super) write_headers: BTreeMap<String, String>,
+}

@@ -1,0 +1,116 @@
+//! The exported functions, and the table of operations in progress. Each runs one operation as far as it can go.
+#![allow(unreachable_pub, reason = "wasm-bindgen exports only what is public")]
+
+use super::calls;
+use super::channel::{deliver, emit, take_outputs};
+use super::clients::{ClientState, Session};
+use super::input::{Answer, Call, KeptBytes};
+use super::output::{CallResult, Output, Outputs};
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::host::BoxFuture;
+use crate::base::sync::Signal;
+use crate::store::Body;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::task::{Context, Poll, Wake, Waker};
+use tsify::{Ts, Tsify};
+use wasm_bindgen::prelude::{UnwrapThrowExt, wasm_bindgen};
+
+thread_local! {
+    static OPERATIONS: RefCell<BTreeMap<u64, Operation>> = RefCell::default();
+}
+
+struct Operation {
+    session: Rc<Session>,
+    call: BoxFuture<'static, Result<CallResult>>,
+    stop: Rc<Signal>,
+    woken: Arc<Woken>,
+}
+
+struct Woken(AtomicBool);
+
+impl Wake for Woken {
+    fn wake(self: Arc<Self>) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+impl Operation {
+    fn new(state: &ClientState, call: &Ts<Call>) -> Result<Self> {
+        let call = call.to_rust().map_err(|error| Error::invalid(error.to_string()))?;
+        let (session, stop) = (Session::open(state)?, Rc::new(Signal::default()));
+        let shared = (session.clone(), stop.clone());
+        let call = Box::pin(async move { calls::run(&shared.0, call, &shared.1).await });
+        Ok(Self { session, call, stop, woken: Arc::new(Woken(true.into())) })
+    }
+
+    fn poll(&mut self, state: ClientState) -> Poll<Result<CallResult>> {
+        let waker = Waker::from(self.woken.clone());
+        self.session.lend(state, || {
+            let mut outcome = Poll::Pending;
+            while outcome.is_pending() && self.woken.0.swap(false, Relaxed) {
+                outcome = self.call.as_mut().poll(&mut Context::from_waker(&waker));
+            }
+            outcome
+        })
+    }
+}
+
+/// Begins an operation. JavaScript chooses its id, so that none is used again after a trap.
+#[wasm_bindgen]
+pub fn start(id: f64, state: ClientState, call: Ts<Call>) -> Ts<Outputs> {
+    match Operation::new(&state, &call) {
+        Ok(operation) => drop(OPERATIONS.with_borrow_mut(|operations| operations.insert(id as u64, operation))),
+        Err(error) => emit(Output::Failed { error: (&error).into() }),
+    }
+    step(id, state, |_| ())
+}
+
+/// Answers an effect, with `bytes` for the core to parse or with bytes that JavaScript has `kept`.
+#[wasm_bindgen]
+pub fn resume(
+    id: f64,
+    state: ClientState,
+    effect: u32,
+    answer: Ts<Answer>,
+    bytes: Option<Vec<u8>>,
+    kept: Option<Ts<KeptBytes>>,
+) -> Ts<Outputs> {
+    let body = bytes.map(Body::from).or_else(|| kept?.to_rust().ok().map(Body::from));
+    let unreadable = |_| Answer::Failed { code: ErrorCode::Unavailable, message: "an unreadable answer".to_owned() };
+    deliver(effect, answer.to_rust().unwrap_or_else(unreadable), body);
+    step(id, state, |_| ())
+}
+
+/// Tells an operation to stop waiting.
+#[wasm_bindgen]
+pub fn stop(id: f64, state: ClientState) -> Ts<Outputs> {
+    step(id, state, |operation| operation.stop.raise())
+}
+
+/// Frees an operation whose caller has gone.
+#[wasm_bindgen]
+pub fn abandon(id: f64) -> Ts<Outputs> {
+    OPERATIONS.with_borrow_mut(|operations| operations.remove(&(id as u64)));
+    take_outputs().into_ts().unwrap_throw()
+}
+
+/// Whether cutting this call off leaves its outcome unknown.
+#[wasm_bindgen(js_name = writesData)]
+pub fn writes_data(call: Ts<Call>) -> bool {
+    call.to_rust().is_ok_and(|call| call.writes_data())
+}
+
+fn step(id: f64, state: ClientState, prepare: fn(&Operation)) -> Ts<Outputs> {
+    OPERATIONS.with_borrow_mut(|operations| {
+        let Some(operation) = operations.get_mut(&(id as u64)) else { return };
+        prepare(operation);
+        let Poll::Ready(outcome) = operation.poll(state) else { return };
+        emit(outcome.map_or_else(|error| Output::Failed { error: (&error).into() }, |result| Output::Done { result }));
+        operations.remove(&(id as u64));
+    });
+    take_outputs().into_ts().unwrap_throw()
+}

@@ -1,0 +1,248 @@
+//! What JavaScript is sent. Callers' JSON goes as text, so that it is parsed only if it is wanted.
+
+use super::input::Headers;
+use crate::backends::http::transport::BodyUse;
+use crate::base::error::{Error, ErrorCode};
+use crate::base::holder::Holder;
+use crate::base::json::Json;
+use crate::base::time::Moment;
+use crate::lease::handle::{Handle, Phase};
+use crate::lease::heartbeat::{Timeout, poll_timeout};
+use crate::model::record::PendingCommit;
+use crate::model::status::{LeaseState, LeaseStatus, PastTerm, TermEnd};
+use crate::recipes::elect::AfterTerm;
+use crate::store::Body;
+use serde::Serialize;
+use tsify::Tsify;
+
+/// All that one step gives, in order.
+#[derive(Default, Serialize, Tsify)]
+pub(super) struct Outputs(pub(super) Vec<Output>);
+
+#[derive(Serialize, Tsify)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub(super) enum Output {
+    Perform {
+        id: u32,
+        effect: Effect,
+    },
+    Cancel {
+        id: u32,
+    },
+    /// These kept bytes are no longer needed.
+    Free {
+        id: u32,
+    },
+    Handle {
+        view: HandleView,
+    },
+    Progress {
+        done: u64,
+    },
+    Event {
+        #[serde(rename = "type")]
+        #[tsify(type = "string")]
+        event: &'static str,
+        name: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        token: Option<u64>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        message: Option<String>,
+    },
+    Done {
+        result: CallResult,
+    },
+    Failed {
+        error: CoreError,
+    },
+}
+
+/// Something for JavaScript to do and answer.
+#[derive(Serialize, Tsify)]
+#[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub(super) enum Effect {
+    Sleep {
+        ms: u64,
+    },
+    Http {
+        method: String,
+        url: String,
+        headers: Vec<(String, String)>,
+        body: Payload,
+        limit: usize,
+        body_use: BodyUse,
+    },
+    Credentials {
+        refresh: bool,
+    },
+    /// With `keep`, the body stays in JavaScript.
+    Get {
+        key: String,
+        limit: usize,
+        keep: bool,
+    },
+    Head {
+        key: String,
+    },
+    Put {
+        key: String,
+        body: Payload,
+        headers: Headers,
+        if_absent: bool,
+        if_version: Option<String>,
+    },
+    Delete {
+        key: String,
+        if_version: Option<String>,
+    },
+    List {
+        prefix: String,
+        cursor: Option<String>,
+    },
+    Sha256 {
+        body: Payload,
+    },
+    /// Runs the call's own function: `fresh` on a value, `change` on a body, or the iterator of a commit.
+    Callback {
+        value: Option<String>,
+        body: Option<Payload>,
+    },
+}
+
+/// The id of kept bytes, or text. The core makes no other bodies than text.
+#[derive(Serialize, Tsify)]
+#[serde(untagged)]
+pub(super) enum Payload {
+    Kept(u32),
+    Text(String),
+}
+
+impl From<&Body> for Payload {
+    fn from(body: &Body) -> Self {
+        match body {
+            Body::Host(kept) => Self::Kept(kept.id()),
+            Body::Bytes(bytes) => Self::Text(String::from_utf8_lossy(bytes).into_owned()),
+        }
+    }
+}
+
+#[derive(Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum CallResult {
+    Empty,
+    Ms(u64),
+    Text(String),
+    Changed(bool),
+    /// A task's stored value.
+    Value(Option<String>),
+    AfterTerm(AfterTerm),
+    Staged(Option<PendingCommit>),
+    Version(Option<String>),
+    Object {
+        version: String,
+        body: Payload,
+        headers: Headers,
+    },
+    Observed {
+        status: Option<CoreStatus>,
+        digest: String,
+    },
+    Keys {
+        batches: Vec<Vec<String>>,
+        cursor: Option<String>,
+    },
+    Statuses(Vec<CoreStatus>),
+}
+
+pub(super) fn text(json: Option<&Json>) -> Option<String> {
+    json.map(|json| json.text().to_owned())
+}
+
+#[derive(Serialize, Tsify)]
+pub(super) struct HandleView {
+    /// The whole handle, to be passed back unread.
+    snapshot: String,
+    name: String,
+    token: u64,
+    phase: Phase,
+    previous: Option<TermEnd>,
+    deadline: Moment,
+    timeout: Timeout,
+    value: Option<String>,
+    attempt: u64,
+    period: Option<u64>,
+}
+
+impl HandleView {
+    pub(super) fn new(handle: &Handle, now: Moment) -> Self {
+        let snapshot = serde_json::to_string(handle).unwrap_or_default();
+        handle.with(|state| Self {
+            snapshot,
+            name: handle.id.name.clone(),
+            token: handle.token,
+            phase: state.phase,
+            previous: state.previous,
+            deadline: state.deadline,
+            timeout: poll_timeout(state, now),
+            value: text(state.stored.record.value.as_ref()),
+            attempt: state.stored.record.run.attempt,
+            period: state.stored.record.run.attempted_period,
+        })
+    }
+}
+
+#[derive(Serialize, Tsify)]
+pub(super) struct CoreError {
+    code: ErrorCode,
+    message: String,
+    lease: Option<String>,
+    holder: Option<CoreHolder>,
+    committed: bool,
+    cause: Option<Box<CoreError>>,
+}
+
+impl From<&Error> for CoreError {
+    fn from(error: &Error) -> Self {
+        let cause = std::error::Error::source(error).and_then(|source| source.downcast_ref::<Error>());
+        Self {
+            code: error.code(),
+            message: error.message().to_owned(),
+            lease: error.lease().map(str::to_owned),
+            holder: error.holder().cloned().map(Into::into),
+            committed: error.committed(),
+            cause: cause.map(|cause| Box::new(cause.into())),
+        }
+    }
+}
+
+#[derive(Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct CoreHolder {
+    label: String,
+    info: Option<String>,
+    acquired_at: u64,
+    remaining_ms: Option<u64>,
+}
+
+impl From<Holder> for CoreHolder {
+    fn from(Holder { label, acquired_at_ms, remaining_ms, info }: Holder) -> Self {
+        Self { label, info: text(info.as_ref()), acquired_at: acquired_at_ms, remaining_ms }
+    }
+}
+
+#[derive(Serialize, Tsify)]
+pub(super) struct CoreStatus {
+    name: String,
+    state: LeaseState,
+    token: u64,
+    holder: Option<CoreHolder>,
+    value: Option<String>,
+    publishing: bool,
+    history: Vec<PastTerm>,
+}
+
+impl From<LeaseStatus> for CoreStatus {
+    fn from(LeaseStatus { name, state, token, holder, publishing, history, value }: LeaseStatus) -> Self {
+        Self { name, state, token, holder: holder.map(Into::into), value: text(value.as_ref()), publishing, history }
+    }
+}

@@ -1,0 +1,112 @@
+//! Changing a record that someone else holds or held: `revoke` and `forget`.
+
+use crate::base::error::{Error, ErrorCode, Result, quoted};
+use crate::cas::bucket::Bucket;
+use crate::cas::check::ensure_safe;
+use crate::cas::records::{self, RecordWrite};
+use crate::cas::retry::Budget;
+use crate::cas::swap::Swapped;
+use crate::model::keys::RecordId;
+use crate::model::read::RecordRead;
+use crate::model::record::{Record, RunState};
+use crate::model::status::{Kind, TermEnd};
+use crate::store::Fault;
+
+const PREMATURE_MS: u64 = 24 * 3_600_000;
+
+/// True if this ended the term, or dropped a commit.
+pub(crate) async fn revoke(bucket: &Bucket, id: &RecordId, token: Option<u64>, abandon_commit: bool) -> Result<bool> {
+    let budget = &mut Budget::new(bucket, &id.name);
+    let mut read = records::read(budget, id).await?;
+    let Some(first) = read.record().cloned() else { return Ok(false) };
+    // Fixed now, or a retry could revoke the next holder.
+    let token = token.unwrap_or(first.token);
+    let has_work = |record: &Record| {
+        record.token == token && (record.holder.is_some() || abandon_commit && record.pending.is_some())
+    };
+    if !has_work(&first) {
+        return Ok(false);
+    }
+    // The commit that the last try was to drop, if there was no term left to end.
+    let mut dropping = None;
+    while let Some(mut next) = read.record().filter(|record| has_work(record)).cloned() {
+        dropping = next.pending.clone().filter(|_| next.holder.is_none());
+        next.end_term(TermEnd::Revoked);
+        next.set_pending_commit(next.pending_commit().filter(|_| !abandon_commit));
+        match overwrite(budget, id, &read, next).await? {
+            Some(found) => read = found,
+            None => return Ok(true),
+        }
+    }
+    let Some(record) = read.record() else { return Ok(false) };
+    if dropping.is_some() && record.pending != dropping {
+        // The history does not say whether a later holder found the commit, and published it.
+        let unknown = || Error::outcome_unknown("The commit was either dropped, or published by a later holder.");
+        return (record.token == token).then_some(true).ok_or_else(unknown);
+    }
+    if first.holder.is_none() {
+        return Ok(false);
+    }
+    let term = record
+        .history
+        .find(token)
+        .ok_or_else(|| Error::outcome_unknown("The term is over, and has left the history."))?;
+    Ok(term.end == TermEnd::Revoked)
+}
+
+/// True if there was a result or an abandoned run to forget.
+pub(crate) async fn forget(bucket: &Bucket, id: &RecordId) -> Result<bool> {
+    let budget = &mut Budget::new(bucket, &id.name);
+    let mut read = records::read(budget, id).await?;
+    let Some(token) = read.record().map(|record| record.token) else { return Ok(false) };
+    let once = id.kind == Kind::Once;
+    // A period far ahead of the store's clock was finished by a wrong `at`, and blocks all those before it.
+    let now = read.store_time;
+    let premature = |run: &RunState| now.is_some_and(|now| run.finished_period > Some(now + PREMATURE_MS));
+    // Fixed now, or a retry could forget the result of the run that this call allowed.
+    let has_work = |Record { token: current, run, .. }: &&Record| {
+        *current == token && (run.started || premature(run) || once && run.finished_at.is_some())
+    };
+    let mut tried = false;
+    while let Some(mut next) = read.record().filter(has_work).cloned() {
+        if records::time_to_vacancy(bucket, id, &read, &mut None) > 0 {
+            let (name, kind) = (quoted(&id.name), id.kind.name());
+            let message = format!("{name} is running now. Let it end, or first `revoke` it with the kind \"{kind}\".");
+            return Err(Error::new(ErrorCode::Busy, message).held_by(read.holder()));
+        }
+        next.end_term(TermEnd::Expired);
+        next.run.started = false;
+        if premature(&next.run) {
+            next.run.finished_period = now;
+        }
+        if once {
+            (next.value, next.run) = (None, next.run.cleared());
+        }
+        tried = true;
+        match overwrite(budget, id, &read, next).await? {
+            Some(found) => read = found,
+            None => break,
+        }
+    }
+    Ok(tried)
+}
+
+/// `None` if it landed; otherwise the newer record.
+async fn overwrite(
+    budget: &mut Budget<'_>,
+    id: &RecordId,
+    base: &RecordRead,
+    next: Record,
+) -> Result<Option<RecordRead>> {
+    if budget.is_spent() {
+        return Err(Fault::PreconditionFailed.into());
+    }
+    ensure_safe(budget.bucket, &id.name).await?;
+    let next = &Record { write: budget.bucket.nonce()?, ..next };
+    match (RecordWrite { id, base: base.version(), next, wrote_at: None }).send(budget).await {
+        Swapped::Landed { .. } => Ok(None),
+        Swapped::MovedOn { found, .. } => Ok(Some(*found)),
+        Swapped::Unsettled(error) => Err(error.into_outcome_unknown()),
+        Swapped::Rejected(error) => Err(error),
+    }
+}

@@ -1,0 +1,51 @@
+//! Who is asking for leases, and how they want them.
+
+use crate::base::duration::{FOREVER, TTL};
+use crate::base::error::{Error, Result};
+use crate::base::json::Json;
+use crate::cas::bucket::Bucket;
+
+const DEFAULT_LABEL: &str = "unnamed";
+const MAX_LABEL_BYTES: usize = 256;
+const DEFAULT_TTL_MS: u64 = 30_000;
+/// A third of this is the shortest renewal interval that one write a second allows.
+const MIN_THROTTLED_TTL_MS: u64 = 3_000;
+
+pub(crate) struct Client {
+    pub(crate) bucket: Bucket,
+    pub(crate) label: String,
+}
+
+impl Client {
+    pub(crate) fn new(bucket: Bucket, label: Option<String>) -> Result<Self> {
+        let label = label.unwrap_or_else(|| DEFAULT_LABEL.to_owned());
+        if label.len() > MAX_LABEL_BYTES {
+            return Err(Error::invalid("The label is over 256 bytes. Shorten it, and put details in `info`."));
+        }
+        Ok(Self { bucket, label })
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct AcquireParams {
+    pub(crate) ttl_ms: u64,
+    pub(crate) wait_ms: u64,
+    /// How long the heartbeat runs: 0 for none.
+    pub(crate) renew_for_ms: u64,
+    pub(crate) info: Option<Json>,
+}
+
+impl Default for AcquireParams {
+    fn default() -> Self {
+        Self { ttl_ms: DEFAULT_TTL_MS, wait_ms: 0, renew_for_ms: FOREVER, info: None }
+    }
+}
+
+pub(crate) fn check_ttl(bucket: &Bucket, ttl_ms: u64) -> Result<()> {
+    if TTL.check(ttl_ms)? < MIN_THROTTLED_TTL_MS && bucket.capabilities().one_write_a_second {
+        return Err(Error::invalid(
+            "R2 allows one write a second to a key, so a ttl under 3 s could not be renewed. Use 3 s or more.",
+        ));
+    }
+    Ok(())
+}

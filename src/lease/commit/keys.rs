@@ -1,0 +1,41 @@
+//! The keys of one commit, which must not get in each other's way.
+
+use crate::base::error::{Error, Result, quoted};
+use std::collections::BTreeSet;
+
+const MAX_CHANGES: usize = 100_000;
+
+#[derive(Default)]
+pub(super) struct Keys(BTreeSet<String>);
+
+impl Keys {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn remove(&mut self, key: &str) {
+        self.0.remove(key);
+    }
+
+    pub(super) fn first(&self) -> Option<&str> {
+        self.0.first().map(String::as_str)
+    }
+
+    pub(super) fn add(&mut self, key: &str) -> Result<()> {
+        if self.0.len() == MAX_CHANGES {
+            return Err(Error::invalid("A commit can have up to 100,000 changes. Split this one."));
+        }
+        if !self.0.insert(key.to_owned()) {
+            return Err(Error::invalid(format!("The key {} is in this commit twice. Name it once.", quoted(key))));
+        }
+        // A store built on a file system cannot hold both, or leaves one out of its listings.
+        let as_folder = [key, "/"].concat();
+        let has_children = self.0.range(as_folder.clone()..).next().is_some_and(|next| next.starts_with(&as_folder));
+        let mut folders = key.match_indices('/').filter_map(|(end, _)| key.get(..end));
+        let clash = if has_children { Some(key) } else { folders.find(|folder| self.0.contains(*folder)) };
+        clash.map_or(Ok(()), |key| {
+            let problem = "is both a key and the folder of another key in this commit, which some stores cannot hold";
+            Err(Error::invalid(format!("{} {problem}. Rename one, or use two commits.", quoted(key))))
+        })
+    }
+}

@@ -1,0 +1,9 @@
+//! Several objects changed under one fence: stage them, commit with one swap, publish.
+
+mod keys;
+pub(crate) mod point;
+mod preflight;
+pub(crate) mod publish;
+pub(crate) mod stage;
+mod staged;
+mod sweep;

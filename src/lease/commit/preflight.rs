@@ -1,0 +1,74 @@
+//! Finding out before the commit point what would block the lease, or be lost, after it.
+
+use super::keys::Keys;
+use super::staged::Step;
+use super::sweep::remove;
+use crate::base::error::{Error, Result, quoted};
+use crate::cas::bucket::Bucket;
+use crate::cas::records;
+use crate::cas::retry::{Budget, list_page};
+use crate::model::keys::RecordId;
+use crate::store::{Action, Fault};
+
+/// Leaves room for a suffix where a segment of a key can have 255 bytes.
+const MAX_PROBED_SEGMENT: usize = 200;
+
+/// Tries a delete that harms nothing, on an unused key that any policy for `key` is likely to cover too.
+pub(super) async fn check_may_delete(bucket: &Bucket, name: &str, key: &str) -> Result<()> {
+    let segment_start = key.rfind('/').map_or(0, |slash| slash + 1);
+    let stem = key.get(..key.floor_char_boundary(segment_start + MAX_PROBED_SEGMENT)).unwrap_or(key);
+    let unused = [stem, ".", bucket.nonce()?.get(..16).unwrap_or_default()].concat();
+    let wrong = bucket.store.backend.unused_version();
+    let delete = Action::Delete { condition: bucket.unchanged_from(Some(&wrong)) };
+    match Budget::new(bucket, name).request(&unused, &delete).await {
+        Ok(_) | Err(Fault::PreconditionFailed) => Ok(()),
+        Err(fault) => Err(fault.into()),
+    }
+}
+
+/// Publishing lists the staged objects, and deletes them.
+pub(super) async fn check_may_publish(
+    bucket: &Bucket,
+    id: &RecordId,
+    token: u64,
+    home: &str,
+    keys: Keys,
+) -> Result<()> {
+    let allowed = bucket.hints.get(id).may_stage;
+    if !allowed || !bucket.capabilities().trusted {
+        check_all_listed(bucket, id, token, home, keys).await?;
+    }
+    if !allowed {
+        remove(bucket, &id.name, &[home, "probe/absent"].concat()).await?;
+        bucket.hints.update(id, &mut |hints| hints.may_stage = true);
+    }
+    Ok(())
+}
+
+/// Some stores keep names for themselves and leave them out of listings. Such an object would never be published.
+async fn check_all_listed(bucket: &Bucket, id: &RecordId, token: u64, home: &str, mut unlisted: Keys) -> Result<()> {
+    let name = &id.name;
+    let mut cursor = None;
+    loop {
+        let page = list_page(bucket, name, home, cursor.as_deref()).await?;
+        for entry in &page.entries {
+            if let Some((_, key)) = entry.key.strip_prefix(home).and_then(|rest| rest.split_once('/')) {
+                unlisted.remove(key);
+            }
+        }
+        cursor = page.cursor;
+        if cursor.is_none() {
+            break;
+        }
+    }
+    let Some(key) = unlisted.first() else { return Ok(()) };
+    // A later holder may have swept the directory, and then the commit point will say so.
+    if records::read(&mut Budget::new(bucket, name), id).await?.record().is_some_and(|record| record.token != token) {
+        return Ok(());
+    }
+    for step in Step::IN_ORDER {
+        let _ = remove(bucket, name, &[home, step.folder(), key].concat()).await;
+    }
+    let problem = "out of its listings, so a commit could not publish it. Use another name.";
+    Err(Error::invalid(format!("This store leaves the key {} {problem}", quoted(key))).about(key))
+}

@@ -1,0 +1,84 @@
+//! Carrying one term from a process to the next.
+
+use super::acquire::{AcquireOutcome, make_ready};
+use super::client::Client;
+use super::handle::{Handle, Phase};
+use crate::base::error::{Error, ErrorCode, Result, quoted};
+use crate::base::sync::Signal;
+use crate::cas::check::ensure_safe;
+use crate::cas::records::{self, RecordWrite};
+use crate::cas::retry::Budget;
+use crate::cas::swap::Swapped;
+use crate::model::edit::Edit;
+use crate::model::read::StoredRecord;
+use crate::model::status::Kind;
+use crate::store::Fault;
+
+const VERSION: &str = "bl1";
+
+/// Written as `bl1.<token>.<holder id>.<name in hex>`, which is safe in a URL, a header or a shell.
+struct Ticket<'a> {
+    token: u64,
+    holder_id: &'a str,
+    name: String,
+}
+
+impl<'a> Ticket<'a> {
+    fn parse(text: &'a str) -> Option<Self> {
+        let [VERSION, token, holder_id, name] = text.trim_ascii().split('.').collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let name = String::from_utf8(hex::decode(name).ok()?).ok().filter(|name| !name.is_empty())?;
+        Some(Self { token: token.parse().ok()?, holder_id, name })
+    }
+}
+
+/// Ends the handle, leaves the record as it is, and gives the ticket.
+pub(crate) fn hand_off(handle: &Handle) -> Result<String> {
+    if handle.phase() != Phase::Open {
+        return Err(handle.lost());
+    }
+    handle.update(|state| state.phase = Phase::HandedOff);
+    Ok(format!("{VERSION}.{}.{}.{}", handle.token, handle.holder_id, hex::encode(&handle.id.name)))
+}
+
+/// If `stop` is raised meanwhile, the lease is released.
+pub(crate) async fn resume(client: &Client, ticket: &str, renew_for_ms: u64, stop: &Signal) -> Result<AcquireOutcome> {
+    let ticket = Ticket::parse(ticket)
+        .ok_or_else(|| Error::invalid("That is not a ticket. Pass the whole text that `handOff` returned."))?;
+    let about = |error: Error| error.about(&ticket.name);
+    let handle = redeem(client, &ticket, renew_for_ms).await.map_err(about)?;
+    // Work has begun in this term, so giving it back counts as a failure.
+    let ready = make_ready(&client.bucket, &handle, Edit::release(true), stop).await.map_err(about)?;
+    Ok(if ready { AcquireOutcome::Won(handle) } else { AcquireOutcome::Stopped })
+}
+
+async fn redeem(client: &Client, ticket: &Ticket<'_>, renew_for_ms: u64) -> Result<Box<Handle>> {
+    let (bucket, Ticket { token, holder_id, name }) = (&client.bucket, ticket);
+    let id = &bucket.layout.record(Kind::Lease, name)?;
+    let budget = &mut Budget::new(bucket, name);
+    let mut found = records::read(budget, id).await?.stored;
+    while let Some(StoredRecord { mut record, version }) = found
+        && let Some(holder) = record.holder.as_mut().filter(|holder| holder.id == *holder_id && record.token == *token)
+    {
+        ensure_safe(bucket, name).await?;
+        // The new id is what makes a ticket work once.
+        (holder.id, holder.label) = (bucket.nonce()?, client.label.clone());
+        record.write = bucket.nonce()?;
+        let sent = bucket.now();
+        found = match (RecordWrite { id, base: Some(&version), next: &record, wrote_at: None }).send(budget).await {
+            Swapped::Landed { version, .. } => {
+                return Ok(Handle::open(id, StoredRecord { record, version }, sent, bucket.now(), renew_for_ms));
+            }
+            Swapped::MovedOn { .. } if budget.is_spent() => return Err(Fault::PreconditionFailed.into()),
+            Swapped::MovedOn { found, .. } => found.stored,
+            Swapped::Unsettled(error) => {
+                let advice = "The ticket may be spent: if it now gives LOST, acquire the lease after its ttl.";
+                return Err(Error::new(error.code(), format!("{} {advice}", error.message())).caused_by(error));
+            }
+            Swapped::Rejected(error) => return Err(error),
+        };
+    }
+    let message = format!("The ticket for {} was used already, or its term is over. Acquire afresh.", quoted(name));
+    Err(Error::new(ErrorCode::Lost, message))
+}

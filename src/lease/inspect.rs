@@ -1,0 +1,101 @@
+//! Looking at leases without taking them.
+
+use crate::base::digest::sha256_hex;
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::host::BoxFuture;
+use crate::base::pool::{MAX_TRANSFERS, read_all};
+use crate::cas::bucket::Bucket;
+use crate::cas::records;
+use crate::cas::retry::{Budget, list_page};
+use crate::model::expiry::{Watch, time_to_vacancy};
+use crate::model::keys::RecordId;
+use crate::model::record::not_a_record;
+use crate::model::status::{Kind, LeaseStatus};
+
+/// Records can be large, so a listing reads only this many ahead.
+const READ_AHEAD: usize = 2 * MAX_TRANSFERS;
+
+/// A status, and a digest of the parts whose change an observer hears of.
+pub(crate) struct Observation {
+    pub(crate) status: Option<LeaseStatus>,
+    pub(crate) digest: String,
+}
+
+pub(crate) async fn inspect(bucket: &Bucket, id: &RecordId, watch: &mut Option<Watch>) -> Result<Option<LeaseStatus>> {
+    let read = records::read(&mut Budget::new(bucket, &id.name), id).await;
+    let read = read.map_err(|fault| Error::from(fault).about(&id.name))?;
+    Ok(read.status(records::time_to_vacancy(bucket, id, &read, watch) == 0))
+}
+
+/// The status now, or with the `last` digest, the next one that differs from it.
+pub(crate) async fn observe(
+    bucket: &Bucket,
+    id: &RecordId,
+    last: Option<&str>,
+    interval_ms: u64,
+) -> Result<Observation> {
+    let mut watch = None;
+    loop {
+        if last.is_some() {
+            bucket.host.sleep(interval_ms).await;
+        }
+        match inspect(bucket, id, &mut watch).await {
+            Ok(status) => {
+                let digest = status.as_ref().map(digest).unwrap_or_default();
+                if last != Some(&digest) {
+                    return Ok(Observation { status, digest });
+                }
+            }
+            Err(error) if error.code() == ErrorCode::Unavailable && last.is_some() => {
+                bucket.warn(&id.name, error.message())
+            }
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+fn digest(LeaseStatus { state, token, holder, value, .. }: &LeaseStatus) -> String {
+    let label = holder.as_ref().map_or("", |holder| &holder.label);
+    let value = value.as_ref().map_or("", |value| value.text());
+    sha256_hex(&format!("{} {token} {} {label}{value}", *state as u8, label.len()))
+}
+
+/// One page of records' keys, in batches for [`statuses`], and the cursor of the next page.
+pub(crate) async fn list_keys(
+    bucket: &Bucket,
+    kind: Kind,
+    starts_with: &str,
+    cursor: Option<&str>,
+) -> Result<(Vec<Vec<String>>, Option<String>)> {
+    let page = list_page(bucket, starts_with, &bucket.layout.records(kind, starts_with), cursor).await?;
+    let batches = page.entries.chunks(READ_AHEAD).map(|batch| batch.iter().map(|entry| entry.key.clone()).collect());
+    Ok((batches.collect(), page.cursor))
+}
+
+/// The statuses of the records at `keys`, in order. An object that is not a record raises a warning.
+pub(crate) async fn statuses(
+    bucket: &Bucket,
+    kind: Kind,
+    starts_with: &str,
+    keys: &[String],
+) -> Result<Vec<LeaseStatus>> {
+    let reads = keys
+        .iter()
+        .map(|key| Box::pin(status_at(bucket, kind, key)) as BoxFuture<'_, Result<Option<LeaseStatus>>>)
+        .collect();
+    Ok(read_all(reads).await?.into_iter().flatten().filter(|status| status.name.starts_with(starts_with)).collect())
+}
+
+async fn status_at(bucket: &Bucket, kind: Kind, key: &str) -> Result<Option<LeaseStatus>> {
+    let belongs_here = |name: &str| bucket.layout.record(kind, name).is_ok_and(|id| id.key == key);
+    let problem = match records::read_key(&mut Budget::new(bucket, key), key).await.map_err(Error::from) {
+        Ok((read, _)) if read.record().is_none_or(|record| belongs_here(&record.name)) => {
+            return Ok(read.status(time_to_vacancy(&read, &mut None, bucket.capabilities().clock_slack_ms) == 0));
+        }
+        Ok(_) => not_a_record(key),
+        Err(error) if error.code() == ErrorCode::Corrupt => error,
+        Err(error) => return Err(error),
+    };
+    bucket.warn(key, problem.message());
+    Ok(None)
+}

@@ -1,0 +1,34 @@
+//! How a recipe steers an acquisition.
+
+use crate::base::error::Result;
+use crate::base::host::{BoxFuture, MaybeSend};
+use crate::base::json::Json;
+use crate::cas::bucket::Bucket;
+use crate::model::read::RecordRead;
+use crate::model::record::RunState;
+use crate::model::status::Kind;
+
+/// Decides whether a caller needs the lease at all.
+pub(crate) trait Policy: MaybeSend {
+    fn kind(&self) -> Kind;
+
+    /// The record is usually absent, so the first try creates it without a read.
+    fn expects_no_record(&self) -> bool {
+        false
+    }
+
+    /// Judges the very read that the acquisition would be conditional on.
+    fn decide<'a>(
+        &'a mut self,
+        bucket: &'a Bucket,
+        read: &'a RecordRead,
+        vacant: bool,
+    ) -> BoxFuture<'a, Result<Decision>>;
+}
+
+pub(crate) enum Decision {
+    /// There is nothing to do, and this is the result.
+    Done(Option<Json>),
+    /// Take the lease when it is vacant, and write this as the task's state.
+    Acquire(RunState),
+}

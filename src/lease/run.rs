@@ -1,0 +1,103 @@
+//! What all tasks share: marking a run as started, and recording how it ended in the write that releases its lease.
+
+use super::handle::Handle;
+use super::policy::Decision;
+use super::write;
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::json::Json;
+use crate::cas::bucket::Bucket;
+use crate::model::edit::Edit;
+use crate::model::record::{MAX_VALUE_BYTES, Record, RunState, check_size};
+use crate::model::status::Kind;
+
+const UNSTORABLE: &str = "The job has run, but its result could not be stored.";
+
+/// What to do about a run that started and never finished.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "js", derive(serde::Deserialize, tsify::Tsify), serde(rename_all = "lowercase"))]
+#[non_exhaustive]
+pub enum AfterCrash {
+    /// Run the job again: at least once.
+    #[default]
+    Rerun,
+    /// Fail with [`Abandoned`](crate::ErrorCode::Abandoned) until [`forget`](crate::Leases::forget): at most once.
+    Fail,
+}
+
+/// The decision to run the job, unless an earlier run crashed and the caller wants no second one.
+pub(crate) fn start(run: RunState, vacant: bool, kind: Kind, after_crash: AfterCrash) -> Result<Decision> {
+    // A crash shows as `started` on a vacant lease. The holder cannot tell: a revocation or a plain acquisition replaces it.
+    if vacant && run.started && after_crash == AfterCrash::Fail {
+        return Err(Error::new(
+            ErrorCode::Abandoned,
+            format!(
+                "An earlier run started and never finished. Find out what it did, then allow another by calling \
+                 `forget` with the kind \"{}\".",
+                kind.name()
+            ),
+        ));
+    }
+    Ok(Decision::Acquire(RunState { started: true, attempt: run.attempt + 1, ..run }))
+}
+
+/// The decision to give the last run's result.
+pub(crate) fn stored_result(record: &Record) -> Result<Decision> {
+    if record.run.unstorable {
+        return Err(Error::invalid(format!("{UNSTORABLE} Have it return JSON of up to 256 KiB.")));
+    }
+    Ok(Decision::Done(record.value.clone()))
+}
+
+/// Tells whether a run has finished since a caller's first read. Its result is then that caller's answer, however
+/// soon it goes out of date.
+#[derive(Default)]
+pub(crate) struct FirstRead(Option<Option<u64>>);
+
+impl FirstRead {
+    pub(crate) fn finished_since(&mut self, run: &RunState) -> bool {
+        *self.0.get_or_insert(run.finished_token) != run.finished_token && run.finished_token.is_some()
+    }
+}
+
+pub(crate) enum JobEnd {
+    /// The error says why its result is not JSON.
+    Returned(Result<Option<Json>>),
+    Threw,
+}
+
+pub(crate) async fn finish(bucket: &Bucket, handle: &Handle, end: JobEnd) -> Result<()> {
+    let (run, old) = handle.with(|state| (state.stored.record.run.clone(), state.stored.record.value.clone()));
+    let run = RunState { started: false, ..run };
+    let JobEnd::Returned(result) = end else {
+        // Nothing was done under that fingerprint, so a corrected request may reuse the key.
+        let edit = Edit { run: Some(RunState { fingerprint: None, ..run }), ..Edit::release(true) };
+        // The job's own error is the one that the caller must see.
+        let _ = write::release_after_work(bucket, handle, edit).await;
+        return Ok(());
+    };
+    // On a plain lease the value outlives runs, and each run replaces it.
+    let replaces_value = handle.id.kind == Kind::Lease;
+    let result = result.and_then(|value| match value {
+        // Most likely a forgotten `return`, and the old value may be the only copy of a refresh token.
+        None if replaces_value && old.is_some() => {
+            Err(Error::invalid("It returned nothing, which would erase the value. Return the new value, or null."))
+        }
+        _ => check_size("result", value.as_ref(), MAX_VALUE_BYTES).map(|()| value),
+    });
+    let run = RunState {
+        // The old value stays, though the job may have used it up: to `afterCrash` that is as bad as a crash.
+        started: replaces_value && result.is_err(),
+        attempt: if replaces_value { 0 } else { run.attempt },
+        finished_at: Some(bucket.host.wall_ms()),
+        finished_token: Some(handle.token),
+        finished_period: run.attempted_period,
+        unstorable: result.is_err(),
+        ..run
+    };
+    let value = result.clone().unwrap_or(old.filter(|_| replaces_value)).into();
+    let released =
+        write::release(bucket, handle, Edit { value, run: Some(run), ..Edit::release(result.is_err()) }).await;
+    handle.retire();
+    released?;
+    result.map(drop).map_err(|error| error.wrap(ErrorCode::Invalid, UNSTORABLE).about(&handle.id.name))
+}

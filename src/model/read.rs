@@ -1,0 +1,65 @@
+//! A record as one read found it.
+
+use super::record::Record;
+use super::status::{LeaseState, LeaseStatus, PastTerm};
+use crate::base::holder::Holder;
+use crate::base::time::Moment;
+use crate::store::Version;
+use serde::{Deserialize, Serialize};
+
+/// A record, and the version that the store gave it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct StoredRecord {
+    pub(crate) record: Record,
+    pub(crate) version: Version,
+}
+
+/// What one read showed. The default is a guess that there is no record.
+#[derive(Clone, Default)]
+pub(crate) struct RecordRead {
+    pub(crate) stored: Option<StoredRecord>,
+    /// The store's clock.
+    pub(crate) store_time: Option<u64>,
+    /// The time since the last write by the store's clock, which may overstate it by the store's slack.
+    pub(crate) age_ms: Option<u64>,
+    pub(crate) sent: Moment,
+    pub(crate) arrived: Moment,
+}
+
+impl RecordRead {
+    pub(crate) fn record(&self) -> Option<&Record> {
+        self.stored.as_ref().map(|stored| &stored.record)
+    }
+
+    pub(crate) fn version(&self) -> Option<&Version> {
+        self.stored.as_ref().map(|stored| &stored.version)
+    }
+
+    pub(crate) fn holder(&self) -> Option<Holder> {
+        let holder = self.record()?.holder.as_ref()?;
+        Some(Holder {
+            label: holder.label.clone(),
+            acquired_at_ms: holder.acquired_at,
+            remaining_ms: self.age_ms.map(|age| holder.ttl_ms.saturating_sub(age)),
+            info: holder.info.clone(),
+        })
+    }
+
+    pub(crate) fn status(&self, vacant: bool) -> Option<LeaseStatus> {
+        let record = self.record()?;
+        let history = record.history.entries();
+        Some(LeaseStatus {
+            name: record.name.clone(),
+            state: match record.holder {
+                None => LeaseState::Free,
+                Some(_) if vacant => LeaseState::Expired,
+                Some(_) => LeaseState::Held,
+            },
+            token: record.token,
+            holder: self.holder(),
+            publishing: record.pending.is_some(),
+            history: history.map(|entry| PastTerm { token: entry.token, label: entry.label, end: entry.end }).collect(),
+            value: record.value.clone(),
+        })
+    }
+}

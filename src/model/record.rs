@@ -1,0 +1,200 @@
+//! The record that stands for a lease in the bucket: its format, and its transitions.
+
+use super::history::{History, HistoryEntry};
+use super::status::TermEnd;
+use crate::base::error::{Error, ErrorCode, Result, not_json, quoted};
+use crate::base::json::{
+    Json, MAX_SAFE_INTEGER, UnknownFields, is_default, keep_unknown_fields, null_is_default, null_is_some,
+};
+use serde::{Deserialize, Serialize};
+
+pub(crate) const MAX_VALUE_BYTES: usize = 256 * 1024;
+pub(crate) const MAX_INFO_BYTES: usize = 16 * 1024;
+pub(crate) const MAX_RECORD_BYTES: usize = 1024 * 1024;
+
+/// The default is the format that this version reads and writes.
+#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
+pub(crate) struct Format(u64);
+
+impl Default for Format {
+    fn default() -> Self {
+        Self(1)
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(remote = "Self")]
+pub(crate) struct Record {
+    pub(crate) format: Format,
+    pub(crate) name: String,
+    pub(crate) token: u64,
+    /// Random for each body, so that no version repeats and a writer can recognise its own write.
+    pub(crate) write: String,
+    pub(crate) holder: Option<HolderEntry>,
+    #[serde(default, deserialize_with = "null_is_some", skip_serializing_if = "Option::is_none")]
+    pub(crate) value: Option<Json>,
+    #[serde(default, deserialize_with = "null_is_default", skip_serializing_if = "is_default")]
+    pub(crate) run: RunState,
+    #[serde(default, deserialize_with = "null_is_default")]
+    pub(crate) history: History,
+    pub(crate) pending: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) pending_encoded: bool,
+    #[serde(flatten, skip_deserializing)]
+    pub(crate) unknown: UnknownFields,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(remote = "Self")]
+pub(crate) struct HolderEntry {
+    pub(crate) id: String,
+    pub(crate) label: String,
+    pub(crate) ttl_ms: u64,
+    pub(crate) acquired_at: u64,
+    #[serde(default, deserialize_with = "null_is_some", skip_serializing_if = "Option::is_none")]
+    pub(crate) info: Option<Json>,
+    #[serde(flatten, skip_deserializing)]
+    pub(crate) unknown: UnknownFields,
+}
+
+/// A task's own state.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self")]
+pub(crate) struct RunState {
+    /// A run began, and neither its runner nor `forget` has said that it ended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) started: bool,
+    #[serde(default, deserialize_with = "null_is_default")]
+    pub(crate) attempt: u64,
+    /// A SHA-256 in hex.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) fingerprint: Option<String>,
+    /// The start of the period that `attempt` counts for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) attempted_period: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) finished_at: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) finished_token: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) finished_period: Option<u64>,
+    /// The finished run's result could not be stored.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) unstorable: bool,
+    #[serde(flatten, skip_deserializing)]
+    pub(crate) unknown: UnknownFields,
+}
+
+keep_unknown_fields!(Record, HolderEntry, RunState);
+
+impl RunState {
+    /// The state of a key that has never run.
+    pub(crate) fn cleared(self) -> Self {
+        Self { unknown: self.unknown, ..Self::default() }
+    }
+}
+
+/// A committed directory of staged objects.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "js", derive(tsify::Tsify))]
+pub(crate) struct PendingCommit {
+    /// `<token>-<nonce>`.
+    pub(crate) directory: String,
+    /// Some object has a `Content-Encoding`, which is staged as metadata, so a plain copy would lose it.
+    pub(crate) encoded: bool,
+}
+
+/// The token in a pending directory's name.
+pub(crate) fn directory_token(directory: &str) -> Option<u64> {
+    let (token, nonce) = directory.split_once('-')?;
+    let plain = (1..=64).contains(&nonce.len()) && nonce.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    token.parse().ok().filter(|_| plain)
+}
+
+impl Record {
+    /// The successor in which `holder` has the lease. A holder that was there has expired.
+    pub(crate) fn acquired(mut self, holder: HolderEntry) -> Self {
+        self.end_term(TermEnd::Expired);
+        self.token += 1;
+        self.holder = Some(holder);
+        self
+    }
+
+    /// Ends the current term, if any, with `self.write` as its holder's final write.
+    pub(crate) fn end_term(&mut self, end: TermEnd) {
+        let Some(holder) = self.holder.take() else { return };
+        self.history.push(&HistoryEntry {
+            token: self.token,
+            label: holder.label,
+            end,
+            last_write: self.write.clone(),
+        });
+    }
+
+    pub(crate) fn is_held_by(&self, id: &str) -> bool {
+        self.holder.as_ref().is_some_and(|holder| holder.id == id)
+    }
+
+    pub(crate) fn pending_commit(&self) -> Option<PendingCommit> {
+        self.pending.clone().map(|directory| PendingCommit { directory, encoded: self.pending_encoded })
+    }
+
+    pub(crate) fn set_pending_commit(&mut self, commit: Option<PendingCommit>) {
+        self.pending_encoded = commit.as_ref().is_some_and(|commit| commit.encoded);
+        self.pending = commit.map(|commit| commit.directory);
+    }
+
+    /// serde's error is not kept as the source, because it can quote the body.
+    pub(crate) fn parse(key: &str, body: &[u8]) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct AnyFormat {
+            format: Format,
+        }
+        let text = str::from_utf8(body).unwrap_or_default();
+        let record = serde_json::from_str(text).ok().filter(Self::is_well_formed);
+        record.ok_or_else(|| match (serde_json::from_str(text), Format::default()) {
+            (Ok(AnyFormat { format: Format(found) }), Format(known)) if found > known => {
+                let problem = format!("has format {found}, and this version of bucket-lease reads format {known}");
+                Error::new(ErrorCode::Corrupt, format!("{} {problem}. Upgrade it.", quoted(key)))
+            }
+            _ => not_a_record(key),
+        })
+    }
+
+    fn is_well_formed(&self) -> bool {
+        let RunState { attempt, attempted_period, finished_at, finished_token, finished_period, .. } = self.run;
+        let holder = self.holder.as_ref().map(|holder| holder.ttl_ms.max(holder.acquired_at));
+        let numbers =
+            [Some(self.token.max(attempt)), holder, attempted_period, finished_at, finished_token, finished_period];
+        self.format == Format::default()
+            && numbers.iter().all(|number| *number <= Some(MAX_SAFE_INTEGER))
+            && self.pending.as_deref().is_none_or(|directory| directory_token(directory).is_some())
+            && self.history.is_well_formed()
+    }
+
+    pub(crate) fn to_json(&self) -> Result<String> {
+        serde_json::to_string(self).map_err(not_json)
+    }
+}
+
+pub(crate) fn not_a_record(key: &str) -> Error {
+    Error::new(
+        ErrorCode::Corrupt,
+        format!(
+            "{} holds something other than this lease's record, and was left untouched. Move that object away, or use \
+             another prefix.",
+            quoted(key)
+        ),
+    )
+}
+
+/// Refuses a value or an `info` that is over its limit.
+pub(crate) fn check_size(what: &str, json: Option<&Json>, limit: usize) -> Result<()> {
+    match json.map(|json| json.text().len()) {
+        Some(size) if size > limit => Err(Error::invalid(format!(
+            "The {what} is {size} bytes of JSON, and the limit is {} KiB. Put the data in an object and keep its key here.",
+            limit / 1024
+        ))),
+        _ => Ok(()),
+    }
+}

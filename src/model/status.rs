@@ -1,0 +1,108 @@
+//! The public view of a record.
+
+use crate::base::holder::Holder;
+use crate::base::json::Json;
+use serde::{Deserialize, Serialize};
+
+/// Which family of records a name belongs to. `refresh` and `elect` use ordinary leases.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[cfg_attr(feature = "js", derive(tsify::Tsify))]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Kind {
+    /// A lease.
+    Lease,
+    /// A key of [`Leases::once`](crate::Leases::once).
+    Once,
+    /// A job of [`Leases::every`](crate::Leases::every).
+    Every,
+}
+
+impl Kind {
+    pub(crate) fn name(self) -> &'static str {
+        self.into()
+    }
+
+    pub(crate) fn directory(self) -> &'static str {
+        match self {
+            Self::Lease => "leases/",
+            Self::Once => "once/",
+            Self::Every => "every/",
+        }
+    }
+}
+
+/// How a term ended. Anything but `Released` may have left work half done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[cfg_attr(feature = "js", derive(tsify::Tsify))]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum TermEnd {
+    /// The holder gave the lease back.
+    Released,
+    /// The holder gave it back after an error.
+    Failed,
+    /// Someone took over after the ttl.
+    Expired,
+    /// An operator took it away.
+    Revoked,
+}
+
+impl TermEnd {
+    /// The word that records use, such as `released`.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+
+    /// Ended by someone other than the holder.
+    pub(crate) fn forced(self) -> bool {
+        matches!(self, Self::Expired | Self::Revoked)
+    }
+}
+
+/// Whether a lease can be taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "js", derive(tsify::Tsify))]
+#[serde(rename_all = "lowercase")]
+pub enum LeaseState {
+    /// It has a holder, who is not proved to have run out of time.
+    Held,
+    /// Its holder has run out of time, and the next caller will take over.
+    Expired,
+    /// It has no holder.
+    Free,
+}
+
+/// A lease, as one read found it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LeaseStatus {
+    /// The lease's name.
+    pub name: String,
+    /// Whether it can be taken.
+    pub state: LeaseState,
+    /// The latest acquisition's token.
+    pub token: u64,
+    /// `None` if it is free.
+    pub holder: Option<Holder>,
+    /// A commit may not be fully published.
+    pub publishing: bool,
+    /// Recent terms, oldest first.
+    pub history: Vec<PastTerm>,
+    pub(crate) value: Option<Json>,
+}
+
+/// A term that is over.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "js", derive(tsify::Tsify))]
+#[non_exhaustive]
+pub struct PastTerm {
+    /// Its token.
+    pub token: u64,
+    /// Its holder's label.
+    pub label: String,
+    /// How it ended.
+    pub end: TermEnd,
+}

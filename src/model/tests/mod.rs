@@ -1,0 +1,4 @@
+//! Seeded property tests of keys and records.
+
+mod names;
+mod records;

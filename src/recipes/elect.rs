@@ -1,0 +1,73 @@
+//! `elect`: a host calls [`campaign`], runs the leader's code, calls [`resign`], and does as that says.
+
+use crate::base::duration::FOREVER;
+use crate::base::error::{ErrorCode, Result};
+use crate::base::event::EventKind;
+use crate::base::sync::{Signal, unless};
+use crate::base::time::jitter;
+use crate::cas::bucket::Bucket;
+use crate::lease::acquire::AcquireOutcome;
+use crate::lease::client::{AcquireParams, Client};
+use crate::lease::handle::Handle;
+use crate::lease::wait::Acquisition;
+use crate::lease::write;
+use crate::model::edit::Edit;
+
+/// Longer than a follower's poll, so that a leader who resigns does not simply succeed itself.
+const RESIGNED_PAUSE_MS: u64 = 1_500;
+
+/// How the leader's code ended.
+#[derive(Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "js", derive(serde::Deserialize, tsify::Tsify), serde(rename_all = "camelCase"))]
+#[cfg_attr(not(feature = "js"), expect(dead_code, reason = "only JavaScript can look into the leader's error"))]
+pub(crate) enum LeadEnd {
+    Returned,
+    /// With an error that the host cannot look into, or with the reason for which it was told to stop.
+    Failed,
+    /// With an error of this very lease.
+    LeaseError(ErrorCode),
+    /// With an error that has nothing to do with the lease.
+    OtherError,
+}
+
+#[derive(PartialEq)]
+#[cfg_attr(feature = "js", derive(serde::Serialize, tsify::Tsify), serde(rename_all = "camelCase"))]
+pub(crate) enum AfterTerm {
+    Campaign,
+    /// End the election with the leader's error.
+    Fail,
+}
+
+/// Waits for the lease for as long as it takes, through outages.
+pub(crate) async fn campaign(
+    client: &Client,
+    name: &str,
+    params: &AcquireParams,
+    resigned: bool,
+    stop: &Signal,
+) -> Result<AcquireOutcome> {
+    let host = &*client.bucket.host;
+    if resigned {
+        unless(stop.raised(), host.sleep(jitter(host, RESIGNED_PAUSE_MS.min(params.ttl_ms / 2)))).await;
+    }
+    let (names, params) = ([name.to_owned()], AcquireParams { wait_ms: FOREVER, ..params.clone() });
+    Acquisition { outlasts_outage: true, ..Acquisition::new(&names, &params, None) }.run(client, stop).await
+}
+
+/// Releases the lease. `interrupted` means that the leader had been told to stop.
+pub(crate) async fn resign(bucket: &Bucket, handle: &Handle, end: LeadEnd, interrupted: bool) -> AfterTerm {
+    // A leader that was deposed, stopped or cut off from the store is expected to fail.
+    let next = match end {
+        LeadEnd::Returned | LeadEnd::LeaseError(ErrorCode::Unavailable | ErrorCode::OutcomeUnknown) => {
+            AfterTerm::Campaign
+        }
+        _ if interrupted => AfterTerm::Campaign,
+        _ => AfterTerm::Fail,
+    };
+    if interrupted && end == LeadEnd::OtherError {
+        let message = "`lead` threw after its term was over. Catch errors inside it to see this one.";
+        bucket.report(EventKind::Warning, &handle.id.name, Some(handle.token), Some(message));
+    }
+    let _ = write::release_after_work(bucket, handle, Edit::release(end != LeadEnd::Returned)).await;
+    next
+}

@@ -1,0 +1,7 @@
+//! The operations that are built on leases and swaps. None imports another.
+
+pub(crate) mod elect;
+pub(crate) mod every;
+pub(crate) mod objects;
+pub(crate) mod once;
+pub(crate) mod refresh;

@@ -1,0 +1,73 @@
+//! `once`: one run for each key, and its result for every caller.
+
+use crate::base::digest::sha256_hex;
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::host::BoxFuture;
+use crate::cas::bucket::Bucket;
+use crate::lease::policy::{Decision, Policy};
+use crate::lease::run::{self, AfterCrash, FirstRead};
+use crate::model::read::RecordRead;
+use crate::model::record::{MAX_VALUE_BYTES, RunState};
+use crate::model::status::Kind;
+
+pub(crate) struct OncePolicy {
+    fingerprint: Option<String>,
+    keep_ms: Option<u64>,
+    after_crash: AfterCrash,
+    first_read: FirstRead,
+}
+
+impl OncePolicy {
+    /// Only a hash of the fingerprint is stored, so it may be the payload itself.
+    pub(crate) fn new(fingerprint: Option<&str>, keep_ms: Option<u64>, after_crash: AfterCrash) -> Result<Self> {
+        if fingerprint.is_some_and(|text| text.len() > MAX_VALUE_BYTES) {
+            return Err(Error::invalid("The fingerprint is over 256 KiB. Pass a hash of the payload instead."));
+        }
+        Ok(Self { fingerprint: fingerprint.map(sha256_hex), keep_ms, after_crash, first_read: FirstRead::default() })
+    }
+}
+
+impl Policy for OncePolicy {
+    fn kind(&self) -> Kind {
+        Kind::Once
+    }
+
+    fn expects_no_record(&self) -> bool {
+        true
+    }
+
+    fn decide<'a>(
+        &'a mut self,
+        bucket: &'a Bucket,
+        read: &'a RecordRead,
+        vacant: bool,
+    ) -> BoxFuture<'a, Result<Decision>> {
+        Box::pin(async move {
+            let mut run = RunState::default();
+            if let Some(record) = read.record() {
+                run = record.run.clone();
+                let awaited = self.first_read.finished_since(&run);
+                let finished = run.finished_at.is_some() && !run.started;
+                if finished && !awaited && self.keep_ms.is_some_and(|keep| result_age(bucket, read, &run) >= keep) {
+                    run = run.cleared();
+                } else if run.fingerprint.is_some() && self.fingerprint.is_some() && run.fingerprint != self.fingerprint
+                {
+                    let message = "This key was used before with another fingerprint. Give a new request a new key.";
+                    return Err(Error::new(ErrorCode::Mismatch, message));
+                } else if finished {
+                    return run::stored_result(record);
+                }
+            }
+            run.fingerprint = self.fingerprint.clone().or(run.fingerprint);
+            run::start(run, vacant, Kind::Once, self.after_crash)
+        })
+    }
+}
+
+/// Errs towards keeping a result. The finish is the last write to a finished record.
+fn result_age(bucket: &Bucket, read: &RecordRead, run: &RunState) -> u64 {
+    match read.age_ms {
+        Some(age_ms) => age_ms.saturating_sub(bucket.capabilities().clock_slack_ms),
+        None => bucket.host.wall_ms().saturating_sub(run.finished_at.unwrap_or(u64::MAX)),
+    }
+}

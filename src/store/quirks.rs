@@ -1,0 +1,34 @@
+//! What has been learned about a store by using it. Forgetting any of it costs requests, never safety.
+
+use crate::base::sync::lock;
+use serde::{Deserialize, Serialize};
+use std::sync::Mutex;
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct LearnedQuirks {
+    pub(crate) passed_check: bool,
+    /// Conditions work only in their alternate form.
+    pub(crate) alternate_form: bool,
+    /// Whether a copy honours conditions, once a probe has told.
+    pub(crate) conditional_copy: Option<bool>,
+    /// Writes must carry a checksum, as under Object Lock.
+    pub(crate) needs_checksum: bool,
+    /// What to add to the wall clock when signing.
+    pub(crate) signing_skew_ms: i64,
+    /// The wall clock when the store last throttled a write.
+    pub(crate) throttled_at: Option<u64>,
+}
+
+/// Shared by all clients of a store.
+#[derive(Default)]
+pub(crate) struct Quirks(Mutex<LearnedQuirks>);
+
+impl Quirks {
+    pub(crate) fn get(&self) -> LearnedQuirks {
+        *lock(&self.0)
+    }
+
+    pub(crate) fn learn(&self, change: impl FnOnce(&mut LearnedQuirks)) {
+        change(&mut lock(&self.0));
+    }
+}
