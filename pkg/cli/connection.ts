@@ -1,32 +1,51 @@
 // From flags, variables and the profile to a client.
+
 import { Leases, memory, s3 } from "bucket-lease";
-import type { Options } from "./command.js";
-import { chosenProfile, findCredentials } from "./credentials.js";
+import { type Command, Option } from "commander";
+import { type CredentialFlags, chosenProfile, findCredentials } from "./credentials.js";
 import { usageError } from "./exit.js";
-import type { Flags } from "./flags.js";
+import { durationOption, RepeatableOption } from "./options.js";
 import { tell } from "./output.js";
 import { profileSettings, variable } from "./profile.js";
 
-export const CONNECTION_OPTIONS: Options = {
-  bucket: { value: "NAME", about: "The bucket. Default: $BUCKET_LEASE_BUCKET." },
-  prefix: { value: "PATH", about: "Where the records are. Default: $BUCKET_LEASE_PREFIX, or bucket-lease/." },
-  endpoint: {
-    value: "URL",
-    about: "For a store other than AWS. Default: $AWS_ENDPOINT_URL_S3, $AWS_ENDPOINT_URL, or the profile's.",
-  },
-  region: {
-    value: "CODE",
-    about: "The bucket's region. Default without --endpoint: $AWS_REGION, $AWS_DEFAULT_REGION, or the profile's.",
-  },
-  addressing: { value: "STYLE", about: "path or virtual: where the bucket's name goes in a URL." },
-  profile: { value: "NAME", about: "An AWS profile. Needs @aws-sdk/credential-providers. Default: $AWS_PROFILE." },
-  "sdk-chain": { about: "Take keys from the AWS SDK's whole chain, container and instance roles included." },
-  "write-header": { value: "NAME:VALUE", repeats: true, about: "A header that the bucket demands on writes." },
-  timeout: { value: "TIME", about: "The limit for one store operation. Default: 10s." },
-};
+/** The options that every command takes, as parsed. */
+export interface SharedFlags extends CredentialFlags {
+  bucket?: string;
+  prefix?: string;
+  endpoint?: string;
+  region?: string;
+  addressing?: "path" | "virtual";
+  writeHeader?: [name: string, value: string][];
+  timeout: number;
+  json?: true;
+}
 
-export function bucketOf(flags: Flags): string {
-  const bucket = flags.text("bucket") ?? variable("BUCKET_LEASE_BUCKET");
+function parseHeader(line: string): [string, string] {
+  const [, name, value = ""] = line.match(/^\s*([\w-]+)\s*[:=](.*)$/s) ?? [];
+  if (!name) throw usageError("Write --write-header as NAME:VALUE, such as x-amz-server-side-encryption:AES256.");
+  return [name.toLowerCase(), value.trim()];
+}
+
+export const addSharedOptions = (command: Command): Command =>
+  command
+    .option("--bucket <NAME>", "The bucket. Default: $BUCKET_LEASE_BUCKET.")
+    .option("--prefix <PATH>", "Where the records are. Default: $BUCKET_LEASE_PREFIX, or bucket-lease/.")
+    .option(
+      "--endpoint <URL>",
+      "A store other than AWS. Default: $AWS_ENDPOINT_URL_S3, $AWS_ENDPOINT_URL, the profile's.",
+    )
+    .option("--region <CODE>", "Default without --endpoint: $AWS_REGION, $AWS_DEFAULT_REGION, the profile's.")
+    .addOption(
+      new Option("--addressing <STYLE>", "Where the bucket's name goes in a URL.").choices(["path", "virtual"]),
+    )
+    .option("--profile <NAME>", "An AWS profile. Needs @aws-sdk/credential-providers. Default: $AWS_PROFILE.")
+    .option("--sdk-chain", "Take keys from the AWS SDK's whole chain, container and instance roles included.")
+    .addOption(new RepeatableOption("--write-header <NAME:VALUE>", "A header that writes must have.", parseHeader))
+    .addOption(durationOption("--timeout <TIME>", "The limit for one store operation.").default(10_000, "10s"))
+    .option("--json", "Print JSON.");
+
+export function bucketOf(flags: SharedFlags): string {
+  const bucket = flags.bucket ?? variable("BUCKET_LEASE_BUCKET");
   if (bucket === undefined) throw usageError("Name the bucket with --bucket, or set BUCKET_LEASE_BUCKET.");
   // The library judges the name. This sends nothing.
   s3({ bucket, region: "us-east-1" });
@@ -34,32 +53,23 @@ export function bucketOf(flags: Flags): string {
 }
 
 /** With its final slash. */
-export function prefixOf(flags: Flags): string {
-  const prefix = flags.text("prefix") ?? variable("BUCKET_LEASE_PREFIX") ?? "bucket-lease/";
+export function prefixOf(flags: SharedFlags): string {
+  const prefix = flags.prefix ?? variable("BUCKET_LEASE_PREFIX") ?? "bucket-lease/";
   new Leases({ store: memory(), prefix });
   return prefix.replace(/\/?$/, "/");
-}
-
-export function writeHeadersOf(flags: Flags): Record<string, string> {
-  const headers = flags.all("write-header").map((line) => {
-    const [, name, value] = line.match(/^\s*([\w-]+)\s*[:=](.*)$/s) ?? [];
-    if (!name) throw usageError("Write --write-header as NAME:VALUE, such as x-amz-server-side-encryption:AES256.");
-    return [name.toLowerCase(), value?.trim()];
-  });
-  return Object.fromEntries(headers);
 }
 
 /**
  * At a terminal AWS_REGION is the user's usual region, and a wrong guess is refused by name: it cannot reach another
  * bucket. It says nothing about a store named by --endpoint, though, and R2 refuses AWS's regions.
  */
-export function locationOf(flags: Flags): { endpoint: string | undefined; region: string | undefined } {
-  if (flags.has("endpoint")) return { endpoint: flags.text("endpoint"), region: flags.text("region") };
+export function locationOf(flags: SharedFlags): { endpoint: string | undefined; region: string | undefined } {
+  if (flags.endpoint !== undefined) return { endpoint: flags.endpoint, region: flags.region };
   const profile = profileSettings(chosenProfile(flags));
   const configured = variable("AWS_ENDPOINT_URL_S3") ?? variable("AWS_ENDPOINT_URL") ?? profile.endpoint;
   return {
     endpoint: variable("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")?.toLowerCase() === "true" ? undefined : configured,
-    region: flags.text("region") ?? variable("AWS_REGION") ?? variable("AWS_DEFAULT_REGION") ?? profile.region,
+    region: flags.region ?? variable("AWS_REGION") ?? variable("AWS_DEFAULT_REGION") ?? profile.region,
   };
 }
 
@@ -67,17 +77,17 @@ export const isR2 = (url = ""): boolean => /^(https:\/\/)?[^/]+\.r2\.cloudflares
 
 export const isDirectoryBucket = (bucket: string): boolean => bucket.endsWith("--x-s3");
 
-export async function connect(flags: Flags, extras: { label?: string; fetch?: typeof fetch } = {}) {
+export async function connect(flags: SharedFlags, extras: { label?: string; fetch?: typeof fetch } = {}) {
   const store = {
     bucket: bucketOf(flags),
     ...locationOf(flags),
-    addressing: flags.choice("addressing", ["path", "virtual"]),
-    writeHeaders: writeHeadersOf(flags),
+    addressing: flags.addressing,
+    writeHeaders: Object.fromEntries(flags.writeHeader ?? []),
   };
   if (store.endpoint === undefined && store.region === undefined) {
     throw usageError("Say where the bucket is: --region for AWS, or --endpoint for another store.");
   }
-  const [prefix, timeout] = [prefixOf(flags), flags.duration("timeout") ?? 10_000];
+  const [prefix, timeout] = [prefixOf(flags), flags.timeout];
   const credentials = await findCredentials(flags);
   const leases = new Leases({
     store: s3({ ...store, credentials, fetch: extras.fetch }),

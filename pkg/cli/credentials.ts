@@ -3,10 +3,13 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { type Credentials, LeaseError } from "bucket-lease";
 import { messageOf, usageError } from "./exit.js";
-import type { Flags } from "./flags.js";
 import { shown } from "./output.js";
 import { variable } from "./profile.js";
 
+export interface CredentialFlags {
+  profile?: string;
+  sdkChain?: true;
+}
 export type Provider = () => Promise<Credentials>;
 type ProviderFactory = (settings: { profile?: string }) => Provider;
 
@@ -29,9 +32,9 @@ function installed(candidates: Record<string, string>): ProviderFactory | undefi
   return undefined;
 }
 
-export function chosenProfile(flags: Flags): string {
-  if (flags.text("profile") === "") throw usageError("--profile is empty. Give a profile's name.");
-  return flags.text("profile") ?? variable("AWS_PROFILE") ?? "default";
+export function chosenProfile(flags: CredentialFlags): string {
+  if (flags.profile === "") throw usageError("--profile is empty. Give a profile's name.");
+  return flags.profile ?? variable("AWS_PROFILE") ?? "default";
 }
 
 function fromEnvironment(): Provider | undefined {
@@ -46,13 +49,13 @@ function fromEnvironment(): Provider | undefined {
 }
 
 /** As with AWS's command line, keys beat AWS_PROFILE. Only --sdk-chain, or a profile, leads to a metadata address. */
-export async function findCredentials(flags: Flags): Promise<Provider> {
-  const chain = flags.has("sdk-chain");
-  const fixed = chain || flags.has("profile") ? undefined : fromEnvironment();
+export async function findCredentials(flags: CredentialFlags): Promise<Provider> {
+  const chain = flags.sdkChain;
+  const fixed = chain || flags.profile !== undefined ? undefined : fromEnvironment();
   if (fixed) return fixed;
 
   const profile = chosenProfile(flags);
-  const named = flags.has("profile") || variable("AWS_PROFILE") !== undefined;
+  const named = flags.profile !== undefined || variable("AWS_PROFILE") !== undefined;
   const source = chain ? "--sdk-chain" : `The profile ${shown(profile)}`;
   const none = "There are no credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
   const factory = installed(chain ? FROM_CHAIN : FROM_PROFILE);

@@ -1,6 +1,8 @@
 // Everything that reaches the terminal goes through here, since names, labels and values are other people's text.
 import { writeSync } from "node:fs";
 
+export const WIDTH = 100;
+
 /** Control characters, and those that reorder or hide text. */
 const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
 
@@ -33,7 +35,7 @@ function printAside(line: string): void {
 }
 
 /** One line on standard error: `message`, or with --json all of `fields`. */
-export function tell(json: boolean, message: string, fields: object = { event: "notice" }): void {
+export function tell(json: boolean | undefined, message: string, fields: object = { event: "notice" }): void {
   printAside(json ? JSON.stringify({ ...fields, message }) : `bucket-lease: ${message}`);
 }
 
@@ -45,14 +47,4 @@ export function table(rows: string[][]): string[] {
       .join("  ")
       .trimEnd(),
   );
-}
-
-export function wrapped(text: string, width: number): string[] {
-  const lines: string[] = [];
-  for (const word of text.split(" ")) {
-    const last = lines.at(-1);
-    if (last !== undefined && last.length + word.length < width) lines[lines.length - 1] = `${last} ${word}`;
-    else lines.push(word);
-  }
-  return lines;
 }

@@ -1,16 +1,20 @@
 // status, revoke and forget.
+
 import type { Kind, LeaseStatus, Leases } from "bucket-lease";
-import type { Command } from "./command.js";
-import { CONNECTION_OPTIONS, connect } from "./connection.js";
+import { Command, Option } from "commander";
+import { connect, type SharedFlags } from "./connection.js";
 import { EXIT, usageError } from "./exit.js";
-import type { Flags } from "./flags.js";
+import { integerOption } from "./options.js";
 import { print, printJson, shown, table } from "./output.js";
 
 const KINDS = ["lease", "once", "every"] as const;
 const LONGEST_SHOWN_JSON = 1000;
 
-const kindOption = (usual: Kind) => ({ value: "KIND", about: `lease, once or every. Default: ${usual}.` });
-const kindOf = (flags: Flags, usual: Kind): Kind => flags.choice("kind", KINDS) ?? usual;
+interface RecordFlags extends SharedFlags {
+  kind: Kind;
+}
+
+const kindOption = (usual: Kind) => new Option("--kind <KIND>", "The kind of record.").choices(KINDS).default(usual);
 
 function timeLeft({ state, holder }: LeaseStatus): string {
   if (state !== "held") return "-";
@@ -50,7 +54,7 @@ async function whereElse(leases: Leases, name: string, kind: Kind): Promise<stri
   return "";
 }
 
-async function listAll(records: AsyncIterable<LeaseStatus>, json: boolean, none: string): Promise<void> {
+async function listAll(records: AsyncIterable<LeaseStatus>, json: boolean | undefined, none: string): Promise<void> {
   if (json) {
     // Printed as they come, since each may hold a large value.
     let opening = "[";
@@ -68,74 +72,63 @@ async function listAll(records: AsyncIterable<LeaseStatus>, json: boolean, none:
   for (const line of rows.length > 1 ? table(rows) : [none]) print(line);
 }
 
-export const status: Command = {
-  name: "status",
-  operand: { name: "NAME", optional: true },
-  summary: "Show one lease, or list them all.",
-  details: "It only reads. With a NAME that has no record, the exit code is 1.",
-  options: {
-    kind: kindOption("lease"),
-    "starts-with": { value: "TEXT", about: "List only the names that start with this." },
-    ...CONNECTION_OPTIONS,
-  },
-  async perform({ flags, operand: name }) {
-    const [kind, startsWith] = [kindOf(flags, "lease"), flags.text("starts-with")];
+export const status = new Command("status")
+  .summary("Show one lease, or list them all.")
+  .description("Show one lease, or list them all. It only reads. With a NAME that has no record, the exit code is 1.")
+  .argument("[NAME]")
+  .addOption(kindOption("lease"))
+  .option("--starts-with <TEXT>", "List only the names that start with this.")
+  .action(async (name: string | undefined, flags: RecordFlags & { startsWith?: string }) => {
+    const { kind, startsWith } = flags;
     if (name !== undefined && startsWith !== undefined) throw usageError("Give a NAME or --starts-with, not both.");
     const { leases, bucket, prefix } = await connect(flags);
     const place = shown(`${bucket}/${prefix}`);
     if (name === undefined) {
-      await listAll(leases.list({ kind, startsWith }), flags.json, `No ${kind} records found in ${place}.`);
-      return EXIT.ok;
+      return listAll(leases.list({ kind, startsWith }), flags.json, `No ${kind} records found in ${place}.`);
     }
     const record = await leases.inspect(name, { kind });
     if (flags.json) printJson(record);
     else if (record) print(...describe(record));
     else print(`There is no ${kind} record ${shown(name)} in ${place}.${await whereElse(leases, name, kind)}`);
-    return record ? EXIT.ok : EXIT.no;
-  },
-};
+    if (!record) process.exitCode = EXIT.no;
+  });
 
-export const revoke: Command = {
-  name: "revoke",
-  operand: { name: "NAME" },
-  summary: "Free a lease, and fence its holder.",
-  details:
-    "The holder's writes through the lease fail from now on, but it keeps running until its next renewal. " +
-    "If there was nothing to revoke, the exit code is 1.",
-  options: {
-    kind: kindOption("lease"),
-    token: { value: "N", about: "Only if the lease is still in the term with this token." },
-    "abandon-commit": { about: "Also give up a commit that cannot be published. What is published stays." },
-    ...CONNECTION_OPTIONS,
-  },
-  async perform({ flags, operand: name = "" }) {
-    const [kind, token] = [kindOf(flags, "lease"), flags.integer("token", 0, Number.MAX_SAFE_INTEGER)];
+export const revoke = new Command("revoke")
+  .summary("Free a lease, and fence its holder.")
+  .description(
+    "Free a lease. The holder's writes through the lease fail from now on, but it keeps running until its next " +
+      "renewal. If there was nothing to revoke, the exit code is 1.",
+  )
+  .argument("<NAME>")
+  .addOption(kindOption("lease"))
+  .addOption(integerOption("--token <N>", "Only if the holder still has this token.", 0, Number.MAX_SAFE_INTEGER))
+  .option("--abandon-commit", "Also give up a commit that cannot be published. What is published stays.")
+  .action(async (name: string, flags: RecordFlags & { token?: number; abandonCommit?: true }) => {
+    const { kind, token, abandonCommit = false } = flags;
     const { leases } = await connect(flags);
-    const revoked = await leases.revoke(name, { kind, token, abandonCommit: flags.has("abandon-commit") });
+    const revoked = await leases.revoke(name, { kind, token, abandonCommit });
     const term = token === undefined ? "" : ` with the token ${token}`;
     if (flags.json) printJson({ name, kind, revoked });
     else if (revoked) print(`Revoked ${shown(name)}.`);
     else print(`Nothing to revoke: nobody holds ${shown(name)}${term}.${await whereElse(leases, name, kind)}`);
-    return revoked ? EXIT.ok : EXIT.no;
-  },
-};
+    if (!revoked) process.exitCode = EXIT.no;
+  });
 
-export const forget: Command = {
-  name: "forget",
-  operand: { name: "KEY" },
-  summary: "Let a once key, or an abandoned job, run again.",
-  details:
-    "A once key's stored result is dropped. A job that is running is refused: revoke it first. " +
-    "If there was nothing to forget, the exit code is 1.",
-  options: { kind: kindOption("once"), ...CONNECTION_OPTIONS },
-  async perform({ flags, operand: name = "" }) {
-    const kind = kindOf(flags, "once");
+export const forget = new Command("forget")
+  .summary("Let a once key, or an abandoned job, run again.")
+  .description(
+    "Let a once key, or an abandoned job, run again. A once key's stored result is dropped. A job that is running " +
+      "is refused: revoke it first. If there was nothing to forget, the exit code is 1.",
+  )
+  .argument("<KEY>")
+  .addOption(kindOption("once"))
+  .action(async (name: string, flags: RecordFlags) => {
+    const { kind } = flags;
     const { leases } = await connect(flags);
     const forgotten = await leases.forget(name, { kind });
     if (flags.json) printJson({ name, kind, forgotten });
     else if (forgotten) print(`Forgot ${shown(name)}. It can run again.`);
     else
       print(`Nothing to forget: ${shown(name)} has no result or abandoned run.${await whereElse(leases, name, kind)}`);
-    return forgotten ? EXIT.ok : EXIT.no;
-  },
-};
+    if (!forgotten) process.exitCode = EXIT.no;
+  });

@@ -20,9 +20,22 @@ describe("the command line", { concurrency: 2 }, () => {
   for (const [line, message] of [
     ["stauts", /Did you mean status\?/],
     ["--buckte b status", /Did you mean --bucket\?/],
-    ["status --kind onse", /Did you mean once\?/],
+    ["status --kind onse", /choices are lease, once, every/],
     ["status --bucket --json", /needs a value/],
-    ["revoke", /NAME is missing/],
+    ["revoke", /Missing required argument 'NAME'/],
+    ["ls", /Did you mean status\?/],
+    ["help stauts", /Did you mean status\?/],
+    ["status --ttl 5s", /Unknown option '--ttl'/],
+    ["status --secret-key=hunter2", /Unknown option '--secret-key'\.\n$/],
+    ["status -phunter2", /Unknown option '-p'\.\n$/],
+    ["status --json=yes", /--json takes no value/],
+    ["--kind once status --kind every", /--kind is given twice/],
+    ["status --kind \x1b[2J\n", /^[ -~]*'\\u001b\[2J\\u000a'[ -~]*\n$/],
+    ["status a b", /Too many arguments/],
+    ["run a b -- true", /Give one NAME/],
+    ["run -- a true", /Give one NAME/],
+    ["run a -x tar --help", /after --/],
+    ["run a --tll 5s -- true", /Did you mean --ttl\?/],
     ["revoke a --token 1e3", /whole number/],
     ["run a --ttl 30 -- true", /write --ttl 30s/],
     ["run a --wait soon -- true", /duration such as/],
@@ -31,7 +44,7 @@ describe("the command line", { concurrency: 2 }, () => {
     ["policy --allow-delete bucket-lease/leases/", /own prefix/],
     ["policy --allow-write reports/*.json", /not a pattern/],
   ]) {
-    test(`refuses: ${line}`, async () => {
+    test(`refuses: ${JSON.stringify(line)}`, async () => {
       const { code, stdout, stderr } = await cli(line.split(" "), env);
       assert.deepEqual([code, stdout], [112, ""]);
       assert.match(stderr, message);
@@ -51,6 +64,22 @@ describe("the command line", { concurrency: 2 }, () => {
       `${JSON.parse(readFileSync(join(ROOT, "package.json"))).version}\n`,
     );
     assert.match(readFileSync(CLI, "utf8"), /aws4fetch[\s\S]*Permission is hereby granted/);
+  });
+
+  test("the bundle names a licence for each package in it", () => {
+    const [code, licences] = readFileSync(CLI, "utf8").split("/*! This file contains parts");
+    const packages = new Set(code.match(/(?<=^\/\/ .*node_modules\/)(@[^/]+\/)?[^/]+/gm));
+    assert.ok(packages.has("commander"));
+    for (const name of packages) assert.match(licences, new RegExp(`^${name} [\\d.]+\\n\\n.`, "m"));
+  });
+
+  test("options may come before the command, a name after --, and errors as JSON", async () => {
+    await leases.once("--odd", {}, () => 1);
+    const found = await cli(["--kind", "once", "--json", "status", "--", "--odd"], env);
+    assert.equal(JSON.parse(found.stdout).name, "--odd");
+    assert.equal((await json(["status", "--kind=once", "--starts-with=--o"], env)).length, 1);
+    const { code, stderr } = await cli(["--json", "status", "--bogus"], env);
+    assert.deepEqual([code, JSON.parse(stderr).code], [112, "INVALID"]);
   });
 
   test("status escapes what it found in the bucket, and JSON gives it back exactly", async () => {

@@ -1,10 +1,10 @@
 // `doctor`: is this bucket safe?
+
 import { LeaseError } from "bucket-lease";
-import type { Command } from "../command.js";
-import { CONNECTION_OPTIONS, connect } from "../connection.js";
+import { Command, Help } from "commander";
+import { connect, type SharedFlags } from "../connection.js";
 import { EXIT, exitCodeOfSignal, messageOf } from "../exit.js";
-import type { Flags } from "../flags.js";
-import { print, printJson, shown, wrapped } from "../output.js";
+import { print, printJson, shown, WIDTH } from "../output.js";
 import { cleanup, permissions, publicAccess, recordDeletes } from "./access.js";
 import { ifMatch, ifMatchOnDelete, ifMatchOnMissingKey, ifNoneMatch, races } from "./conditions.js";
 import { type Check, type Finding, fail, GRANT, OTHER_STORE, ok } from "./finding.js";
@@ -37,7 +37,7 @@ const CANNOT_SEE = [
 ];
 
 /** Lets the library make one read, and learns from it where the bucket is and how to sign. */
-async function locate(flags: Flags): Promise<{ probe: Probe | undefined; problem: LeaseError | undefined }> {
+async function locate(flags: SharedFlags): Promise<{ probe: Probe | undefined; problem: LeaseError | undefined }> {
   let address: Address | undefined;
   const connection = await connect(flags, {
     fetch(url, init) {
@@ -86,49 +86,51 @@ const attempt = (check: Check, probe: Probe): Promise<Finding> =>
 
 function printFinding(check: string, { status, message, fix }: Finding): void {
   const head = `${(status === "fail" ? "FAIL" : status).padEnd(9)}${check.padEnd(18)}`;
-  const lines = [message, ...(fix ? [`-> ${fix}`] : [])].flatMap((text) => wrapped(text, 100 - head.length));
+  const lines = new Help().boxWrap(fix ? `${message}\n-> ${fix}` : message, WIDTH - head.length).split("\n");
   print(...lines.map((line, at) => `${at ? " ".repeat(head.length) : head}${line}`));
 }
 
-export const doctor: Command = {
-  name: "doctor",
-  summary: "Test whether a bucket is safe for leases.",
-  details:
-    "It sends about 120 small requests, and deletes what it wrote under the prefix's pending/ folder. " +
-    "The exit code is 1 if any check fails. Warnings do not change it.",
-  options: CONNECTION_OPTIONS,
-  async perform({ flags }) {
-    const { probe, problem } = await locate(flags);
-    const checks: ({ check: string } & Finding)[] = [];
-    const report = (check: string, finding: Finding) => {
-      checks.push({ check, ...finding });
-      if (!flags.json) printFinding(check, finding);
-    };
-    // The first signal leaves time to clean up.
-    let interruption: NodeJS.Signals | undefined;
-    for (const signal of ["SIGINT", "SIGTERM"] as const) {
-      process.once(signal, () => {
-        interruption = signal;
-      });
-    }
+async function runChecks(flags: SharedFlags): Promise<number> {
+  const { probe, problem } = await locate(flags);
+  const checks: ({ check: string } & Finding)[] = [];
+  const report = (check: string, finding: Finding) => {
+    checks.push({ check, ...finding });
+    if (!flags.json) printFinding(check, finding);
+  };
+  // The first signal leaves time to clean up.
+  let interruption: NodeJS.Signals | undefined;
+  for (const signal of ["SIGINT", "SIGTERM"] as const) {
+    process.once(signal, () => {
+      interruption = signal;
+    });
+  }
 
-    const connection = await firstWrite(probe, problem);
-    report("connection", connection);
-    for (const [name, check] of Object.entries(CHECKS)) {
-      if (probe && connection.status === "ok" && !interruption) report(name, await attempt(check, probe));
-    }
-    if (probe?.written.size) report("cleanup", await attempt(cleanup, probe));
-    if (interruption) return exitCodeOfSignal(interruption);
+  const connection = await firstWrite(probe, problem);
+  report("connection", connection);
+  for (const [name, check] of Object.entries(CHECKS)) {
+    if (probe && connection.status === "ok" && !interruption) report(name, await attempt(check, probe));
+  }
+  if (probe?.written.size) report("cleanup", await attempt(cleanup, probe));
+  if (interruption) return exitCodeOfSignal(interruption);
 
-    const failed = checks.filter(({ status }) => status === "fail").map(({ check }) => check);
-    if (flags.json) printJson({ ok: failed.length === 0, checks, cannotSee: CANNOT_SEE });
-    else if (connection.status !== "ok") print("", "Nothing else could be tested.");
-    else {
-      const verdict = failed.length
-        ? `Do not rely on this bucket yet. Failed: ${failed.join(", ")}.`
-        : "No check failed.";
-      print("", "This cannot see:", ...CANNOT_SEE.map((line) => `- ${line}`), "", verdict);
-    }
-    return failed.length ? EXIT.no : EXIT.ok;
-  },
-};
+  const failed = checks.filter(({ status }) => status === "fail").map(({ check }) => check);
+  if (flags.json) printJson({ ok: failed.length === 0, checks, cannotSee: CANNOT_SEE });
+  else if (connection.status !== "ok") print("", "Nothing else could be tested.");
+  else {
+    const verdict = failed.length
+      ? `Do not rely on this bucket yet. Failed: ${failed.join(", ")}.`
+      : "No check failed.";
+    print("", "This cannot see:", ...CANNOT_SEE.map((line) => `- ${line}`), "", verdict);
+  }
+  return failed.length ? EXIT.no : EXIT.ok;
+}
+
+export const doctor = new Command("doctor")
+  .summary("Test whether a bucket is safe for leases.")
+  .description(
+    "Test whether a bucket is safe for leases. It sends about 120 small requests, and deletes what it wrote under " +
+      "the prefix's pending/ folder. The exit code is 1 if any check fails. Warnings do not change it.",
+  )
+  .action(async (flags: SharedFlags) => {
+    process.exitCode = await runChecks(flags);
+  });

@@ -1,6 +1,7 @@
-import type { Command } from "../command.js";
-import { CONNECTION_OPTIONS, writeHeadersOf } from "../connection.js";
-import { EXIT, usageError } from "../exit.js";
+import { Command, Option } from "commander";
+import type { SharedFlags } from "../connection.js";
+import { usageError } from "../exit.js";
+import { RepeatableOption } from "../options.js";
 import { print, printJson, shown, tell } from "../output.js";
 import { corsRule } from "./cors-rule.js";
 import { xml } from "./xml.js";
@@ -12,8 +13,14 @@ const HOW_TO_APPLY = {
   xml: "a PutBucketCors request",
 };
 
+interface CorsFlags extends SharedFlags {
+  origin?: string[];
+  metadata?: string[];
+  format: keyof typeof HOW_TO_APPLY;
+}
+
 /** A browser sends no path and no default port, and the store compares the text. */
-function origin(given: string): string {
+function parseOrigin(given: string): string {
   if (given === "*") return given;
   const url = URL.canParse(given) ? new URL(given) : undefined;
   if (url?.protocol === "http:" || url?.protocol === "https:") return url.origin;
@@ -25,21 +32,18 @@ function metadataHeader(name: string): string {
   return name.toLowerCase().replace(/^(x-amz-meta-)?/, "x-amz-meta-");
 }
 
-export const cors: Command = {
-  name: "cors",
-  summary: "Print the CORS rule that a browser needs.",
-  details: "Applying it replaces the bucket's CORS rules, so add any that it has already. Nothing is sent.",
-  options: {
-    origin: { value: "URL", repeats: true, about: "The page's origin. Default: any." },
-    metadata: { value: "NAME", repeats: true, about: "A metadata name that your objects have." },
-    format: { value: "TOOL", about: "aws (the default), console (S3's or R2's), wrangler or xml." },
-    ...CONNECTION_OPTIONS,
-  },
-  perform({ flags }) {
-    const format = flags.choice("format", ["aws", "console", "wrangler", "xml"]) ?? "aws";
+export const cors = new Command("cors")
+  .summary("Print the CORS rule that a browser needs.")
+  .description(
+    "Print the CORS rule that a browser needs. Nothing is sent. Applying it replaces the bucket's own rules.",
+  )
+  .addOption(new RepeatableOption("--origin <URL>", "The page's origin. Default: any.", parseOrigin))
+  .addOption(new RepeatableOption("--metadata <NAME>", "A metadata name that your objects have.", metadataHeader))
+  .addOption(new Option("--format <TOOL>", "What will apply it.").choices(Object.keys(HOW_TO_APPLY)).default("aws"))
+  .action((flags: CorsFlags) => {
+    const { format, origin: origins = ["*"] } = flags;
     if (format === "xml" && flags.json) throw usageError("Give --json or --format xml, not both.");
-    const origins = flags.has("origin") ? flags.all("origin").map(origin) : ["*"];
-    const whole = corsRule(origins, flags.all("metadata").map(metadataHeader), Object.keys(writeHeadersOf(flags)));
+    const whole = corsRule(origins, flags.metadata, Object.keys(Object.fromEntries(flags.writeHeader ?? [])));
     const { AllowedMethods: methods, AllowedHeaders: headers, ExposeHeaders: exposed, MaxAgeSeconds } = whole;
 
     if (format === "wrangler") {
@@ -53,8 +57,6 @@ export const cors: Command = {
     }
     if (!flags.json) {
       tell(false, `This replaces the bucket's CORS rules. Apply it with ${HOW_TO_APPLY[format]}`);
-      if (!flags.has("origin")) tell(false, "It allows any page that has keys. Narrow that with --origin.");
+      if (!flags.origin) tell(false, "It allows any page that has keys. Narrow that with --origin.");
     }
-    return EXIT.ok;
-  },
-};
+  });

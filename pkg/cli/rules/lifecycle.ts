@@ -1,7 +1,7 @@
-import type { Command } from "../command.js";
-import { bucketOf, CONNECTION_OPTIONS, isDirectoryBucket, isR2, locationOf, prefixOf } from "../connection.js";
-import { EXIT, usageError } from "../exit.js";
-import type { Flags } from "../flags.js";
+import { Command, Option } from "commander";
+import { bucketOf, isDirectoryBucket, isR2, locationOf, prefixOf, type SharedFlags } from "../connection.js";
+import { usageError } from "../exit.js";
+import { integerOption } from "../options.js";
 import { print, printJson, tell } from "../output.js";
 import { variable } from "../profile.js";
 import { xml } from "./xml.js";
@@ -15,36 +15,36 @@ const HOW_TO_APPLY = {
   xml: "a PutBucketLifecycleConfiguration request",
 };
 
+interface LifecycleFlags extends SharedFlags {
+  onceDays: number;
+  versionDays: number;
+  format: keyof typeof HOW_TO_APPLY;
+}
+
 /** R2 and directory buckets have no versions, and no rules for them. */
-function mayHaveVersions(flags: Flags): boolean {
-  const named = flags.has("bucket") || variable("BUCKET_LEASE_BUCKET");
+function mayHaveVersions(flags: SharedFlags): boolean {
+  const named = flags.bucket !== undefined || variable("BUCKET_LEASE_BUCKET");
   return !isR2(locationOf(flags).endpoint) && !(named && isDirectoryBucket(bucketOf(flags)));
 }
 
-export const lifecycle: Command = {
-  name: "lifecycle",
-  summary: "Print the rules that expire old once keys and old versions.",
-  details:
-    "A once key that has expired can run again. Applying the rules replaces the bucket's own, so add any that it " +
-    "has already. Nothing is sent.",
-  options: {
-    "once-days": { value: "N", about: "Days to keep a once key after its last write. Default: 30." },
-    "version-days": { value: "N", about: "Days to keep a record's old versions. Default: 1." },
-    format: { value: "TOOL", about: "aws (the default, which mc takes too), wrangler or xml." },
-    ...CONNECTION_OPTIONS,
-  },
-  perform({ flags }) {
-    const format = flags.choice("format", ["aws", "wrangler", "xml"]) ?? "aws";
+export const lifecycle = new Command("lifecycle")
+  .summary("Print the rules that expire old once keys and old versions.")
+  .description(
+    "Print the rules that expire old once keys and old versions. A once key that has expired can run again. " +
+      "Nothing is sent. Applying the rules replaces the bucket's own.",
+  )
+  .addOption(
+    integerOption("--once-days <N>", "Days to keep a once key after its last write.", 1, MOST_DAYS).default(30),
+  )
+  .addOption(integerOption("--version-days <N>", "Days to keep a record's old versions.", 1, MOST_DAYS).default(1))
+  .addOption(new Option("--format <TOOL>", "mc takes aws too.").choices(Object.keys(HOW_TO_APPLY)).default("aws"))
+  .action((flags: LifecycleFlags) => {
+    const { format, onceDays, versionDays } = flags;
     if (format === "xml" && flags.json) throw usageError("Give --json or --format xml, not both.");
     const prefix = prefixOf(flags);
-    const onceDays = flags.integer("once-days", 1, MOST_DAYS) ?? 30;
-    const versionDays = flags.integer("version-days", 1, MOST_DAYS) ?? 1;
     // Named after the prefix, so that the rules of two prefixes can share a bucket.
-    const id = (purpose: string) =>
-      `${prefix
-        .slice(0, -1)
-        .replace(/[^\w-]/g, "-")
-        .slice(-200)}-${purpose}`;
+    const name = prefix.slice(0, -1).replace(/[^\w-]/g, "-");
+    const id = (purpose: string) => `${name.slice(-200)}-${purpose}`;
 
     const once = {
       ID: id("once"),
@@ -71,6 +71,4 @@ export const lifecycle: Command = {
       tell(false, `A once key can run again ${onceDays} days after its last write. Change that with --once-days.`);
       tell(false, `This replaces the bucket's lifecycle rules. Apply it with ${HOW_TO_APPLY[format]}`);
     }
-    return EXIT.ok;
-  },
-};
+  });

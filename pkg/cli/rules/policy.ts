@@ -1,7 +1,7 @@
-import type { Command } from "../command.js";
-import { bucketOf, CONNECTION_OPTIONS, isDirectoryBucket, isR2, locationOf, prefixOf } from "../connection.js";
-import { EXIT, usageError } from "../exit.js";
-import type { Flags } from "../flags.js";
+import { Command } from "commander";
+import { bucketOf, isDirectoryBucket, isR2, locationOf, prefixOf, type SharedFlags } from "../connection.js";
+import { usageError } from "../exit.js";
+import { RepeatableOption } from "../options.js";
 import { printJson, shown, tell } from "../output.js";
 
 const PARTITIONS = Object.entries({ "cn-": "aws-cn", "us-gov-": "aws-us-gov", "eusc-": "aws-eusc" });
@@ -11,8 +11,8 @@ const literal = (path: string) => path.replace(/[*?$]/g, (mark) => `\${${mark}}`
 
 const allow = (Sid: string, Action: string[], Resource: string[]) => ({ Sid, Effect: "Allow", Action, Resource });
 
-function userPrefixes(flags: Flags, option: string, own: string): string[] {
-  return flags.all(option).map((given) => {
+function userPrefixes(option: string, own: string, values: string[] = []): string[] {
+  return values.map((given) => {
     if (given === "" || /^\/|^s3:\/\//.test(given)) {
       throw usageError(`--${option} takes the start of a key, such as reports/, or '*' for the whole bucket.`);
     }
@@ -40,21 +40,18 @@ function statements(bucketArn: string, prefix: string, writable: string[], delet
   ];
 }
 
-export const policy: Command = {
-  name: "policy",
-  summary: "Print the least IAM policy.",
-  details:
-    "It covers leases and tasks. For commits and object writes, name your own keys with --allow-write or " +
-    "--allow-delete. It never lets a record be deleted. Nothing is sent.",
-  options: {
-    "allow-write": { value: "PREFIX", repeats: true, about: "Also read and write the keys that start with this." },
-    "allow-delete": { value: "PREFIX", repeats: true, about: "Also read, write and delete them." },
-    ...CONNECTION_OPTIONS,
-  },
-  perform({ flags }) {
+export const policy = new Command("policy")
+  .summary("Print the least IAM policy.")
+  .description(
+    "Print the least IAM policy for leases and tasks. For commits and object writes, name your own keys with " +
+      "--allow-write or --allow-delete. It never lets a record be deleted. Nothing is sent.",
+  )
+  .addOption(new RepeatableOption("--allow-write <PREFIX>", "Also read and write the keys that start with this."))
+  .addOption(new RepeatableOption("--allow-delete <PREFIX>", "Also read, write and delete them."))
+  .action((flags: SharedFlags & { allowWrite?: string[]; allowDelete?: string[] }) => {
     const [bucket, prefix, { region, endpoint }] = [bucketOf(flags), prefixOf(flags), locationOf(flags)];
-    const writable = userPrefixes(flags, "allow-write", prefix);
-    const deletable = userPrefixes(flags, "allow-delete", prefix);
+    const writable = userPrefixes("allow-write", prefix, flags.allowWrite);
+    const deletable = userPrefixes("allow-delete", prefix, flags.allowDelete);
     const arn = `arn:${PARTITIONS.find(([start]) => region?.startsWith(start))?.[1] ?? "aws"}`;
     let Statement = statements(`${arn}:s3:::${bucket}`, prefix, writable, deletable);
     if (isDirectoryBucket(bucket)) {
@@ -64,6 +61,4 @@ export const policy: Command = {
       tell(flags.json, "R2 takes no IAM policy. Make an API token with Object Read & Write for this bucket.");
     }
     printJson({ Version: "2012-10-17", Statement });
-    return EXIT.ok;
-  },
-};
+  });

@@ -1,13 +1,24 @@
 // `run`: flock across machines.
+
 import { hostname } from "node:os";
 import { type Lease, LeaseError } from "bucket-lease";
-import type { Command } from "../command.js";
-import { CONNECTION_OPTIONS, connect } from "../connection.js";
-import { EXIT, exitCodeOfSignal, messageOf } from "../exit.js";
-import type { Flags } from "../flags.js";
+import { Command, Option } from "commander";
+import { connect, type SharedFlags } from "../connection.js";
+import { EXIT, exitCodeHelp, exitCodeOfSignal, messageOf } from "../exit.js";
+import { durationOption, integerOption } from "../options.js";
 import { shown, tell } from "../output.js";
 import { type Ending, Job } from "./job.js";
-import { supervise, type Terms } from "./supervise.js";
+import { ORPHAN_ACTIONS, supervise, type Terms } from "./supervise.js";
+
+interface RunFlags extends SharedFlags {
+  ttl: number;
+  wait?: number;
+  maxHold?: number;
+  grace: number;
+  orphans: Terms["orphans"];
+  label?: string;
+  busyExitCode?: number;
+}
 
 const ENDING_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 const KEYBOARD_SIGNALS: readonly string[] = ["SIGINT", "SIGQUIT"];
@@ -46,7 +57,7 @@ function exitAs(ending: Ending): number {
 }
 
 /** False if someone else has had the lease. */
-function release(lease: Lease, failed: boolean, flags: Flags): Promise<boolean> {
+function release(lease: Lease, failed: boolean, flags: RunFlags): Promise<boolean> {
   return lease.release({ failed }).catch((error: unknown) => {
     tell(flags.json, `The lease was not released, and will expire. ${messageOf(error)}`, { event: "warning" });
     return true;
@@ -65,74 +76,73 @@ async function runJob(program: string[], lease: Lease, relay: Relay, terms: Term
   return { ending: relay.job.ending as Ending, stoppedFor };
 }
 
-export const run: Command = {
-  name: "run",
-  operand: { name: "NAME" },
-  runsProgram: true,
-  summary: "Run a command while holding a lease.",
-  details:
-    "The command gets LEASE_TOKEN, LEASE_NAME and LEASE_PREVIOUS. Signals and the exit code are passed on. If the " +
-    "lease is lost or cannot be renewed, the command and all that it started get SIGTERM, then SIGKILL.",
-  options: {
-    ttl: { value: "TIME", about: "How long the lease outlasts a crash. It is renewed meanwhile. Default: 30s." },
-    wait: { value: "TIME", about: "How long to wait for a busy lease, or forever. Default: 0." },
-    "max-hold": { value: "TIME", about: "Stop renewing after this long, and so stop the command." },
-    grace: { value: "TIME", about: "The most time between SIGTERM and SIGKILL. Default: 5s." },
-    orphans: { value: "ACTION", about: "For processes that outlive the command: wait (the default), stop or leave." },
-    label: { value: "TEXT", about: "What others see as the holder. Default: HOST:PID." },
-    "busy-exit-code": { value: "N", about: `The exit code if the lease is busy. Default: ${EXIT.busy}.` },
-    ...CONNECTION_OPTIONS,
-  },
-  async perform({ flags, operand: name = "", program }) {
-    const ttl = flags.duration("ttl") ?? 30_000;
-    const wait = flags.text("wait") === "forever" ? Number.POSITIVE_INFINITY : flags.duration("wait");
-    const maxHold = flags.duration("max-hold");
-    const graceMs = flags.duration("grace") ?? 5000;
-    const orphans = flags.choice("orphans", ["wait", "stop", "leave"]) ?? "wait";
-    const busyCode = flags.integer("busy-exit-code", 0, 255);
-    const { leases } = await connect(flags, { label: flags.text("label") ?? `${hostname()}:${process.pid}` });
+async function runUnderLease(name: string, program: string[], flags: RunFlags): Promise<number> {
+  const { ttl, wait, maxHold, grace: graceMs, orphans, busyExitCode } = flags;
+  const { leases } = await connect(flags, { label: flags.label ?? `${hostname()}:${process.pid}` });
 
-    const relay = new Relay();
-    let lease: Lease;
-    try {
-      lease = await leases.acquire(name, { ttl, wait, maxHold, signal: relay.waiting.signal });
-    } catch (error) {
-      if (relay.received) return exitAs({ signal: relay.received });
-      if (!(error instanceof LeaseError) || error.code !== "BUSY" || busyCode === undefined) throw error;
-      // Quiet, or cron would mail about each turn that another machine took.
-      if (flags.json) tell(true, error.message, { event: "busy", holder: error.holder });
-      return busyCode;
-    }
-    // A term in which nothing ran must not hide that the one before left work half done.
-    if (relay.received) {
-      await release(lease, !["none", "released"].includes(lease.previous), flags);
-      return exitAs({ signal: relay.received });
-    }
-    const { token, previous } = lease;
-    if (flags.json) tell(true, "Holding the lease.", { event: "acquired", name, token, previous });
+  const relay = new Relay();
+  let lease: Lease;
+  try {
+    lease = await leases.acquire(name, { ttl, wait, maxHold, signal: relay.waiting.signal });
+  } catch (error) {
+    if (relay.received) return exitAs({ signal: relay.received });
+    if (!(error instanceof LeaseError) || error.code !== "BUSY" || busyExitCode === undefined) throw error;
+    // Quiet, or cron would mail about each turn that another machine took.
+    if (flags.json) tell(true, error.message, { event: "busy", holder: error.holder });
+    return busyExitCode;
+  }
+  // A term in which nothing ran must not hide that the one before left work half done.
+  if (relay.received) {
+    await release(lease, !["none", "released"].includes(lease.previous), flags);
+    return exitAs({ signal: relay.received });
+  }
+  const { token, previous } = lease;
+  if (flags.json) tell(true, "Holding the lease.", { event: "acquired", name, token, previous });
 
-    const { ending, stoppedFor } = await runJob(program, lease, relay, {
-      ...{ ttlMs: ttl, graceMs, orphans },
-      interrupted: () => relay.received !== undefined,
-      notice: (message) => tell(flags.json, message),
-    });
-    const exitCode = exitCodeOf(ending);
-    const kept = await release(lease, exitCode !== 0 || stoppedFor !== undefined, flags);
-    if (flags.json) tell(true, "The command is over.", { event: "ended", exitCode });
+  const { ending, stoppedFor } = await runJob(program, lease, relay, {
+    ...{ ttlMs: ttl, graceMs, orphans },
+    interrupted: () => relay.received !== undefined,
+    notice: (message) => tell(flags.json, message),
+  });
+  const exitCode = exitCodeOf(ending);
+  const kept = await release(lease, exitCode !== 0 || stoppedFor !== undefined, flags);
+  if (flags.json) tell(true, "The command is over.", { event: "ended", exitCode });
 
-    if (stoppedFor) {
-      const why = stoppedFor.message.replace(" Acquire it again and redo the work.", "");
-      throw new LeaseError(stoppedFor.code, `The command was stopped. ${why}`);
-    }
-    if (!kept) {
-      const taken = `the lease ${shown(name)} was revoked or taken over before its release`;
-      throw new LeaseError("LOST", `The command ended with ${exitCode}, but ${taken}. Check its work.`);
-    }
-    if ("error" in ending) {
-      const why = exitCode === EXIT.notFound ? "was not found" : `cannot be run (${ending.error.code})`;
-      const advice = program[0]?.includes(" ") ? " For a line of shell, write: -- sh -c 'LINE'" : "";
-      tell(flags.json, `The command ${shown(program[0] ?? "")} ${why}.${advice}`);
-    }
-    return exitAs(ending);
-  },
-};
+  if (stoppedFor) {
+    const why = stoppedFor.message.replace(" Acquire it again and redo the work.", "");
+    throw new LeaseError(stoppedFor.code, `The command was stopped. ${why}`);
+  }
+  if (!kept) {
+    const taken = `the lease ${shown(name)} was revoked or taken over before its release`;
+    throw new LeaseError("LOST", `The command ended with ${exitCode}, but ${taken}. Check its work.`);
+  }
+  if ("error" in ending) {
+    const why = exitCode === EXIT.notFound ? "was not found" : `cannot be run (${ending.error.code})`;
+    const advice = program[0]?.includes(" ") ? " For a line of shell, write: -- sh -c 'LINE'" : "";
+    tell(flags.json, `The command ${shown(program[0] ?? "")} ${why}.${advice}`);
+  }
+  return exitAs(ending);
+}
+
+export const run = new Command("run")
+  .summary("Run a command while holding a lease.")
+  .description(
+    "Run a command while holding a lease. The command gets LEASE_TOKEN, LEASE_NAME and LEASE_PREVIOUS. Signals and " +
+      "the exit code are passed on. If the lease is lost or cannot be renewed, the command and all that it started " +
+      "get SIGTERM, then SIGKILL.",
+  )
+  .usage("[options] <NAME> -- <COMMAND...>")
+  .arguments("<NAME> <COMMAND...>")
+  .addOption(durationOption("--ttl <TIME>", "How long the lease outlasts a crash.").default(30_000, "30s"))
+  .addOption(
+    durationOption("--wait <TIME>", "How long to wait if busy, or forever. Default: 0.", { allowForever: true }),
+  )
+  .addOption(durationOption("--max-hold <TIME>", "Stop renewing after this long, and so stop the command."))
+  .addOption(durationOption("--grace <TIME>", "The most time between SIGTERM and SIGKILL.").default(5000, "5s"))
+  .addOption(new Option("--orphans <ACTION>", "For processes left behind.").choices(ORPHAN_ACTIONS).default("wait"))
+  .option("--label <TEXT>", "What others see as the holder. Default: HOST:PID.")
+  .addOption(integerOption("--busy-exit-code <N>", `The exit code if busy. Default: ${EXIT.busy}.`, 0, 255))
+  .addHelpText("after", exitCodeHelp({ except: EXIT.no }))
+  .action(async (name: string, program: string[], flags: RunFlags) => {
+    process.exitCode = await runUnderLease(name, program, flags);
+  });

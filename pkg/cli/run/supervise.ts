@@ -11,10 +11,12 @@ const LONGEST_NAP_MS = 1000;
 /** SIGKILL goes out this long before the lease ends, so that a late timer is still in time. */
 const KILL_MARGIN_MS = 2 * POLL_MS;
 
+export const ORPHAN_ACTIONS = ["wait", "stop", "leave"] as const;
+
 export interface Terms {
   graceMs: number;
   ttlMs: number;
-  orphans: "wait" | "stop" | "leave";
+  orphans: (typeof ORPHAN_ACTIONS)[number];
   /** Whether someone has asked us to end. */
   interrupted(): boolean;
   notice(message: string): void;

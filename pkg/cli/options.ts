@@ -1,0 +1,36 @@
+// The kinds of option that commands declare. Each checks its value as it is parsed.
+import { Option } from "commander";
+import { milliseconds } from "./duration.js";
+import { usageError } from "./exit.js";
+import { shown } from "./output.js";
+
+/** Collects its values, in order. Any other option that takes a value may be given only once. */
+export class RepeatableOption<Value = string> extends Option {
+  constructor(flags: string, description: string, parse?: (text: string) => Value) {
+    super(flags, `${description} May be repeated.`);
+    this.argParser((text, earlier: unknown[] = []) => [...earlier, parse ? parse(text) : text]);
+  }
+}
+
+export function integerOption(flags: string, description: string, least: number, most: number): Option {
+  const option = new Option(flags, description);
+  return option.argParser((text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw usageError(`${option.long} takes a whole number from ${least} to ${most}, not ${shown(text)}.`);
+  });
+}
+
+/** In milliseconds. A bare number is seconds to flock and milliseconds to the library, so it is refused. */
+export function durationOption(flags: string, description: string, { allowForever = false } = {}): Option {
+  const option = new Option(flags, description);
+  const name = option.long;
+  return option.argParser((given) => {
+    const text = given.trim();
+    if (text === "0") return 0;
+    if (text === "forever" && allowForever) return Number.POSITIVE_INFINITY;
+    if (/^\d*\.?\d+$/.test(text)) throw usageError(`${name} needs a unit. For seconds, write ${name} ${text}s.`);
+    const value = milliseconds(text);
+    if (Number.isFinite(value)) return value;
+    throw usageError(`${name} takes a duration such as 500ms, 30s, 5m, 1h30m or 7d, not ${shown(text)}.`);
+  });
+}
