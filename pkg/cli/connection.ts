@@ -63,9 +63,9 @@ export function prefixOf(flags: SharedFlags): string {
  * At a terminal AWS_REGION is the user's usual region, and a wrong guess is refused by name: it cannot reach another
  * bucket. It says nothing about a store named by --endpoint, though, and R2 refuses AWS's regions.
  */
-export function locationOf(flags: SharedFlags): { endpoint: string | undefined; region: string | undefined } {
+export async function locationOf(flags: SharedFlags) {
   if (flags.endpoint !== undefined) return { endpoint: flags.endpoint, region: flags.region };
-  const profile = profileSettings(chosenProfile(flags));
+  const profile = await profileSettings(chosenProfile(flags));
   const configured = variable("AWS_ENDPOINT_URL_S3") ?? variable("AWS_ENDPOINT_URL") ?? profile.endpoint;
   return {
     endpoint: variable("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")?.toLowerCase() === "true" ? undefined : configured,
@@ -80,7 +80,7 @@ export const isDirectoryBucket = (bucket: string): boolean => bucket.endsWith("-
 export async function connect(flags: SharedFlags, extras: { label?: string; fetch?: typeof fetch } = {}) {
   const store = {
     bucket: bucketOf(flags),
-    ...locationOf(flags),
+    ...(await locationOf(flags)),
     addressing: flags.addressing,
     writeHeaders: Object.fromEntries(flags.writeHeader ?? []),
   };

@@ -22,9 +22,9 @@ interface LifecycleFlags extends SharedFlags {
 }
 
 /** R2 and directory buckets have no versions, and no rules for them. */
-function mayHaveVersions(flags: SharedFlags): boolean {
+async function mayHaveVersions(flags: SharedFlags): Promise<boolean> {
   const named = flags.bucket !== undefined || variable("BUCKET_LEASE_BUCKET");
-  return !isR2(locationOf(flags).endpoint) && !(named && isDirectoryBucket(bucketOf(flags)));
+  return !isR2((await locationOf(flags)).endpoint) && !(named && isDirectoryBucket(bucketOf(flags)));
 }
 
 export const lifecycle = new Command("lifecycle")
@@ -38,7 +38,7 @@ export const lifecycle = new Command("lifecycle")
   )
   .addOption(integerOption("--version-days <N>", "Days to keep a record's old versions.", 1, MOST_DAYS).default(1))
   .addOption(new Option("--format <TOOL>", "mc takes aws too.").choices(Object.keys(HOW_TO_APPLY)).default("aws"))
-  .action((flags: LifecycleFlags) => {
+  .action(async (flags: LifecycleFlags) => {
     const { format, onceDays, versionDays } = flags;
     if (format === "xml" && flags.json) throw usageError("Give --json or --format xml, not both.");
     const prefix = prefixOf(flags);
@@ -59,7 +59,7 @@ export const lifecycle = new Command("lifecycle")
       Expiration: { ExpiredObjectDeleteMarker: true },
       NoncurrentVersionExpiration: { NoncurrentDays: versionDays },
     };
-    const rules = mayHaveVersions(flags) ? [once, versions] : [once];
+    const rules = (await mayHaveVersions(flags)) ? [once, versions] : [once];
 
     if (format === "wrangler") {
       const deleteObjectsTransition = { condition: { type: "Age", maxAge: onceDays * SECONDS_A_DAY } };

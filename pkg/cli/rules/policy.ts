@@ -48,8 +48,8 @@ export const policy = new Command("policy")
   )
   .addOption(new RepeatableOption("--allow-write <PREFIX>", "Also read and write the keys that start with this."))
   .addOption(new RepeatableOption("--allow-delete <PREFIX>", "Also read, write and delete them."))
-  .action((flags: SharedFlags & { allowWrite?: string[]; allowDelete?: string[] }) => {
-    const [bucket, prefix, { region, endpoint }] = [bucketOf(flags), prefixOf(flags), locationOf(flags)];
+  .action(async (flags: SharedFlags & { allowWrite?: string[]; allowDelete?: string[] }) => {
+    const [bucket, prefix, { region, endpoint }] = [bucketOf(flags), prefixOf(flags), await locationOf(flags)];
     const writable = userPrefixes("allow-write", prefix, flags.allowWrite);
     const deletable = userPrefixes("allow-delete", prefix, flags.allowDelete);
     const arn = `arn:${PARTITIONS.find(([start]) => region?.startsWith(start))?.[1] ?? "aws"}`;
