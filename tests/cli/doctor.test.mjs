@@ -98,6 +98,22 @@ describe("doctor", { concurrency: 3 }, () => {
     assert.match(limited.permissions.message, /may not write bucket-lease\/once\/\.$/);
   });
 
+  test("reads lifecycle rules in each form that S3 gives them", async (t) => {
+    const tag = "<Tag><Key>k</Key><Value>v</Value></Tag>";
+    const expire = "<Expiration><Days>1</Days></Expiration>";
+    const move = (to) => `<Transition><StorageClass>${to}</StorageClass></Transition>`;
+    const rules = Object.entries({
+      tagged: `<Filter>${tag}</Filter>${expire}`,
+      "tagged too": `<Filter><And><Prefix>007</Prefix>${tag}${tag}</And></Filter>${expire}`,
+      elsewhere: `<Prefix> 007</Prefix>${expire}`,
+      cooled: `<Filter/>${move("STANDARD_IA")}`,
+      "a&#38;b": `<Filter><And><Prefix>007</Prefix></And></Filter>${move("STANDARD_IA")}${move("GLACIER")}`,
+    }).map(([id, rest]) => `<Rule><ID>${id}</ID><Status>Enabled</Status>${rest}</Rule>`);
+    const body = `<?xml version="1.0"?>\n<LifecycleConfiguration>${rules.join("\n")}</LifecycleConfiguration>`;
+    const { env } = await proxied(t, { when: ({ query }) => query.has("lifecycle"), answer: { status: 200, body } });
+    assert.match((await doctor(env, "--prefix=007")).lifecycle.message, /^The rule "a&b" deletes or archives/);
+  });
+
   test("names wrong keys without showing them", async () => {
     const env = { ...envOf(await minio.newBucket()), AWS_SECRET_ACCESS_KEY: "not-the-secret" };
     const report = await doctor(env);

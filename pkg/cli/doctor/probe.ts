@@ -1,9 +1,11 @@
 // Raw requests to the bucket, which the library does not offer.
+
 import { createHash, randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { AwsV4Signer } from "aws4fetch";
 import type { Connection } from "../connection.js";
 import { messageOf } from "../exit.js";
+import { parseXml, type S3Document } from "../xml.js";
 
 export interface Reply {
   /** 0 if there was none. */
@@ -14,6 +16,7 @@ export interface Reply {
   code: string;
   headers: Headers;
   text: string;
+  xml: S3Document;
   etag: string;
 }
 export interface Ask {
@@ -41,15 +44,6 @@ export const encoded = (text: string) =>
   encodeURIComponent(text).replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
 export const encodedKey = (key: string) => key.split("/").map(encoded).join("/");
 
-const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", "#34": '"', "#39": "'" };
-export const elements = (xml: string, name: string): string[] =>
-  xml
-    .split(`<${name}>`)
-    .slice(1)
-    .map((rest) => rest.split(`</${name}>`, 1)[0] ?? "");
-export const field = (xml: string, name: string): string | undefined =>
-  elements(xml, name)[0]?.replace(/&(#?\w+);/g, (whole, entity: string) => ENTITIES[entity] ?? whole);
-
 /** Only the status and the code: an error document repeats the signed request. */
 export const answer = ({ status, code }: Reply): string => (status ? `${status} ${code}`.trim() : `no reply (${code})`);
 
@@ -63,11 +57,12 @@ async function receive(response: Response): Promise<Reply> {
   }
   const { status, headers } = response;
   const text = Buffer.concat(chunks).toString();
+  const xml = parseXml(text);
   // A copy can fail inside a 200.
-  const code = /<Error[ >]/.test(text) ? (field(text, "Code")?.match(/^\w{1,48}$/)?.[0] ?? "Error") : "";
+  const code = xml.Error === undefined ? "" : (`${xml.Error.Code ?? ""}`.match(/^\w{1,48}$/)?.[0] ?? "Error");
   const refused = status === 412 || code === "PreconditionFailed" || code === "NoSuchKey";
-  const etag = (headers.get("etag") ?? field(text, "ETag") ?? "").replace(/^W\/|"/g, "");
-  return { status, ok: response.ok && !code, refused, code, headers, text, etag };
+  const etag = (headers.get("etag") ?? xml.CopyObjectResult?.ETag ?? "").replace(/^W\/|"/g, "");
+  return { status, ok: response.ok && !code, refused, code, headers, text, xml, etag };
 }
 
 export class Probe {
@@ -118,7 +113,7 @@ export class Probe {
         .then(receive)
         .catch((error: Error): Reply => {
           const code = (error.cause as NodeJS.ErrnoException | undefined)?.code ?? messageOf(error);
-          return { status: 0, ok: false, refused: false, code, headers: new Headers(), text: "", etag: "" };
+          return { status: 0, ok: false, refused: false, code, headers: new Headers(), text: "", xml: {}, etag: "" };
         });
       if (method !== "GET" && key.startsWith(this.scratch)) this.#remember(key, method, reply);
       return reply;
@@ -160,8 +155,8 @@ export class Probe {
   async list(prefix: string, most = 1000): Promise<{ reply: Reply; keys: string[] }> {
     const query = `encoding-type=url&list-type=2&max-keys=${most}&prefix=${encoded(prefix)}`;
     const reply = await this.send("GET", "", { query });
-    const inUrlForm = field(reply.text, "EncodingType") === "url";
-    const keys = elements(reply.text, "Contents").map((entry) => field(entry, "Key") ?? "");
-    return { reply, keys: inUrlForm ? keys.map((key) => decodeURIComponent(key.replaceAll("+", " "))) : keys };
+    const { EncodingType, Contents = [] } = reply.xml.ListBucketResult ?? {};
+    const decode = (key: string) => (EncodingType === "url" ? decodeURIComponent(key.replaceAll("+", " ")) : key);
+    return { reply, keys: Contents.map(({ Key = "" }) => decode(Key)) };
   }
 }

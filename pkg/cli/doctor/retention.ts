@@ -2,7 +2,7 @@
 import { shown } from "../output.js";
 import { isVersioned, sampleRecords } from "./access.js";
 import { type Check, fail, ok, unknown, warn } from "./finding.js";
-import { answer, elements, field, type Probe } from "./probe.js";
+import { answer, type Probe } from "./probe.js";
 
 const MUST_LAST = ["leases/", "every/", "pending/"];
 const NARROW = "Narrow the rule: under the prefix, only once/ may expire. `bucket-lease lifecycle` prints safe rules.";
@@ -10,16 +10,19 @@ const NARROW = "Narrow the rule: under the prefix, only once/ may expire. `bucke
 /** The enabled rules that can match the library's objects, which have no tags. undefined if they cannot be read. */
 async function readRules(probe: Probe) {
   const reply = await probe.send("GET", "", { query: "lifecycle" });
-  const readable = reply.code === "NoSuchLifecycleConfiguration" || (reply.ok && /<Lifecycle/.test(reply.text));
-  const rules = elements(reply.text, "Rule")
-    .filter((rule) => field(rule, "Status") === "Enabled" && !field(rule, "Key"))
-    .map((rule) => ({
-      id: field(rule, "ID") ?? "",
-      prefix: field(rule, "Prefix") ?? "",
+  const configuration = reply.xml.LifecycleConfiguration;
+  const readable = reply.code === "NoSuchLifecycleConfiguration" || (reply.ok && configuration !== undefined);
+  const rules = (configuration?.Rule ?? [])
+    // A filter's conditions may be in the rule itself, in its Filter, or in that one's And.
+    .map((rule) => ({ ...rule, ...rule.Filter, ...rule.Filter?.And }))
+    .filter(({ Status, Tag }) => Status === "Enabled" && !Tag?.some(({ Key }) => Key))
+    .map(({ ID = "", Prefix = "", Expiration, Transition = [], NoncurrentVersionExpiration }) => ({
+      id: ID,
+      prefix: Prefix,
       removes:
-        elements(rule, "Expiration").some((expiry) => /<(Days|Date)>/.test(expiry)) ||
-        elements(rule, "Transition").some((move) => /<StorageClass>(GLACIER|DEEP_ARCHIVE)</.test(move)),
-      trimsVersions: rule.includes("<NoncurrentVersionExpiration>"),
+        Boolean(Expiration?.Days ?? Expiration?.Date) ||
+        Transition.some(({ StorageClass }) => StorageClass === "GLACIER" || StorageClass === "DEEP_ARCHIVE"),
+      trimsVersions: NoncurrentVersionExpiration !== undefined,
     }));
   return { reply, rules: readable ? rules : undefined };
 }

@@ -3,8 +3,8 @@ import type { SharedFlags } from "../connection.js";
 import { usageError } from "../exit.js";
 import { RepeatableOption } from "../options.js";
 import { print, printJson, shown, tell } from "../output.js";
+import { xmlLines } from "../xml.js";
 import { corsRule } from "./cors-rule.js";
-import { xml } from "./xml.js";
 
 const HOW_TO_APPLY = {
   aws: "aws s3api put-bucket-cors --bucket BUCKET --cors-configuration file://FILE",
@@ -51,7 +51,7 @@ export const cors = new Command("cors")
       printJson({ rules: [{ allowed, exposeHeaders: exposed, maxAgeSeconds: MaxAgeSeconds }] });
     } else if (format === "xml") {
       const rule = { AllowedOrigin: origins, AllowedMethod: methods, AllowedHeader: headers, ExposeHeader: exposed };
-      print(...xml("CORSConfiguration", { CORSRule: { ...rule, MaxAgeSeconds } }));
+      print(...xmlLines({ CORSConfiguration: { CORSRule: { ...rule, MaxAgeSeconds } } }));
     } else {
       printJson(format === "console" ? [whole] : { CORSRules: [whole] });
     }

@@ -4,7 +4,7 @@ import { usageError } from "../exit.js";
 import { integerOption } from "../options.js";
 import { print, printJson, tell } from "../output.js";
 import { variable } from "../profile.js";
-import { xml } from "./xml.js";
+import { xmlLines } from "../xml.js";
 
 const MOST_DAYS = 36_500;
 const SECONDS_A_DAY = 86_400;
@@ -65,7 +65,7 @@ export const lifecycle = new Command("lifecycle")
       const deleteObjectsTransition = { condition: { type: "Age", maxAge: onceDays * SECONDS_A_DAY } };
       const conditions = { prefix: once.Filter.Prefix };
       printJson({ rules: [{ id: once.ID, enabled: true, conditions, deleteObjectsTransition }] });
-    } else if (format === "xml") print(...xml("LifecycleConfiguration", { Rule: rules }));
+    } else if (format === "xml") print(...xmlLines({ LifecycleConfiguration: { Rule: rules } }));
     else printJson({ Rules: rules });
     if (!flags.json) {
       tell(false, `A once key can run again ${onceDays} days after its last write. Change that with --once-days.`);
