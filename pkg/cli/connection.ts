@@ -5,8 +5,8 @@ import { type Command, Option } from "commander";
 import { type CredentialFlags, chosenProfile, findCredentials } from "./credentials.js";
 import { usageError } from "./exit.js";
 import { durationOption, RepeatableOption } from "./options.js";
-import { tell } from "./output.js";
-import { profileSettings, variable } from "./profile.js";
+import { printNotice } from "./output.js";
+import { envVar, profileSettings } from "./profile.js";
 
 /** The options that every command takes, as parsed. */
 export interface SharedFlags extends CredentialFlags {
@@ -45,16 +45,17 @@ export const addSharedOptions = (command: Command): Command =>
     .option("--json", "Print JSON.");
 
 export function bucketOf(flags: SharedFlags): string {
-  const bucket = flags.bucket ?? variable("BUCKET_LEASE_BUCKET");
+  const bucket = flags.bucket ?? envVar("BUCKET_LEASE_BUCKET");
   if (bucket === undefined) throw usageError("Name the bucket with --bucket, or set BUCKET_LEASE_BUCKET.");
-  // The library judges the name. This sends nothing.
+  // Throws if the name is invalid, and sends nothing.
   s3({ bucket, region: "us-east-1" });
   return bucket.trim().replace(/^s3:\/\/|\/$/g, "");
 }
 
 /** With its final slash. */
 export function prefixOf(flags: SharedFlags): string {
-  const prefix = flags.prefix ?? variable("BUCKET_LEASE_PREFIX") ?? "bucket-lease/";
+  const prefix = flags.prefix ?? envVar("BUCKET_LEASE_PREFIX") ?? "bucket-lease/";
+  // Throws if the prefix is invalid.
   new Leases({ store: memory(), prefix });
   return prefix.replace(/\/?$/, "/");
 }
@@ -66,10 +67,10 @@ export function prefixOf(flags: SharedFlags): string {
 export async function locationOf(flags: SharedFlags) {
   if (flags.endpoint !== undefined) return { endpoint: flags.endpoint, region: flags.region };
   const profile = await profileSettings(chosenProfile(flags));
-  const configured = variable("AWS_ENDPOINT_URL_S3") ?? variable("AWS_ENDPOINT_URL") ?? profile.endpoint;
+  const configured = envVar("AWS_ENDPOINT_URL_S3") ?? envVar("AWS_ENDPOINT_URL") ?? profile.endpoint;
   return {
-    endpoint: variable("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")?.toLowerCase() === "true" ? undefined : configured,
-    region: flags.region ?? variable("AWS_REGION") ?? variable("AWS_DEFAULT_REGION") ?? profile.region,
+    endpoint: envVar("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")?.toLowerCase() === "true" ? undefined : configured,
+    region: flags.region ?? envVar("AWS_REGION") ?? envVar("AWS_DEFAULT_REGION") ?? profile.region,
   };
 }
 
@@ -95,7 +96,7 @@ export async function connect(flags: SharedFlags, extras: { label?: string; fetc
     timeout,
     label: extras.label,
     onEvent({ type, message }) {
-      if (type === "warning") tell(flags.json, String(message), { event: "warning" });
+      if (type === "warning") printNotice(flags.json, String(message), { event: "warning" });
     },
   });
   return { ...store, leases, prefix, timeout, credentials };

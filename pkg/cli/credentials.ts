@@ -3,8 +3,8 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { type Credentials, LeaseError } from "bucket-lease";
 import { messageOf, usageError } from "./exit.js";
-import { shown } from "./output.js";
-import { variable } from "./profile.js";
+import { quote } from "./output.js";
+import { envVar } from "./profile.js";
 
 export interface CredentialFlags {
   profile?: string;
@@ -19,7 +19,7 @@ const FROM_PROFILE = { [PROVIDERS]: "fromIni", "@aws-sdk/credential-provider-ini
 const FROM_CHAIN = { [PROVIDERS]: "fromNodeProviderChain", "@aws-sdk/credential-provider-node": "defaultProvider" };
 
 /** Under `npx` or a global install, this file is outside the project that has the SDK. */
-function installed(candidates: Record<string, string>): ProviderFactory | undefined {
+function loadProvider(candidates: Record<string, string>): ProviderFactory | undefined {
   for (const from of [import.meta.url, join(process.cwd(), "package.json")]) {
     for (const [name, factory] of Object.entries(candidates)) {
       try {
@@ -34,37 +34,37 @@ function installed(candidates: Record<string, string>): ProviderFactory | undefi
 
 export function chosenProfile(flags: CredentialFlags): string {
   if (flags.profile === "") throw usageError("--profile is empty. Give a profile's name.");
-  return flags.profile ?? variable("AWS_PROFILE") ?? "default";
+  return flags.profile ?? envVar("AWS_PROFILE") ?? "default";
 }
 
 function fromEnvironment(): Provider | undefined {
-  const [accessKeyId, secretAccessKey] = [variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY")];
+  const [accessKeyId, secretAccessKey] = [envVar("AWS_ACCESS_KEY_ID"), envVar("AWS_SECRET_ACCESS_KEY")];
   if (!accessKeyId && !secretAccessKey) return undefined;
   if (!accessKeyId || !secretAccessKey) {
     throw usageError(
       `${accessKeyId ? "AWS_SECRET_ACCESS_KEY" : "AWS_ACCESS_KEY_ID"} is not set. Set both, or neither.`,
     );
   }
-  return async () => ({ accessKeyId, secretAccessKey, sessionToken: variable("AWS_SESSION_TOKEN") });
+  return async () => ({ accessKeyId, secretAccessKey, sessionToken: envVar("AWS_SESSION_TOKEN") });
 }
 
-/** As with AWS's command line, keys beat AWS_PROFILE. Only --sdk-chain, or a profile, leads to a metadata address. */
+/** Key variables override AWS_PROFILE, as in AWS's CLI. Only --sdk-chain or a profile leads to a metadata address. */
 export async function findCredentials(flags: CredentialFlags): Promise<Provider> {
   const chain = flags.sdkChain;
   const fixed = chain || flags.profile !== undefined ? undefined : fromEnvironment();
   if (fixed) return fixed;
 
   const profile = chosenProfile(flags);
-  const named = flags.profile !== undefined || variable("AWS_PROFILE") !== undefined;
-  const source = chain ? "--sdk-chain" : `The profile ${shown(profile)}`;
+  const named = flags.profile !== undefined || envVar("AWS_PROFILE") !== undefined;
+  const source = chain ? "--sdk-chain" : `The profile ${quote(profile)}`;
   const none = "There are no credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
-  const factory = installed(chain ? FROM_CHAIN : FROM_PROFILE);
+  const factory = loadProvider(chain ? FROM_CHAIN : FROM_PROFILE);
   if (!factory) {
     const install = `the AWS SDK's providers: npm install ${PROVIDERS}`;
     throw usageError(chain || named ? `${source} needs ${install}` : `${none}. Profiles need ${install}`);
   }
   const provider = factory(chain && !named ? {} : { profile });
-  // Asked once here, because the library hides what a provider throws.
+  // Called once here, because the library hides what a provider throws.
   await provider().catch((error: unknown) => {
     const message = messageOf(error);
     if (!chain && !named && /^Could not resolve|could not be found/.test(message)) {

@@ -1,7 +1,7 @@
 // The `bucket-lease` command.
 import { LeaseError } from "bucket-lease";
 import { exitCodeOf, messageOf } from "./exit.js";
-import { tell } from "./output.js";
+import { printNotice } from "./output.js";
 import { runProgram } from "./program.js";
 
 const argv = process.argv.slice(2);
@@ -16,7 +16,7 @@ function printError(error: unknown): void {
     .replace(/ A number counts milliseconds.*/, "")
     .replace("maxHold must", "--max-hold must")
     .replace(/`(wait|ttl|timeout|abandonCommit)`/g, (_, name: string) => `--${name.replace("Commit", "-commit")}`);
-  tell(json, json ? message : `${code}: ${message}`, { event: "error", code, holder });
+  printNotice(json, json ? message : `${code}: ${message}`, { event: "error", code, holder });
   process.exitCode = exitCodeOf(error);
 }
 

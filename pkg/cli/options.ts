@@ -2,7 +2,7 @@
 import { Option } from "commander";
 import { milliseconds } from "./duration.js";
 import { usageError } from "./exit.js";
-import { shown } from "./output.js";
+import { quote } from "./output.js";
 
 /** Collects its values, in order. Any other option that takes a value may be given only once. */
 export class RepeatableOption<Value = string> extends Option {
@@ -12,11 +12,11 @@ export class RepeatableOption<Value = string> extends Option {
   }
 }
 
-export function integerOption(flags: string, description: string, least: number, most: number): Option {
+export function integerOption(flags: string, description: string, min: number, max: number): Option {
   const option = new Option(flags, description);
   return option.argParser((text) => {
-    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
-    throw usageError(`${option.long} takes a whole number from ${least} to ${most}, not ${shown(text)}.`);
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw usageError(`${option.long} takes a whole number from ${min} to ${max}, not ${quote(text)}.`);
   });
 }
 
@@ -31,6 +31,6 @@ export function durationOption(flags: string, description: string, { allowForeve
     if (/^\d*\.?\d+$/.test(text)) throw usageError(`${name} needs a unit. For seconds, write ${name} ${text}s.`);
     const value = milliseconds(text);
     if (Number.isFinite(value)) return value;
-    throw usageError(`${name} takes a duration such as 500ms, 30s, 5m, 1h30m or 7d, not ${shown(text)}.`);
+    throw usageError(`${name} takes a duration such as 500ms, 30s, 5m, 1h30m or 7d, not ${quote(text)}.`);
   });
 }

@@ -12,7 +12,7 @@ const escaped = (character: string) =>
 const printable = (line: string) => line.replace(UNPRINTABLE, escaped);
 
 /** Bare if that is unambiguous, and otherwise as a JSON string. */
-export function shown(text: string): string {
+export function quote(text: string): string {
   return /^[\p{L}\p{N}_.:@/+=-]+$/u.test(text) ? text : printable(JSON.stringify(text));
 }
 
@@ -26,17 +26,17 @@ export function printJson(value: unknown): void {
 }
 
 /** Not through `process.stderr`, which can make a pipe that the command of `run` shares non-blocking. */
-function printAside(line: string): void {
+function printToStderr(line: string): void {
   try {
     writeSync(2, `${printable(line)}\n`);
   } catch {
-    // Nobody is listening, and a command may still need stopping.
+    // Standard error is closed. Throwing could keep `run` from stopping its command.
   }
 }
 
 /** One line on standard error: `message`, or with --json all of `fields`. */
-export function tell(json: boolean | undefined, message: string, fields: object = { event: "notice" }): void {
-  printAside(json ? JSON.stringify({ ...fields, message }) : `bucket-lease: ${message}`);
+export function printNotice(json: boolean | undefined, message: string, fields: object = { event: "notice" }): void {
+  printToStderr(json ? JSON.stringify({ ...fields, message }) : `bucket-lease: ${message}`);
 }
 
 export function table(rows: string[][]): string[] {

@@ -1,7 +1,7 @@
 // The region and endpoint of an AWS profile. Keys for one store must not be sent to another, so they go together.
 import { loadSharedConfigFiles } from "@smithy/core/config";
 
-export const variable = (name: string): string | undefined => process.env[name]?.trim() || undefined;
+export const envVar = (name: string): string | undefined => process.env[name]?.trim() || undefined;
 
 export async function profileSettings(name: string) {
   const { configFile, credentialsFile } = await loadSharedConfigFiles();

@@ -5,7 +5,7 @@ import { addSharedOptions } from "./connection.js";
 import { doctor } from "./doctor/index.js";
 import { exitCodeHelp, usageError } from "./exit.js";
 import { RepeatableOption } from "./options.js";
-import { print, printJson, shown, WIDTH } from "./output.js";
+import { print, printJson, quote, WIDTH } from "./output.js";
 import { forget, revoke, status } from "./records.js";
 import { cors } from "./rules/cors.js";
 import { lifecycle } from "./rules/lifecycle.js";
@@ -21,11 +21,14 @@ const SYNONYMS = {
 };
 const KEYS_HELP = "Keys come from AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, or from a profile.";
 
+const subcommandTerm = (command: Command) => `${command.name()} ${command.usage()}`;
+const subcommandDescription = (command: Command) => command.description().replace(/\. .*/, ".");
+
 /** Makes commander throw its errors, as one line, instead of printing them and exiting. */
 const configured = (command: Command): Command =>
   command
     .helpOption(false)
-    .configureHelp({ helpWidth: WIDTH, subcommandTerm: (each) => `${each.name()} ${each.usage()}` })
+    .configureHelp({ helpWidth: WIDTH, subcommandTerm, subcommandDescription })
     .configureOutput({ outputError: () => {} })
     .exitOverride(({ message }) => {
       const sentence = message.replace(/^error: (.)/, (_, first: string) => first.toUpperCase());
@@ -78,7 +81,7 @@ function findCommand(name: string): Command {
   const command = program.commands.find((each) => each.name() === name);
   if (command) return command;
   const meant = Object.entries(SYNONYMS).find(([, synonyms]) => synonyms.includes(name))?.[0];
-  if (meant) throw usageError(`Unknown command ${shown(name)}. Did you mean ${meant}?`);
+  if (meant) throw usageError(`Unknown command ${quote(name)}. Did you mean ${meant}?`);
   // This throws, with commander's suggestion.
   return program.parse([name], { from: "user" });
 }

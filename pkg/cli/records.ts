@@ -5,16 +5,17 @@ import { Command, Option } from "commander";
 import { connect, type SharedFlags } from "./connection.js";
 import { EXIT, usageError } from "./exit.js";
 import { integerOption } from "./options.js";
-import { print, printJson, shown, table } from "./output.js";
+import { print, printJson, quote, table } from "./output.js";
 
 const KINDS = ["lease", "once", "every"] as const;
-const LONGEST_SHOWN_JSON = 1000;
+const MAX_JSON_CHARS = 1000;
 
 interface RecordFlags extends SharedFlags {
   kind: Kind;
 }
 
-const kindOption = (usual: Kind) => new Option("--kind <KIND>", "The kind of record.").choices(KINDS).default(usual);
+const kindOption = (byDefault: Kind) =>
+  new Option("--kind <KIND>", "The kind of record.").choices(KINDS).default(byDefault);
 
 function timeLeft({ state, holder }: LeaseStatus): string {
   if (state !== "held") return "-";
@@ -24,30 +25,30 @@ function timeLeft({ state, holder }: LeaseStatus): string {
   return seconds < 7200 ? `${Math.round(seconds / 60)}m` : `${Math.round(seconds / 3600)}h`;
 }
 
-function brief(value: unknown): string | undefined {
+function truncatedJson(value: unknown): string | undefined {
   const text: string | undefined = JSON.stringify(value);
-  return text && text.length > LONGEST_SHOWN_JSON ? `${text.slice(0, LONGEST_SHOWN_JSON)}… (--json shows all)` : text;
+  return text && text.length > MAX_JSON_CHARS ? `${text.slice(0, MAX_JSON_CHARS)}… (--json shows all)` : text;
 }
 
 function describe(record: LeaseStatus): string[] {
   const { holder } = record;
   const facts = Object.entries({
-    name: shown(record.name),
+    name: quote(record.name),
     state: record.state,
     token: `${record.token}`,
-    holder: holder && shown(holder.label),
+    holder: holder && quote(holder.label),
     since: holder?.acquiredAt.toJSON(),
     left: record.state === "held" && timeLeft(record),
-    info: brief(holder?.info),
-    value: brief(record.value),
+    info: truncatedJson(holder?.info),
+    value: truncatedJson(record.value),
     commit: record.publishing && "may not be fully published; the next holder finishes it",
   }).filter((fact): fact is [string, string] => Boolean(fact[1]));
-  const terms = table(record.history.toReversed().map(({ token, end, label }) => [`${token}`, end, shown(label)]));
-  return table([...facts, ...terms.map((term, at) => [at ? "" : "history", term])]);
+  const history = table(record.history.toReversed().map(({ token, end, label }) => [`${token}`, end, quote(label)]));
+  return table([...facts, ...history.map((line, at) => [at ? "" : "history", line])]);
 }
 
-/** A name is easily looked for under the wrong kind. */
-async function whereElse(leases: Leases, name: string, kind: Kind): Promise<string> {
+/** Suggests the kind that has a record of this name, if one does. */
+async function otherKindHint(leases: Leases, name: string, kind: Kind): Promise<string> {
   for (const other of KINDS.filter((each) => each !== kind)) {
     if (await leases.inspect(name, { kind: other }).catch(() => null)) return ` Did you mean --kind ${other}?`;
   }
@@ -67,13 +68,12 @@ async function listAll(records: AsyncIterable<LeaseStatus>, json: boolean | unde
   const rows = [["NAME", "STATE", "TOKEN", "LEFT", "HOLDER"]];
   for await (const record of records) {
     const { name, state, token, holder } = record;
-    rows.push([shown(name), state, `${token}`, timeLeft(record), holder ? shown(holder.label) : "-"]);
+    rows.push([quote(name), state, `${token}`, timeLeft(record), holder ? quote(holder.label) : "-"]);
   }
   for (const line of rows.length > 1 ? table(rows) : [none]) print(line);
 }
 
 export const status = new Command("status")
-  .summary("Show one lease, or list them all.")
   .description("Show one lease, or list them all. It only reads. With a NAME that has no record, the exit code is 1.")
   .argument("[NAME]")
   .addOption(kindOption("lease"))
@@ -82,22 +82,21 @@ export const status = new Command("status")
     const { kind, startsWith } = flags;
     if (name !== undefined && startsWith !== undefined) throw usageError("Give a NAME or --starts-with, not both.");
     const { leases, bucket, prefix } = await connect(flags);
-    const place = shown(`${bucket}/${prefix}`);
+    const place = quote(`${bucket}/${prefix}`);
     if (name === undefined) {
       return listAll(leases.list({ kind, startsWith }), flags.json, `No ${kind} records found in ${place}.`);
     }
     const record = await leases.inspect(name, { kind });
     if (flags.json) printJson(record);
     else if (record) print(...describe(record));
-    else print(`There is no ${kind} record ${shown(name)} in ${place}.${await whereElse(leases, name, kind)}`);
+    else print(`There is no ${kind} record ${quote(name)} in ${place}.${await otherKindHint(leases, name, kind)}`);
     if (!record) process.exitCode = EXIT.no;
   });
 
 export const revoke = new Command("revoke")
-  .summary("Free a lease, and fence its holder.")
   .description(
-    "Free a lease. The holder's writes through the lease fail from now on, but it keeps running until its next " +
-      "renewal. If there was nothing to revoke, the exit code is 1.",
+    "Free a lease, and fence its holder. Its writes through the lease fail from now on, but it keeps running until " +
+      "its next renewal. If there was nothing to revoke, the exit code is 1.",
   )
   .argument("<NAME>")
   .addOption(kindOption("lease"))
@@ -107,15 +106,14 @@ export const revoke = new Command("revoke")
     const { kind, token, abandonCommit = false } = flags;
     const { leases } = await connect(flags);
     const revoked = await leases.revoke(name, { kind, token, abandonCommit });
-    const term = token === undefined ? "" : ` with the token ${token}`;
+    const withToken = token === undefined ? "" : ` with the token ${token}`;
     if (flags.json) printJson({ name, kind, revoked });
-    else if (revoked) print(`Revoked ${shown(name)}.`);
-    else print(`Nothing to revoke: nobody holds ${shown(name)}${term}.${await whereElse(leases, name, kind)}`);
+    else if (revoked) print(`Revoked ${quote(name)}.`);
+    else print(`Nothing to revoke: nobody holds ${quote(name)}${withToken}.${await otherKindHint(leases, name, kind)}`);
     if (!revoked) process.exitCode = EXIT.no;
   });
 
 export const forget = new Command("forget")
-  .summary("Let a once key, or an abandoned job, run again.")
   .description(
     "Let a once key, or an abandoned job, run again. A once key's stored result is dropped. A job that is running " +
       "is refused: revoke it first. If there was nothing to forget, the exit code is 1.",
@@ -127,8 +125,10 @@ export const forget = new Command("forget")
     const { leases } = await connect(flags);
     const forgotten = await leases.forget(name, { kind });
     if (flags.json) printJson({ name, kind, forgotten });
-    else if (forgotten) print(`Forgot ${shown(name)}. It can run again.`);
+    else if (forgotten) print(`Forgot ${quote(name)}. It can run again.`);
     else
-      print(`Nothing to forget: ${shown(name)} has no result or abandoned run.${await whereElse(leases, name, kind)}`);
+      print(
+        `Nothing to forget: ${quote(name)} has no result or abandoned run.${await otherKindHint(leases, name, kind)}`,
+      );
     if (!forgotten) process.exitCode = EXIT.no;
   });

@@ -1,7 +1,7 @@
-// Who may do what.
-import { shown } from "../output.js";
-import { type Check, fail, GRANT, ok, unknown, warn } from "./finding.js";
-import { answer, encoded, nonce, type Probe, sha256 } from "./probe.js";
+// Checks of what these credentials, and callers without any, are allowed to do.
+import { quote } from "../output.js";
+import { type Check, FIX_GRANT, fail, ok, unknown, warn } from "./finding.js";
+import { encoded, nonce, type Probe, sha256, statusOf } from "./probe.js";
 
 export const RECORD_FOLDERS = ["leases/", "every/", "once/"];
 
@@ -18,17 +18,17 @@ export const permissions: Check = async (probe) => {
   // A body that does not match its signed hash gets 403 if the write is denied, 400 if not, and is never stored.
   const damagedPut = (key: string) =>
     probe.send("PUT", key, { body: nonce(), headers: { "x-amz-content-sha256": sha256("") } });
-  const harmless = (await damagedPut(`${probe.scratch}damaged`)).status === 400;
+  const canTestWrites = (await damagedPut(`${probe.scratch}damaged`)).status === 400;
   const denied: string[] = [];
   for (const path of [...RECORD_FOLDERS.map((folder) => `${folder}.doctor-${nonce()}`), "check.json"]) {
-    const place = shown(`${prefix}${path.replace(/\.doctor.*/, "")}`);
+    const place = quote(`${prefix}${path.replace(/\.doctor.*/, "")}`);
     const read = await probe.send("GET", `${prefix}${path}`);
     if (read.status === 403) denied.push(`read ${place}`);
-    else if (!read.ok && read.status !== 404) throw new Error(`A read in ${place} got ${answer(read)}.`);
-    if (harmless && (await damagedPut(`${prefix}${path}`)).status === 403) denied.push(`write ${place}`);
+    else if (!read.ok && read.status !== 404) throw new Error(`A read in ${place} got ${statusOf(read)}.`);
+    if (canTestWrites && (await damagedPut(`${prefix}${path}`)).status === 403) denied.push(`write ${place}`);
   }
-  if (denied.length > 0) return fail(`These credentials may not ${denied.join(", ")}.`, GRANT);
-  if (harmless) return ok("These credentials can read and write records.");
+  if (denied.length > 0) return fail(`These credentials may not ${denied.join(", ")}.`, FIX_GRANT);
+  if (canTestWrites) return ok("These credentials can read and write records.");
   return unknown("Records can be read. A write cannot be tried here without leaving one.", "Take a lease to find out.");
 };
 
@@ -37,7 +37,7 @@ export const recordDeletes: Check = async (probe) => {
   if (isVersioned(probe)) return unknown("Not tried, since a delete would leave a marker in this bucket.", narrow);
   const reply = await probe.send("DELETE", `${probe.connection.prefix}leases/.doctor-${nonce()}`);
   if (reply.status === 403) return ok("These credentials cannot delete a lease's record.");
-  if (!reply.ok && !reply.refused) return unknown(`A delete of a missing key got ${answer(reply)}.`, narrow);
+  if (!reply.ok && !reply.refused) return unknown(`A delete of a missing key got ${statusOf(reply)}.`, narrow);
   return warn("These credentials can delete a lease's record, which would break fencing.", narrow);
 };
 
@@ -49,7 +49,8 @@ export const publicAccess: Check = async (probe) => {
   for (const key of keys) {
     const read = await probe.send("GET", key, { unsigned: true });
     if (read.ok) return fail("Anyone can read records, and the values in them, without keys.", fix);
-    if (read.status === 0 || read.status >= 500) return unknown(`An unsigned read got ${answer(read)}.`, "Try again.");
+    if (read.status === 0 || read.status >= 500)
+      return unknown(`An unsigned read got ${statusOf(read)}.`, "Try again.");
   }
   return ok("Requests without keys are refused.");
 };
@@ -65,8 +66,8 @@ export const cleanup: Check = async (probe) => {
     return purged ? undefined : probe.send("DELETE", key);
   });
   const failed = (await Promise.all(removals)).find((reply) => reply && !reply.ok && !reply.refused);
-  const byHand = `Delete ${shown(probe.scratch)} by hand.`;
-  if (failed?.status === 403) return fail("These credentials may not delete staged objects.", `${GRANT} ${byHand}`);
-  if (failed) return warn(`Deleting a scratch object got ${answer(failed)}.`, byHand);
+  const byHand = `Delete ${quote(probe.scratch)} by hand.`;
+  if (failed?.status === 403) return fail("These credentials may not delete staged objects.", `${FIX_GRANT} ${byHand}`);
+  if (failed) return warn(`Deleting a scratch object got ${statusOf(failed)}.`, byHand);
   return ok(`The scratch objects are deleted.${versionsRemain ? " Their old versions stay until they expire." : ""}`);
 };

@@ -13,7 +13,7 @@ export const warn = (message: string, fix: string): Finding => ({ status: "warn"
 export const fail = (message: string, fix: string): Finding => ({ status: "fail", message, fix });
 export const unknown = (message: string, fix: string): Finding => ({ status: "unknown", message, fix });
 
-export const GRANT = "Grant what `bucket-lease policy` prints.";
-export const OTHER_STORE =
+export const FIX_GRANT = "Grant what `bucket-lease policy` prints.";
+export const FIX_OTHER_STORE =
   "Do not use this store for leases. Upgrade it, or use AWS S3, R2 or MinIO. If a proxy is in front, make it pass " +
   "conditional headers on, and cache nothing.";

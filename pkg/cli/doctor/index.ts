@@ -4,12 +4,12 @@ import { LeaseError } from "bucket-lease";
 import { Command, Help } from "commander";
 import { connect, type SharedFlags } from "../connection.js";
 import { EXIT, exitCodeOfSignal, messageOf } from "../exit.js";
-import { print, printJson, shown, WIDTH } from "../output.js";
+import { print, printJson, quote, WIDTH } from "../output.js";
 import { cleanup, permissions, publicAccess, recordDeletes } from "./access.js";
 import { ifMatch, ifMatchOnDelete, ifMatchOnMissingKey, ifNoneMatch, races } from "./conditions.js";
-import { type Check, type Finding, fail, GRANT, OTHER_STORE, ok } from "./finding.js";
+import { type Check, FIX_GRANT, FIX_OTHER_STORE, type Finding, fail, ok } from "./finding.js";
 import { clock, copies, headers, listing } from "./objects.js";
-import { type Address, answer, nonce, Probe } from "./probe.js";
+import { type Address, nonce, Probe, statusOf } from "./probe.js";
 import { lifecycle, versioning } from "./retention.js";
 
 const CHECKS: Record<string, Check> = {
@@ -37,7 +37,9 @@ const CANNOT_SEE = [
 ];
 
 /** Lets the library make one read, and learns from it where the bucket is and how to sign. */
-async function locate(flags: SharedFlags): Promise<{ probe: Probe | undefined; problem: LeaseError | undefined }> {
+async function connectProbe(
+  flags: SharedFlags,
+): Promise<{ probe: Probe | undefined; problem: LeaseError | undefined }> {
   let address: Address | undefined;
   const connection = await connect(flags, {
     fetch(url, init) {
@@ -62,24 +64,24 @@ async function locate(flags: SharedFlags): Promise<{ probe: Probe | undefined; p
   return { probe: usable && address ? new Probe(connection, address) : undefined, problem };
 }
 
-async function firstWrite(probe: Probe | undefined, problem: LeaseError | undefined): Promise<Finding> {
+async function checkConnection(probe: Probe | undefined, problem: LeaseError | undefined): Promise<Finding> {
   const key = `${probe?.scratch}first`;
   const write = await probe?.put(key);
   if (!probe || !write || (problem && !write.ok)) {
     return fail(problem?.message ?? "No request was sent.", "Check the bucket, endpoint, region and credentials.");
   }
   const demand = "If the bucket demands a header on writes, give it with --write-header.";
-  if (!write.ok) return fail(`A write under ${shown(probe.scratch)} got ${answer(write)}.`, `${GRANT} ${demand}`);
+  if (!write.ok) return fail(`A write under ${quote(probe.scratch)} got ${statusOf(write)}.`, `${FIX_GRANT} ${demand}`);
   const read = await probe.send("GET", key);
-  if (read.status === 403) return fail("These credentials may write but not read.", GRANT);
+  if (read.status === 403) return fail("These credentials may write but not read.", FIX_GRANT);
   if (!read.ok || !read.etag || read.etag !== write.etag) {
-    return fail(`A read after a write got ${answer(read)}, without that write's ETag.`, OTHER_STORE);
+    return fail(`A read after a write got ${statusOf(read)}, without that write's ETag.`, FIX_OTHER_STORE);
   }
   return ok(`Wrote and read an object at ${probe.address.url}, region ${probe.address.region}.`);
 }
 
-/** What was not shown to be safe is not safe. */
-const attempt = (check: Check, probe: Probe): Promise<Finding> =>
+/** A check that throws counts as failed. */
+const runCheck = (check: Check, probe: Probe): Promise<Finding> =>
   check(probe).catch((error: unknown) =>
     fail(`This could not be tested. ${messageOf(error)}`, "Check the store's health, and try a longer --timeout."),
   );
@@ -91,7 +93,7 @@ function printFinding(check: string, { status, message, fix }: Finding): void {
 }
 
 async function runChecks(flags: SharedFlags): Promise<number> {
-  const { probe, problem } = await locate(flags);
+  const { probe, problem } = await connectProbe(flags);
   const checks: ({ check: string } & Finding)[] = [];
   const report = (check: string, finding: Finding) => {
     checks.push({ check, ...finding });
@@ -105,12 +107,12 @@ async function runChecks(flags: SharedFlags): Promise<number> {
     });
   }
 
-  const connection = await firstWrite(probe, problem);
+  const connection = await checkConnection(probe, problem);
   report("connection", connection);
   for (const [name, check] of Object.entries(CHECKS)) {
-    if (probe && connection.status === "ok" && !interruption) report(name, await attempt(check, probe));
+    if (probe && connection.status === "ok" && !interruption) report(name, await runCheck(check, probe));
   }
-  if (probe?.written.size) report("cleanup", await attempt(cleanup, probe));
+  if (probe?.written.size) report("cleanup", await runCheck(cleanup, probe));
   if (interruption) return exitCodeOfSignal(interruption);
 
   const failed = checks.filter(({ status }) => status === "fail").map(({ check }) => check);
@@ -126,7 +128,6 @@ async function runChecks(flags: SharedFlags): Promise<number> {
 }
 
 export const doctor = new Command("doctor")
-  .summary("Test whether a bucket is safe for leases.")
   .description(
     "Test whether a bucket is safe for leases. It sends about 120 small requests, and deletes what it wrote under " +
       "the prefix's pending/ folder. The exit code is 1 if any check fails. Warnings do not change it.",

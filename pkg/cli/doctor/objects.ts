@@ -1,8 +1,8 @@
 // What commits and takeovers rely on: copies, headers, listings and clocks.
 import { isR2 } from "../connection.js";
-import { ABSENT } from "./conditions.js";
-import { type Check, fail, GRANT, OTHER_STORE, ok, warn } from "./finding.js";
-import { answer, encodedKey, type Probe, WRONG_ETAG } from "./probe.js";
+import { IF_ABSENT } from "./conditions.js";
+import { type Check, FIX_GRANT, FIX_OTHER_STORE, fail, ok, warn } from "./finding.js";
+import { encodedKey, type Probe, statusOf, WRONG_ETAG } from "./probe.js";
 
 const HEADERS = {
   "content-type": "application/x-doctor",
@@ -15,7 +15,7 @@ const CLOCK_SLACK_MS = 1500;
 
 async function lostHeaders(probe: Probe, key: string): Promise<string> {
   const reply = await probe.send("GET", key);
-  if (!reply.ok) throw new Error(`Reading a scratch object got ${answer(reply)}.`);
+  if (!reply.ok) throw new Error(`Reading a scratch object got ${statusOf(reply)}.`);
   const lost = Object.entries(HEADERS).filter(([name, value]) => reply.headers.get(name) !== value);
   return lost.map(([name]) => name).join(", ");
 }
@@ -36,10 +36,10 @@ export const copies: Check = async (probe) => {
     return probe.send("PUT", key, { headers: { ...from, ...Object.fromEntries(named) } });
   };
   const slower = "Nothing to change: a commit gets and puts each object instead, which is slower.";
-  const first = await copy(ABSENT);
-  if (!first.ok) return warn(`A conditional copy got ${answer(first)}.`, slower);
+  const first = await copy(IF_ABSENT);
+  if (!first.ok) return warn(`A conditional copy got ${statusOf(first)}.`, slower);
   const lost = await lostHeaders(probe, key);
-  if (!(await copy(ABSENT)).refused || !(await copy(probe.matching(WRONG_ETAG))).refused) {
+  if (!(await copy(IF_ABSENT)).refused || !(await copy(probe.ifMatchHeader(WRONG_ETAG))).refused) {
     return warn("A copy ignores conditions on its destination.", slower);
   }
   if (lost) return fail(`A copy loses ${lost}.`, "Leases are safe. Do not use commits on this store.");
@@ -49,9 +49,10 @@ export const copies: Check = async (probe) => {
 export const listing: Check = async (probe) => {
   const { key } = await probe.create("listed/a b+c");
   const { reply, keys } = await probe.list(`${probe.scratch}listed/`);
-  if (reply.status === 403) return fail("These credentials may not list, which commits and status need.", GRANT);
-  if (!reply.ok) throw new Error(`A listing got ${answer(reply)}.`);
-  if (!keys.includes(key)) return fail("A new key was missing from a listing, so a commit could lose it.", OTHER_STORE);
+  if (reply.status === 403) return fail("These credentials may not list, which commits and status need.", FIX_GRANT);
+  if (!reply.ok) throw new Error(`A listing got ${statusOf(reply)}.`);
+  if (!keys.includes(key))
+    return fail("A new key was missing from a listing, so a commit could lose it.", FIX_OTHER_STORE);
   const deleted = (await probe.send("DELETE", key)).ok;
   if (deleted && (await probe.list(`${probe.scratch}listed/`)).keys.includes(key)) {
     return warn("A deleted key was still listed.", "Leases are safe. Commits may stall until listings catch up.");
@@ -63,7 +64,7 @@ export const clock: Check = async (probe) => {
   const began = performance.now();
   const reply = await probe.send("GET", (await probe.create("clock")).key);
   const elapsedMs = performance.now() - began;
-  if (!reply.ok) throw new Error(`Reading a scratch object got ${answer(reply)}.`);
+  if (!reply.ok) throw new Error(`Reading a scratch object got ${statusOf(reply)}.`);
   const time = (name: string) => Date.parse(reply.headers.get(name) ?? "");
   const ageMs = time("date") - time("last-modified");
   if (Number.isNaN(ageMs)) {

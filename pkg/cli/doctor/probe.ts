@@ -19,7 +19,7 @@ export interface Reply {
   xml: S3Document;
   etag: string;
 }
-export interface Ask {
+export interface ProbeRequest {
   headers?: Record<string, string>;
   body?: string;
   query?: string;
@@ -45,9 +45,10 @@ export const encoded = (text: string) =>
 export const encodedKey = (key: string) => key.split("/").map(encoded).join("/");
 
 /** Only the status and the code: an error document repeats the signed request. */
-export const answer = ({ status, code }: Reply): string => (status ? `${status} ${code}`.trim() : `no reply (${code})`);
+export const statusOf = ({ status, code }: Reply): string =>
+  status ? `${status} ${code}`.trim() : `no reply (${code})`;
 
-async function receive(response: Response): Promise<Reply> {
+async function readReply(response: Response): Promise<Reply> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of response.body ?? []) {
@@ -73,7 +74,7 @@ export class Probe {
   /** The scratch keys that may exist, with the versions that are known. */
   readonly written = new Map<string, Set<string>>();
   /** Some stores want `If-Match` without quotes. */
-  bareEtags = false;
+  unquotedEtags = false;
   #needsChecksum = false;
 
   constructor(connection: Connection, address: Address) {
@@ -82,15 +83,15 @@ export class Probe {
     this.scratch = `${connection.prefix}pending/.doctor-${nonce()}/`;
   }
 
-  matching(etag: string): Record<string, string> {
-    return { "if-match": this.bareEtags ? etag : `"${etag}"` };
+  ifMatchHeader(etag: string): Record<string, string> {
+    return { "if-match": this.unquotedEtags ? etag : `"${etag}"` };
   }
 
   /** Signs now and sends once, later, so that racers can leave together. */
-  async prepare(method: string, key: string, { body, query, unsigned, ...ask }: Ask = {}) {
+  async prepare(method: string, key: string, { body, query, unsigned, ...request }: ProbeRequest = {}) {
     const { region, service, skewMs } = this.address;
     const url = `${this.address.url}/${encodedKey(key)}${query ? `?${query}` : ""}`;
-    let headers = new Headers({ ...(method === "PUT" && this.connection.writeHeaders), ...ask.headers });
+    let headers = new Headers({ ...(method === "PUT" && this.connection.writeHeaders), ...request.headers });
     if (body !== undefined && this.#needsChecksum) {
       headers.set("x-amz-sdk-checksum-algorithm", "SHA256");
       headers.set("x-amz-checksum-sha256", sha256(body, "base64"));
@@ -110,17 +111,17 @@ export class Probe {
       const signal = AbortSignal.timeout(this.connection.timeout);
       const bytes = body === undefined ? null : Buffer.from(body);
       const reply = await fetch(url, { method, headers, body: bytes, redirect: "manual", signal })
-        .then(receive)
+        .then(readReply)
         .catch((error: Error): Reply => {
           const code = (error.cause as NodeJS.ErrnoException | undefined)?.code ?? messageOf(error);
           return { status: 0, ok: false, refused: false, code, headers: new Headers(), text: "", xml: {}, etag: "" };
         });
-      if (method !== "GET" && key.startsWith(this.scratch)) this.#remember(key, method, reply);
+      if (method !== "GET" && key.startsWith(this.scratch)) this.#trackWrite(key, method, reply);
       return reply;
     };
   }
 
-  #remember(key: string, method: string, { ok, status, headers }: Reply): void {
+  #trackWrite(key: string, method: string, { ok, status, headers }: Reply): void {
     if (!ok && (method !== "PUT" || (status >= 300 && status < 500))) return;
     const versions = this.written.get(key) ?? new Set();
     const version = headers.get("x-amz-version-id");
@@ -129,9 +130,9 @@ export class Probe {
   }
 
   /** Sends again only what the store said it had not applied, or what changes nothing. */
-  async send(method: string, key: string, ask?: Ask): Promise<Reply> {
+  async send(method: string, key: string, request?: ProbeRequest): Promise<Reply> {
     for (let tries = 1; ; tries++) {
-      const reply = await (await this.prepare(method, key, ask))();
+      const reply = await (await this.prepare(method, key, request))();
       if (reply.status === 400 && !this.#needsChecksum && /Content-?MD5/.test(reply.text)) this.#needsChecksum = true;
       else if (tries >= 3) return reply;
       else if (reply.status === 429 || reply.code === "SlowDown") await sleep(THROTTLE_MS);
@@ -148,12 +149,12 @@ export class Probe {
   async create(name: string, headers?: Record<string, string>): Promise<{ key: string; etag: string }> {
     const key = `${this.scratch}${name}`;
     const reply = await this.put(key, headers);
-    if (!reply.ok) throw new Error(`A scratch object could not be written: ${answer(reply)}.`);
+    if (!reply.ok) throw new Error(`A scratch object could not be written: ${statusOf(reply)}.`);
     return { key, etag: reply.etag };
   }
 
-  async list(prefix: string, most = 1000): Promise<{ reply: Reply; keys: string[] }> {
-    const query = `encoding-type=url&list-type=2&max-keys=${most}&prefix=${encoded(prefix)}`;
+  async list(prefix: string, maxKeys = 1000): Promise<{ reply: Reply; keys: string[] }> {
+    const query = `encoding-type=url&list-type=2&max-keys=${maxKeys}&prefix=${encoded(prefix)}`;
     const reply = await this.send("GET", "", { query });
     const { EncodingType, Contents = [] } = reply.xml.ListBucketResult ?? {};
     const decode = (key: string) => (EncodingType === "url" ? decodeURIComponent(key.replaceAll("+", " ")) : key);

@@ -1,11 +1,12 @@
 // Lifecycle rules and versioning.
-import { shown } from "../output.js";
+import { quote } from "../output.js";
 import { isVersioned, sampleRecords } from "./access.js";
 import { type Check, fail, ok, unknown, warn } from "./finding.js";
-import { answer, type Probe } from "./probe.js";
+import { type Probe, statusOf } from "./probe.js";
 
-const MUST_LAST = ["leases/", "every/", "pending/"];
-const NARROW = "Narrow the rule: under the prefix, only once/ may expire. `bucket-lease lifecycle` prints safe rules.";
+const PERMANENT_FOLDERS = ["leases/", "every/", "pending/"];
+const FIX_NARROW_RULE =
+  "Narrow the rule: under the prefix, only once/ may expire. `bucket-lease lifecycle` prints safe rules.";
 
 /** The enabled rules that can match the library's objects, which have no tags. undefined if they cannot be read. */
 async function readRules(probe: Probe) {
@@ -29,21 +30,22 @@ async function readRules(probe: Probe) {
 
 export const lifecycle: Check = async (probe) => {
   const { reply, rules } = await readRules(probe);
-  for (const folder of MUST_LAST.map((name) => `${probe.connection.prefix}${name}`)) {
+  for (const folder of PERMANENT_FOLDERS.map((name) => `${probe.connection.prefix}${name}`)) {
     const rule = rules?.find(
       ({ removes, prefix }) => removes && (folder.startsWith(prefix) || prefix.startsWith(folder)),
     );
-    if (rule) return fail(`The rule ${shown(rule.id)} deletes or archives objects in ${shown(folder)}.`, NARROW);
+    if (rule)
+      return fail(`The rule ${quote(rule.id)} deletes or archives objects in ${quote(folder)}.`, FIX_NARROW_RULE);
   }
   if (rules) return ok("No rule expires leases, periodic jobs or staged objects.");
 
   // Without the right to read the rules, a reply about one object still says whether one covers it.
   for (const key of [(await probe.create("expiry")).key, ...(await sampleRecords(probe, ["leases/", "every/"]))]) {
     const expiry = (await probe.send("GET", key)).headers.get("x-amz-expiration");
-    if (expiry?.includes("expiry-date")) return fail(`A lifecycle rule will delete ${shown(key)}.`, NARROW);
+    if (expiry?.includes("expiry-date")) return fail(`A lifecycle rule will delete ${quote(key)}.`, FIX_NARROW_RULE);
   }
   return unknown(
-    `The rules cannot be read (${answer(reply)}). No sampled object is marked to expire.`,
+    `The rules cannot be read (${statusOf(reply)}). No sampled object is marked to expire.`,
     "Run this once with s3:GetLifecycleConfiguration, or check that no rule expires leases/, every/ or pending/.",
   );
 };

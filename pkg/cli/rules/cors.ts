@@ -2,7 +2,7 @@ import { Command, Option } from "commander";
 import type { SharedFlags } from "../connection.js";
 import { usageError } from "../exit.js";
 import { RepeatableOption } from "../options.js";
-import { print, printJson, shown, tell } from "../output.js";
+import { print, printJson, printNotice, quote } from "../output.js";
 import { xmlLines } from "../xml.js";
 import { corsRule } from "./cors-rule.js";
 
@@ -28,12 +28,11 @@ function parseOrigin(given: string): string {
 }
 
 function metadataHeader(name: string): string {
-  if (!/^[\w.-]+$/.test(name)) throw usageError(`--metadata takes one name, such as author, not ${shown(name)}.`);
+  if (!/^[\w.-]+$/.test(name)) throw usageError(`--metadata takes one name, such as author, not ${quote(name)}.`);
   return name.toLowerCase().replace(/^(x-amz-meta-)?/, "x-amz-meta-");
 }
 
 export const cors = new Command("cors")
-  .summary("Print the CORS rule that a browser needs.")
   .description(
     "Print the CORS rule that a browser needs. Nothing is sent. Applying it replaces the bucket's own rules.",
   )
@@ -56,7 +55,7 @@ export const cors = new Command("cors")
       printJson(format === "console" ? [whole] : { CORSRules: [whole] });
     }
     if (!flags.json) {
-      tell(false, `This replaces the bucket's CORS rules. Apply it with ${HOW_TO_APPLY[format]}`);
-      if (!flags.origin) tell(false, "It allows any page that has keys. Narrow that with --origin.");
+      printNotice(false, `This replaces the bucket's CORS rules. Apply it with ${HOW_TO_APPLY[format]}`);
+      if (!flags.origin) printNotice(false, "It allows any page that has keys. Narrow that with --origin.");
     }
   });

@@ -2,11 +2,11 @@ import { Command, Option } from "commander";
 import { bucketOf, isDirectoryBucket, isR2, locationOf, prefixOf, type SharedFlags } from "../connection.js";
 import { usageError } from "../exit.js";
 import { integerOption } from "../options.js";
-import { print, printJson, tell } from "../output.js";
-import { variable } from "../profile.js";
+import { print, printJson, printNotice } from "../output.js";
+import { envVar } from "../profile.js";
 import { xmlLines } from "../xml.js";
 
-const MOST_DAYS = 36_500;
+const MAX_DAYS = 36_500;
 const SECONDS_A_DAY = 86_400;
 
 const HOW_TO_APPLY = {
@@ -23,20 +23,17 @@ interface LifecycleFlags extends SharedFlags {
 
 /** R2 and directory buckets have no versions, and no rules for them. */
 async function mayHaveVersions(flags: SharedFlags): Promise<boolean> {
-  const named = flags.bucket !== undefined || variable("BUCKET_LEASE_BUCKET");
+  const named = flags.bucket !== undefined || envVar("BUCKET_LEASE_BUCKET");
   return !isR2((await locationOf(flags)).endpoint) && !(named && isDirectoryBucket(bucketOf(flags)));
 }
 
 export const lifecycle = new Command("lifecycle")
-  .summary("Print the rules that expire old once keys and old versions.")
   .description(
     "Print the rules that expire old once keys and old versions. A once key that has expired can run again. " +
       "Nothing is sent. Applying the rules replaces the bucket's own.",
   )
-  .addOption(
-    integerOption("--once-days <N>", "Days to keep a once key after its last write.", 1, MOST_DAYS).default(30),
-  )
-  .addOption(integerOption("--version-days <N>", "Days to keep a record's old versions.", 1, MOST_DAYS).default(1))
+  .addOption(integerOption("--once-days <N>", "Days to keep a once key after its last write.", 1, MAX_DAYS).default(30))
+  .addOption(integerOption("--version-days <N>", "Days to keep a record's old versions.", 1, MAX_DAYS).default(1))
   .addOption(new Option("--format <TOOL>", "mc takes aws too.").choices(Object.keys(HOW_TO_APPLY)).default("aws"))
   .action(async (flags: LifecycleFlags) => {
     const { format, onceDays, versionDays } = flags;
@@ -68,7 +65,10 @@ export const lifecycle = new Command("lifecycle")
     } else if (format === "xml") print(...xmlLines({ LifecycleConfiguration: { Rule: rules } }));
     else printJson({ Rules: rules });
     if (!flags.json) {
-      tell(false, `A once key can run again ${onceDays} days after its last write. Change that with --once-days.`);
-      tell(false, `This replaces the bucket's lifecycle rules. Apply it with ${HOW_TO_APPLY[format]}`);
+      printNotice(
+        false,
+        `A once key can run again ${onceDays} days after its last write. Change that with --once-days.`,
+      );
+      printNotice(false, `This replaces the bucket's lifecycle rules. Apply it with ${HOW_TO_APPLY[format]}`);
     }
   });

@@ -2,12 +2,12 @@ import { Command } from "commander";
 import { bucketOf, isDirectoryBucket, isR2, locationOf, prefixOf, type SharedFlags } from "../connection.js";
 import { usageError } from "../exit.js";
 import { RepeatableOption } from "../options.js";
-import { printJson, shown, tell } from "../output.js";
+import { printJson, printNotice, quote } from "../output.js";
 
 const PARTITIONS = Object.entries({ "cn-": "aws-cn", "us-gov-": "aws-us-gov", "eusc-": "aws-eusc" });
 
 /** IAM would take these characters for wildcards and variables. */
-const literal = (path: string) => path.replace(/[*?$]/g, (mark) => `\${${mark}}`);
+const escapeIam = (path: string) => path.replace(/[*?$]/g, (mark) => `\${${mark}}`);
 
 const allow = (Sid: string, Action: string[], Resource: string[]) => ({ Sid, Effect: "Allow", Action, Resource });
 
@@ -17,18 +17,18 @@ function userPrefixes(option: string, own: string, values: string[] = []): strin
       throw usageError(`--${option} takes the start of a key, such as reports/, or '*' for the whole bucket.`);
     }
     if (given.startsWith(own)) {
-      throw usageError(`--${option} ${shown(given)} is under the library's own prefix. Name where your objects go.`);
+      throw usageError(`--${option} ${quote(given)} is under the library's own prefix. Name where your objects go.`);
     }
     const start = given.replace(/\*$/, "");
     if (start.includes("*")) {
-      throw usageError(`--${option} takes the start of a key, not a pattern. Cut ${shown(given)} before its first *.`);
+      throw usageError(`--${option} takes the start of a key, not a pattern. Cut ${quote(given)} before its first *.`);
     }
     return start;
   });
 }
 
 function statements(bucketArn: string, prefix: string, writable: string[], deletable: string[]): object[] {
-  const under = (...paths: string[]) => [...new Set(paths)].map((path) => `${bucketArn}/${literal(path)}*`);
+  const under = (...paths: string[]) => [...new Set(paths)].map((path) => `${bucketArn}/${escapeIam(path)}*`);
   const records = under(`${prefix}leases/`, `${prefix}every/`, `${prefix}once/`);
   const keepRecords = { Sid: "KeepRecords", Effect: "Deny", Action: ["s3:DeleteObject"], Resource: records };
   return [
@@ -41,10 +41,9 @@ function statements(bucketArn: string, prefix: string, writable: string[], delet
 }
 
 export const policy = new Command("policy")
-  .summary("Print the least IAM policy.")
   .description(
-    "Print the least IAM policy for leases and tasks. For commits and object writes, name your own keys with " +
-      "--allow-write or --allow-delete. It never lets a record be deleted. Nothing is sent.",
+    "Print the least IAM policy. It covers leases and tasks. For commits and object writes, name your own keys " +
+      "with --allow-write or --allow-delete. It never lets a record be deleted. Nothing is sent.",
   )
   .addOption(new RepeatableOption("--allow-write <PREFIX>", "Also read and write the keys that start with this."))
   .addOption(new RepeatableOption("--allow-delete <PREFIX>", "Also read, write and delete them."))
@@ -56,9 +55,9 @@ export const policy = new Command("policy")
     let Statement = statements(`${arn}:s3:::${bucket}`, prefix, writable, deletable);
     if (isDirectoryBucket(bucket)) {
       Statement = [allow("Use", ["s3express:CreateSession"], [`${arn}:s3express:*:*:bucket/${bucket}`])];
-      tell(flags.json, "A directory bucket has no permissions by key, so this allows every key, and deletes.");
+      printNotice(flags.json, "A directory bucket has no permissions by key, so this allows every key, and deletes.");
     } else if (isR2(endpoint)) {
-      tell(flags.json, "R2 takes no IAM policy. Make an API token with Object Read & Write for this bucket.");
+      printNotice(flags.json, "R2 takes no IAM policy. Make an API token with Object Read & Write for this bucket.");
     }
     printJson({ Version: "2012-10-17", Statement });
   });

@@ -6,16 +6,16 @@ import { Command, Option } from "commander";
 import { connect, type SharedFlags } from "../connection.js";
 import { EXIT, exitCodeHelp, exitCodeOfSignal, messageOf } from "../exit.js";
 import { durationOption, integerOption } from "../options.js";
-import { shown, tell } from "../output.js";
-import { type Ending, Job } from "./job.js";
-import { ORPHAN_ACTIONS, supervise, type Terms } from "./supervise.js";
+import { printNotice, quote } from "../output.js";
+import { Job, type JobResult } from "./job.js";
+import { ORPHAN_ACTIONS, type SuperviseOptions, supervise } from "./supervise.js";
 
 interface RunFlags extends SharedFlags {
   ttl: number;
   wait?: number;
   maxHold?: number;
   grace: number;
-  orphans: Terms["orphans"];
+  orphans: SuperviseOptions["orphans"];
   label?: string;
   busyExitCode?: number;
 }
@@ -25,7 +25,7 @@ const KEYBOARD_SIGNALS: readonly string[] = ["SIGINT", "SIGQUIT"];
 const OTHER_SIGNALS = ["SIGUSR1", "SIGUSR2"] as const;
 
 /** Passes signals on to the job. Before there is one, they end the wait. */
-class Relay {
+class SignalForwarder {
   job: Job | undefined;
   received: NodeJS.Signals | undefined;
   readonly waiting = new AbortController();
@@ -37,95 +37,94 @@ class Relay {
         this.received = signal;
         if (!this.job) this.waiting.abort();
         // Many programs take a second Ctrl-C to mean "skip the clean-up".
-        else if (!(KEYBOARD_SIGNALS.includes(signal) && this.job.hearsKeyboard())) this.job.signalAll(signal);
+        else if (!(KEYBOARD_SIGNALS.includes(signal) && this.job.getsTerminalSignals())) this.job.signalAll(signal);
       });
     }
   }
 }
 
-function exitCodeOf(ending: Ending): number {
-  if ("error" in ending) return ending.error.code === "ENOENT" ? EXIT.notFound : EXIT.cannotRun;
-  return "signal" in ending ? exitCodeOfSignal(ending.signal) : ending.code;
+function exitCodeOf(result: JobResult): number {
+  if ("error" in result) return result.error.code === "ENOENT" ? EXIT.notFound : EXIT.cannotRun;
+  return "signal" in result ? exitCodeOfSignal(result.signal) : result.code;
 }
 
 /** A shell breaks out of a loop on Ctrl-C only if the program died of it. */
-function exitAs(ending: Ending): number {
-  if ("signal" in ending && ending.signal === "SIGINT" && process.platform !== "win32") {
+function exitAs(result: JobResult): number {
+  if ("signal" in result && result.signal === "SIGINT" && process.platform !== "win32") {
     process.removeAllListeners("SIGINT").kill(process.pid, "SIGINT");
   }
-  return exitCodeOf(ending);
+  return exitCodeOf(result);
 }
 
 /** False if someone else has had the lease. */
 function release(lease: Lease, failed: boolean, flags: RunFlags): Promise<boolean> {
   return lease.release({ failed }).catch((error: unknown) => {
-    tell(flags.json, `The lease was not released, and will expire. ${messageOf(error)}`, { event: "warning" });
+    printNotice(flags.json, `The lease was not released, and will expire. ${messageOf(error)}`, { event: "warning" });
     return true;
   });
 }
 
-async function runJob(program: string[], lease: Lease, relay: Relay, terms: Terms) {
+async function runJob(program: string[], lease: Lease, signals: SignalForwarder, options: SuperviseOptions) {
   const variables = { LEASE_NAME: lease.name, LEASE_TOKEN: `${lease.token}`, LEASE_PREVIOUS: lease.previous };
   try {
-    relay.job = new Job(program, variables);
+    signals.job = new Job(program, variables);
   } catch (error) {
-    return { ending: { error } as Ending };
+    return { result: { error } as JobResult };
   }
-  const stoppedFor = await supervise(relay.job, lease, terms);
-  relay.job.dismissGuard();
-  return { ending: relay.job.ending as Ending, stoppedFor };
+  const leaseError = await supervise(signals.job, lease, options);
+  signals.job.cancelGuard();
+  return { result: signals.job.result as JobResult, leaseError };
 }
 
 async function runUnderLease(name: string, program: string[], flags: RunFlags): Promise<number> {
   const { ttl, wait, maxHold, grace: graceMs, orphans, busyExitCode } = flags;
   const { leases } = await connect(flags, { label: flags.label ?? `${hostname()}:${process.pid}` });
 
-  const relay = new Relay();
+  const signals = new SignalForwarder();
   let lease: Lease;
   try {
-    lease = await leases.acquire(name, { ttl, wait, maxHold, signal: relay.waiting.signal });
+    lease = await leases.acquire(name, { ttl, wait, maxHold, signal: signals.waiting.signal });
   } catch (error) {
-    if (relay.received) return exitAs({ signal: relay.received });
+    if (signals.received) return exitAs({ signal: signals.received });
     if (!(error instanceof LeaseError) || error.code !== "BUSY" || busyExitCode === undefined) throw error;
     // Quiet, or cron would mail about each turn that another machine took.
-    if (flags.json) tell(true, error.message, { event: "busy", holder: error.holder });
+    if (flags.json) printNotice(true, error.message, { event: "busy", holder: error.holder });
     return busyExitCode;
   }
   // A term in which nothing ran must not hide that the one before left work half done.
-  if (relay.received) {
+  if (signals.received) {
     await release(lease, !["none", "released"].includes(lease.previous), flags);
-    return exitAs({ signal: relay.received });
+    return exitAs({ signal: signals.received });
   }
   const { token, previous } = lease;
-  if (flags.json) tell(true, "Holding the lease.", { event: "acquired", name, token, previous });
+  if (flags.json) printNotice(true, "Holding the lease.", { event: "acquired", name, token, previous });
 
-  const { ending, stoppedFor } = await runJob(program, lease, relay, {
+  const { result, leaseError } = await runJob(program, lease, signals, {
     ...{ ttlMs: ttl, graceMs, orphans },
-    interrupted: () => relay.received !== undefined,
-    notice: (message) => tell(flags.json, message),
+    interrupted: () => signals.received !== undefined,
+    notice: (message) => printNotice(flags.json, message),
   });
-  const exitCode = exitCodeOf(ending);
-  const kept = await release(lease, exitCode !== 0 || stoppedFor !== undefined, flags);
-  if (flags.json) tell(true, "The command is over.", { event: "ended", exitCode });
+  const exitCode = exitCodeOf(result);
+  const kept = await release(lease, exitCode !== 0 || leaseError !== undefined, flags);
+  if (flags.json) printNotice(true, "The command is over.", { event: "ended", exitCode });
 
-  if (stoppedFor) {
-    const why = stoppedFor.message.replace(" Acquire it again and redo the work.", "");
-    throw new LeaseError(stoppedFor.code, `The command was stopped. ${why}`);
+  if (leaseError) {
+    const why = leaseError.message.replace(" Acquire it again and redo the work.", "");
+    throw new LeaseError(leaseError.code, `The command was stopped. ${why}`);
   }
   if (!kept) {
-    const taken = `the lease ${shown(name)} was revoked or taken over before its release`;
+    const taken = `the lease ${quote(name)} was revoked or taken over before its release`;
     throw new LeaseError("LOST", `The command ended with ${exitCode}, but ${taken}. Check its work.`);
   }
-  if ("error" in ending) {
-    const why = exitCode === EXIT.notFound ? "was not found" : `cannot be run (${ending.error.code})`;
+  if ("error" in result) {
+    const why = exitCode === EXIT.notFound ? "was not found" : `cannot be run (${result.error.code})`;
     const advice = program[0]?.includes(" ") ? " For a line of shell, write: -- sh -c 'LINE'" : "";
-    tell(flags.json, `The command ${shown(program[0] ?? "")} ${why}.${advice}`);
+    printNotice(flags.json, `The command ${quote(program[0] ?? "")} ${why}.${advice}`);
   }
-  return exitAs(ending);
+  return exitAs(result);
 }
 
 export const run = new Command("run")
-  .summary("Run a command while holding a lease.")
   .description(
     "Run a command while holding a lease. The command gets LEASE_TOKEN, LEASE_NAME and LEASE_PREVIOUS. Signals and " +
       "the exit code are passed on. If the lease is lost or cannot be renewed, the command and all that it started " +

@@ -6,9 +6,9 @@
 import { type ChildProcess, spawn, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { closeSync, openSync } from "node:fs";
-import { inherited, livingProcesses } from "./processes.js";
+import { hasVariable, livingProcesses } from "./processes.js";
 
-export type Ending = { code: number } | { signal: NodeJS.Signals } | { error: NodeJS.ErrnoException };
+export type JobResult = { code: number } | { signal: NodeJS.Signals } | { error: NodeJS.ErrnoException };
 
 const WINDOWS = process.platform === "win32";
 
@@ -29,7 +29,7 @@ function send(target: number, signal: NodeJS.Signals): void {
   }
 }
 
-/** A shell that kills the last target it was told when its input closes, as that does if we are killed outright. */
+/** Starts a shell that kills the last pid written to it once its input closes, which happens if we are killed. */
 function startGuard(): (target: number | "") => void {
   if (WINDOWS) return () => {};
   const script = 'while read -r line; do target=$line; done; [ -z "$target" ] || kill -s KILL -- "$target"';
@@ -41,7 +41,7 @@ function startGuard(): (target: number | "") => void {
 
 export class Job {
   /** How the command itself ended, once it has. */
-  ending: Ending | undefined;
+  result: JobResult | undefined;
   /** Aborts at that moment. */
   readonly endSignal: AbortSignal;
   readonly #child: ChildProcess;
@@ -50,7 +50,7 @@ export class Job {
   readonly #guard = startGuard();
   /** The start time of each process found so far, by pid. One stays known after its parent has died. */
   #known = new Map<number, number>();
-  #groupLives = this.#ownGroup;
+  #groupExists = this.#ownGroup;
 
   constructor([program = "", ...args]: string[], variables: Record<string, string>) {
     const env = { ...process.env, ...variables, [this.#marker]: "1" };
@@ -59,8 +59,8 @@ export class Job {
     if (pid) this.#guard(this.#ownGroup ? -pid : pid);
     const controller = new AbortController();
     this.endSignal = controller.signal;
-    const end = (ending: Ending) => {
-      this.ending = ending;
+    const end = (result: JobResult) => {
+      this.result = result;
       if (!this.#ownGroup) this.#guard("");
       controller.abort();
     };
@@ -71,11 +71,11 @@ export class Job {
   /** The pids of the command, if it still runs, and of all that it started. */
   members(): number[] {
     // A process that forks and ends while the table is being read hides its child from that reading.
-    const found = this.#survey();
-    return (found.length > 0 ? found : this.#survey()).map(({ pid }) => pid);
+    const found = this.#findProcesses();
+    return (found.length > 0 ? found : this.#findProcesses()).map(({ pid }) => pid);
   }
 
-  #survey(): { pid: number; group?: number }[] {
+  #findProcesses(): { pid: number; group?: number }[] {
     const { pid } = this.#child;
     if (pid === undefined) return [];
     const all = livingProcesses();
@@ -83,20 +83,20 @@ export class Job {
     const found = new Set(
       all.filter(
         (each) =>
-          (each.pid === pid && !this.ending) ||
-          (each.group === pid && this.#groupLives) ||
+          (each.pid === pid && !this.result) ||
+          (each.group === pid && this.#groupExists) ||
           this.#known.get(each.pid) === each.started ||
-          (each.started >= since && inherited(each, this.#marker)),
+          (each.started >= since && hasVariable(each, this.#marker)),
       ),
     );
     for (const parent of found) for (const each of all) if (each.parent === parent.pid) found.add(each);
     this.#known = new Map([...found].map((each) => [each.pid, each.started]));
-    // Once a group is empty, its number can go to a stranger.
-    if (this.#groupLives && this.ending && all.length > 0 && !all.some((each) => each.group === pid)) {
-      this.#groupLives = false;
+    // The id of an empty group can be reused by an unrelated process.
+    if (this.#groupExists && this.result && all.length > 0 && !all.some((each) => each.group === pid)) {
+      this.#groupExists = false;
       this.#guard("");
     }
-    return this.ending || this.#known.has(pid) ? [...found] : [{ pid, group: pid }, ...found];
+    return this.result || this.#known.has(pid) ? [...found] : [{ pid, group: pid }, ...found];
   }
 
   /** Signals each process once. */
@@ -104,27 +104,27 @@ export class Job {
     const { pid } = this.#child;
     if (pid === undefined) return;
     if (WINDOWS) {
-      if (!this.ending) spawnSync("taskkill", ["/pid", `${pid}`, "/t", "/f"], { stdio: "ignore" });
+      if (!this.result) spawnSync("taskkill", ["/pid", `${pid}`, "/t", "/f"], { stdio: "ignore" });
       return;
     }
-    const members = this.#survey();
-    if (this.#groupLives) send(-pid, signal);
-    for (const each of members) if (!this.#groupLives || each.group !== pid) send(each.pid, signal);
+    const members = this.#findProcesses();
+    if (this.#groupExists) send(-pid, signal);
+    for (const each of members) if (!this.#groupExists || each.group !== pid) send(each.pid, signal);
   }
 
   signalCommand(signal: NodeJS.Signals): void {
-    if (!this.ending) this.#child.kill(signal);
+    if (!this.result) this.#child.kill(signal);
   }
 
   /** Whether Ctrl-C reaches the command without our help. */
-  hearsKeyboard(): boolean {
+  getsTerminalSignals(): boolean {
     if (this.#ownGroup) return false;
     const self = livingProcesses().find(({ pid }) => pid === process.pid);
     return !self || self.group === self.foregroundGroup;
   }
 
-  /** From now on, our own end kills nothing. */
-  dismissGuard(): void {
+  /** After this, the job is not killed when this process ends. */
+  cancelGuard(): void {
     this.#guard("");
   }
 }

@@ -8,7 +8,7 @@ export interface Process {
   group: number;
   /** The group to which its terminal sends Ctrl-C. */
   foregroundGroup: number;
-  /** Tells it from a later process with the same pid. On Linux, it also orders processes. */
+  /** Distinguishes it from a later process with the same pid. On Linux, it also orders processes. */
   started: number;
 }
 
@@ -58,6 +58,6 @@ export function livingProcesses(): Process[] {
   }
 }
 
-/** Whether it was started with this variable. Only Linux tells. */
-export const inherited = ({ pid }: Process, variable: string): boolean =>
+/** Whether it was started with this variable. Always false except on Linux. */
+export const hasVariable = ({ pid }: Process, variable: string): boolean =>
   HAS_PROC && readProc(pid, "environ").includes(`${variable}=`);
