@@ -34,7 +34,7 @@ mod js;
 
 pub use api::{
     AcquireOptions, Change, CommitOptions, CommitPhase, ElectOptions, Every, EveryOptions, Lease, Leases,
-    LeasesBuilder, Object, Objects, Once, OnceOptions, RefreshOptions, RevokeOptions, Run, RunError,
+    LeasesBuilder, Object, Objects, Once, OnceOptions, RefreshOptions, RevokeOptions, Run, RunError, UpdateOptions,
 };
 pub use backends::http::transport::{HttpRequest, HttpResponse, Transport};
 pub use backends::memory::MemoryStore;
@@ -47,4 +47,4 @@ pub use lease::run::AfterCrash;
 pub use model::status::{Kind, LeaseState, LeaseStatus, PastTerm, TermEnd};
 #[cfg(feature = "reqwest")]
 pub use runtime::{ReqwestTransport, SystemHost};
-pub use store::{ObjectHeaders, Store};
+pub use store::{Limits, ObjectHeaders, Store};

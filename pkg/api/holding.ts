@@ -23,8 +23,6 @@ export class Holding {
     this.view = view;
     this.#callerSignal = signal;
     this.#scoped = scoped;
-    signal?.addEventListener("abort", this.#passOnAbort);
-    if (signal?.aborted) this.#passOnAbort();
     this.#update(view);
   }
 
@@ -63,7 +61,7 @@ export class Holding {
   /** The last write of guarded work. If it is cut off, the heartbeat must still stop. */
   async end<Key extends ResultKey = never>(call: LeaseCall) {
     try {
-      return await this.write<Key>(call);
+      return await this.write<Key>(call, { stopSignal: this.#callerSignal });
     } finally {
       if (this.view.phase === "open") await this.write("retire").catch(() => clearTimeout(this.#timer));
     }
@@ -88,7 +86,10 @@ export class Holding {
     void this.remainingMs;
     this.view = view;
     if (view.phase === "lost") this.#interruptByState();
+    // A release that the store rejects opens the handle again.
     if (view.phase !== "open") this.#callerSignal?.removeEventListener("abort", this.#passOnAbort);
+    else if (this.#callerSignal?.aborted) this.#passOnAbort();
+    else if (!this.#interruption) this.#callerSignal?.addEventListener("abort", this.#passOnAbort);
     this.#pollIn(view.timeout.renewNow && !this.#renewing ? 0 : view.timeout.pollInMs);
   };
 

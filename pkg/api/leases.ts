@@ -18,6 +18,7 @@ import type {
   Run,
   Storable,
   Store,
+  UpdateOptions,
 } from "../base/types.js";
 import { backendOf } from "../driver/backend.js";
 import { Client } from "../driver/client.js";
@@ -29,7 +30,9 @@ import type { Holding } from "./holding.js";
 import { HeldLease, releaseAfterWork } from "./lease.js";
 import { objectsOf } from "./objects.js";
 import * as tasks from "./tasks.js";
+import { update } from "./update.js";
 
+type Update<V> = (value: V | undefined) => Storable<V>;
 type Work<R, V> = (lease: Lease<V>) => R | Promise<R>;
 
 /** A client for the leases under one prefix of one bucket. It holds no connection or timer, so it can be global. */
@@ -60,6 +63,18 @@ export class Leases {
     this.#client = new Client(backendOf(given.store), forCore, optional("onEvent", given.onEvent, "function"));
     runNow(this.#client, "validate");
     this.objects = objectsOf(this.#client);
+  }
+
+  /**
+   * Changes a lease's value in one conditional write, which this client's concurrent callers share. `change` must be
+   * synchronous and pure, since it may run more than once. Resolves to what it returned; if it throws, only this call
+   * rejects.
+   */
+  update<V>(name: string, change: Update<V>): Promise<V>;
+  update<V>(name: string, options: UpdateOptions, change: Update<V>): Promise<V>;
+  update<V>(name: string, second: UpdateOptions | Update<V>, third?: Update<V>): Promise<V> {
+    const [given, change] = typeof second === "function" && !third ? [{}, second] : [second, third];
+    return update<V>(this.#client, name, given as UpdateOptions, change as Update<V>);
   }
 
   /**

@@ -1,7 +1,8 @@
 import { bytes, headers, required } from "../base/arguments.js";
 import type { Body, ObjectHeaders, Objects } from "../base/types.js";
 import type { Client } from "../driver/client.js";
-import { FIRST_BODY, run } from "../driver/operation.js";
+import { FIRST_BODY } from "../driver/effects.js";
+import { run } from "../driver/operation.js";
 
 export function objectsOf(client: Client): Objects {
   async function put(key: string, version: string | null, content: Body, given: ObjectHeaders | undefined) {

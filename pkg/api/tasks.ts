@@ -74,11 +74,11 @@ export async function refresh<V>(
   given: RefreshOptions<V>,
   job: (old: V | undefined, run: Run) => V | Promise<V>,
 ): Promise<V> {
-  const known = options("refresh", given, `${RUN_OPTIONS} fresh wait stale`);
+  const known = options("refresh", given, `${RUN_OPTIONS} fresh wait stale cache`);
   required("fresh", known.fresh, "function");
   required("job", job, "function");
   const { holding, value } = await acquire(client, {
-    recipe: { refresh: { stale: optional("stale", known.stale, "boolean") ?? false } },
+    recipe: { refresh: { stale: optional("stale", known.stale, "boolean") ?? false, cache: duration(known.cache) } },
     // Awaited, or an async test would always pass for true.
     callback: async (stored) => ({ answer: { fresh: Boolean(await given.fresh(parseJson(stored) as V)) } }),
     names: [name],

@@ -1,6 +1,6 @@
 // Checks that only JavaScript needs. Ranges and formats are the core's to check.
 import { invalid, quoted } from "./errors.js";
-import type { Body, ObjectHeaders } from "./types.js";
+import type { Body, Limits, ObjectHeaders } from "./types.js";
 
 const MAX_BODY_BYTES = 64 * 1024 * 1024;
 /** Above every limit that the core has for text. Keeps a huge string out of wasm memory, which never shrinks. */
@@ -64,6 +64,15 @@ export function duration(value: unknown): string | undefined {
 export function abortSignal(value: AbortSignal | undefined): AbortSignal | undefined {
   if (value === undefined || typeof value?.addEventListener === "function") return value;
   throw invalid("`signal` must be an AbortSignal, such as `controller.signal`.");
+}
+
+export function limits(given: Limits | undefined): Limits {
+  const known = options("limits", given, "requests bytes uploads");
+  for (const [name, value] of Object.entries(known)) {
+    if (value === undefined || (Number.isSafeInteger(value) && value >= 1)) continue;
+    throw invalid(`\`limits.${name}\` must be a whole number, 1 or more.`);
+  }
+  return { ...known };
 }
 
 export const HEADER_NAMES = "contentType cacheControl contentEncoding contentDisposition metadata";

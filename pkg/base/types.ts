@@ -30,6 +30,16 @@ export interface Store {
   readonly [store]: true;
 }
 
+/** How much may be in flight to one store at a time, from all of its clients. Further requests queue. */
+export interface Limits {
+  /** Default 64. An eighth of them is kept for renewals and releases. */
+  requests?: number | undefined;
+  /** Of objects' bodies. Default 64 MiB. A larger body is sent alone. */
+  bytes?: number | undefined;
+  /** A commit's transfers, and other uploads from 128 KiB. Default 64, and in Workers 4. */
+  uploads?: number | undefined;
+}
+
 export interface Credentials {
   accessKeyId: string;
   secretAccessKey: string;
@@ -161,9 +171,18 @@ export type RefreshOptions<V> = RunOptions & {
   wait?: Duration | undefined;
   /** While someone else runs the job, return the old value instead of waiting. */
   stale?: boolean | undefined;
+  /** For this long after the client last saw the value, return it with no request if `fresh` accepts it. Default 0. */
+  cache?: Duration | undefined;
 };
 
 export type ElectOptions = Pick<AcquireOptions, "ttl" | "info"> & { signal: AbortSignal };
+
+export interface UpdateOptions {
+  /** How long to wait while someone holds the lease. Default 10 s. */
+  wait?: Duration | undefined;
+  /** Cancels the call, unless its change is being written: then the call ends as that write does. */
+  signal?: AbortSignal | undefined;
+}
 
 export type KindOption = { kind?: Kind | undefined };
 export type ListOptions = KindOption & { startsWith?: string | undefined };

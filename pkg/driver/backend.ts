@@ -1,11 +1,11 @@
 // What the driver needs of a store.
 import type { Answer, Effect, StoreSettings } from "#core";
 import { invalid } from "../base/errors.js";
-import type { Store } from "../base/types.js";
+import type { Limits, Store } from "../base/types.js";
 
 export type Bytes = Uint8Array<ArrayBuffer>;
 export type EffectOf<Kind extends Effect["kind"]> = Extract<Effect, { kind: Kind }>;
-export type StoreEffect = Exclude<Effect, { kind: "sleep" | "sha256" | "callback" }>;
+export type StoreEffect = Exclude<Effect, { kind: "sleep" | "sha256" | "callback" | "change" }>;
 
 /** With `keep`, the bytes stay here and the core gets an id for them. */
 export interface Reply {
@@ -17,6 +17,7 @@ export interface Reply {
 export interface Backend {
   /** May hold credentials. */
   settings: StoreSettings;
+  limits?: Limits | undefined;
   /** What the core has learned about the store. */
   quirks?: string | undefined;
   /** `onCancel` takes what to do if the core stops waiting for the reply. */

@@ -3,28 +3,45 @@ import { LRUCache } from "lru-cache";
 import type { ClientSettings, ClientState } from "#core";
 import type { LeaseEvent } from "../base/types.js";
 import type { Backend } from "./backend.js";
+import { type Backlog, StoreBacklogs } from "./backlog.js";
+import { runtime } from "./instance.js";
 
 const MAX_HINT_CHARACTERS = 8 * 1024 * 1024;
 /** What an entry costs beyond its text. */
 const ENTRY_SIZE = 64;
 
-const storeIds = new WeakMap<Backend, number>();
+/** Workers run six connections at a time, and a renewal must find one free. */
+const WORKER_UPLOADS = 4;
+
+const stores = new WeakMap<Backend, { id: number; backlogs: StoreBacklogs }>();
 let lastId = 0;
 
 export class Client implements ClientState {
   readonly id = ++lastId;
-  readonly storeId: number;
+  readonly store: { id: number; backlogs: StoreBacklogs };
+  /** For the names that have many callers. */
+  readonly backlogs = new Map<string, Backlog>();
   readonly backend: Backend;
   readonly settings: ClientSettings;
   readonly onEvent: ((event: LeaseEvent) => void) | undefined;
   #hints: LRUCache<string, string> | undefined;
 
   constructor(backend: Backend, settings: ClientSettings = {}, onEvent?: (event: LeaseEvent) => void) {
-    this.storeId = storeIds.get(backend) ?? this.id;
-    storeIds.set(backend, this.storeId);
+    this.store = stores.get(backend) ?? { id: this.id, backlogs: new StoreBacklogs() };
+    stores.set(backend, this.store);
+    const uploads = backend.limits?.uploads ?? (runtime.separateRequests ? WORKER_UPLOADS : undefined);
     this.backend = backend;
-    this.settings = { ...settings, store: backend.settings, listening: onEvent !== undefined };
+    this.settings = {
+      ...settings,
+      store: backend.settings,
+      limits: { ...backend.limits, uploads },
+      listening: onEvent !== undefined,
+    };
     this.onEvent = onEvent;
+  }
+
+  get storeId(): number {
+    return this.store.id;
   }
 
   get quirks(): string | undefined {

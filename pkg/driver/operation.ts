@@ -1,41 +1,40 @@
-// Drives one call into the core: performs the effects that it asks for, and resumes it with each answer.
-import type { Call, CallResult, Effect, HandleView, KeptBytes, Output, Payload } from "#core";
-import { resume, start, stop, writesData } from "#core";
+// Drives one call into the core: starts it when there is room, and resumes it with the answer to each effect.
+import type { Call, CallResult, HandleView, Output, Queue } from "#core";
+import { resume, start, stop, waitOf, wake, writesData } from "#core";
 import { notify } from "../base/errors.js";
 import { LeaseError } from "../base/lease-error.js";
 import type { LeaseEvent } from "../base/types.js";
-import { type Bytes, failed, type Reply } from "./backend.js";
+import type { Bytes, Reply } from "./backend.js";
+import { type Backlog, Route } from "./backlog.js";
 import type { Client } from "./client.js";
-import { abandon, inCore, isLive, type Liveness, register, unregister } from "./instance.js";
+import { Effects, type Recipient } from "./effects.js";
+import { inCore, Presence, wakeOthers } from "./presence.js";
+import { Pulse } from "./pulse.js";
 import { toError } from "./results.js";
 
-/** How long a caller's callback may take before its operation counts as overdue. */
-const CALLBACK_ALLOWANCE_MS = 3_600_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
-const NO_BYTES = new Uint8Array();
-const encoder = new TextEncoder();
 
 type KeysOf<T> = T extends object ? keyof T : never;
 export type ResultKey = KeysOf<CallResult>;
 /** The result of a call that gives `Key`, or nothing. */
 export type Result<Key extends ResultKey> = Extract<CallResult, Record<Key, unknown>> & { bytes?: Bytes };
 
-export interface Hooks {
+export interface Hooks extends Pick<Recipient, "callback"> {
   /** The bytes that the call refers to as `FIRST_BODY`. */
   body?: Bytes;
   /** Rejects the call at once. The core goes on to settle any write in flight, and gives back what that won. */
   signal?: AbortSignal | undefined;
-  callback?(value: string | null, body: Bytes | undefined): Promise<Reply>;
+  /** Only tells the core to stop waiting. The call ends as the core says. */
+  stopSignal?: AbortSignal | undefined;
+  change?: Presence["change"];
   onHandle?(view: HandleView): void;
   onProgress?(done: number): void;
 }
 
-export const FIRST_BODY = 1;
-
 export function run<Key extends ResultKey = never>(client: Client, call: Call, hooks: Hooks = {}) {
   return new Promise<Result<Key>>((resolve, reject) => {
     hooks.signal?.throwIfAborted();
-    new Operation(client, call, hooks, resolve as (result: unknown) => void, reject).start();
+    new Operation(client, call, hooks, resolve as (result: unknown) => void, reject).enter();
   });
 }
 
@@ -48,22 +47,25 @@ export function runNow<Key extends ResultKey = never>(client: Client, call: Call
   return outcome.result as Result<Key>;
 }
 
-class Operation {
+class Operation implements Recipient {
+  readonly callback: Hooks["callback"];
   readonly #client: Client;
   readonly #call: Call;
   readonly #hooks: Hooks;
   readonly #resolve: (result: unknown) => void;
   readonly #reject: (error: unknown) => void;
-  readonly #liveness: Liveness = { due: 0, overdueSince: undefined };
-  readonly #id = register(this.#liveness);
-  readonly #effects = new Map<number, { due: number; cancel?: () => void }>();
-  readonly #bodies = new Map<number, Bytes>();
+  readonly #presence = new Presence();
+  readonly #pulse = new Pulse(this.#presence, () => this.#woken());
+  readonly #route: Route;
+  readonly #effects: Effects;
   /** Listeners may call back in, so steps queue here instead of nesting. */
   readonly #steps: (() => Output[])[] = [];
-  #nextBody = FIRST_BODY;
-  #stepping = false;
-  #over = false;
-  #thrown: { error: unknown } | undefined;
+  /** Apart from the operation, so that a backlog keeps nothing of a vanished request alive. */
+  readonly #place: { backlog?: Backlog | undefined } = {};
+  /** From when it was first held back behind other callers of its name, which counts as waiting for the lease. */
+  #behindName: { since: number; over: boolean; timer: ReturnType<typeof setTimeout> } | undefined;
+  #phase: "held back" | "idle" | "stepping" | "over" = "held back";
+  #queue: Queue | undefined;
 
   constructor(
     client: Client,
@@ -72,49 +74,105 @@ class Operation {
     resolve: (result: unknown) => void,
     reject: (error: unknown) => void,
   ) {
+    this.callback = hooks.callback;
     this.#client = client;
     this.#call = call;
     this.#hooks = hooks;
     this.#resolve = resolve;
     this.#reject = reject;
+    this.#route = new Route(call, client.store.backlogs, client.backlogs);
+    this.#effects = new Effects(client.backend, this);
+    this.#presence.change = hooks.change;
+    this.#presence.onLeave = leaver(this.#place, this.#presence);
+    (hooks.signal ?? hooks.stopSignal)?.addEventListener("abort", this.#stop);
+  }
+
+  /** Starts, or waits in the first backlog that has no room. */
+  enter(): void {
+    const from = this.#place.backlog;
+    const stops = (backlog: Backlog | undefined) => backlog !== from && backlog?.stops(from !== undefined);
+    const { forStore, forName } = this.#route;
+    const backlog = forStore.find(stops) ?? (stops(forName) && this.#mayWaitBehindName() ? forName : undefined);
+    if (backlog && !this.#hooks.stopSignal?.aborted) {
+      this.#moveTo(backlog, false);
+      this.#pulse.listen(true, 0);
+    } else {
+      this.start();
+    }
   }
 
   start(): void {
-    if (this.#hooks.body) this.#keep(this.#hooks.body);
-    this.#hooks.signal?.addEventListener("abort", this.#stop);
-    this.#step(() => start(this.#id, this.#client, this.#call));
+    const { id } = this.#presence;
+    const queuedMs = this.#behindName ? performance.now() - this.#behindName.since : 0;
+    clearTimeout(this.#behindName?.timer);
+    if (this.#hooks.body) this.#effects.keep(this.#hooks.body);
+    this.#phase = "idle";
+    this.#step(() => start(id, this.#client, this.#call, this.#behindName?.over ? Number.MAX_SAFE_INTEGER : queuedMs));
+    if (this.#hooks.stopSignal?.aborted) this.#stop();
+  }
+
+  #mayWaitBehindName(): boolean {
+    if (this.#behindName) return !this.#behindName.over;
+    const waitMs = inCore(() => waitOf(this.#call));
+    if (waitMs === 0) return false;
+    const giveUp = () => {
+      if (!this.#behindName || waitMs > LONGEST_TIMER_MS) return;
+      this.#behindName.over = true;
+      this.#moveTo(undefined, false);
+      this.enter();
+    };
+    this.#behindName = {
+      since: performance.now(),
+      over: false,
+      timer: setTimeout(giveUp, Math.min(waitMs, LONGEST_TIMER_MS)),
+    };
+    return true;
+  }
+
+  #moveTo(backlog: Backlog | undefined, inCore: boolean): void {
+    const from = this.#place.backlog;
+    this.#place.backlog = backlog;
+    backlog?.add(this.#presence, inCore);
+    if (from !== backlog) from?.remove(this.#presence);
+  }
+
+  #woken(): void {
+    if (this.#phase !== "held back") this.#step(() => wake(this.#presence.id, this.#client));
+    else if (!this.#presence.isLive) this.start();
+    else if (this.#place.backlog?.hasAdmitted(this.#presence)) this.enter();
+    else this.#pulse.listen(true, 0);
   }
 
   readonly #stop = (): void => {
-    this.#reject(this.#hooks.signal?.reason);
-    this.#step(() => stop(this.#id, this.#client));
+    const { signal } = this.#hooks;
+    if (signal) this.#reject(signal.reason);
+    if (this.#phase !== "held back") this.#step(() => stop(this.#presence.id, this.#client));
+    else if (signal) this.#end();
+    else this.start();
   };
 
-  #keep(bytes: Bytes): KeptBytes {
-    this.#bodies.set(this.#nextBody, bytes);
-    return { id: this.#nextBody++, size: bytes.length };
-  }
-
-  #bytes(body: Payload): Bytes {
-    return (typeof body === "number" ? this.#bodies.get(body) : body && encoder.encode(body)) || NO_BYTES;
+  answer(effect: number, { answer, bytes, keep }: Reply): void {
+    const kept = bytes && keep ? this.#effects.keep(bytes) : undefined;
+    this.#step(() => resume(this.#presence.id, this.#client, effect, answer, kept ? undefined : bytes, kept));
   }
 
   #step(step: () => Output[]): void {
     this.#steps.push(step);
-    if (this.#stepping) return;
-    this.#stepping = true;
-    for (let next = this.#steps.shift(); next && !this.#over; next = this.#steps.shift()) {
+    if (this.#phase !== "idle") return;
+    this.#phase = "stepping";
+    for (let next = this.#steps.shift(); next && this.#phase === "stepping"; next = this.#steps.shift()) {
       try {
-        if (!isLive(this.#id)) throw new Error("The operation was dropped after a trap, or for being long overdue.");
+        if (!this.#presence.isLive)
+          throw new Error("The operation was dropped after a trap, or for being long overdue.");
         this.#dispatch(inCore(next));
       } catch (cause) {
-        this.#cutOff(cause);
+        this.cutOff(cause);
       }
     }
-    this.#stepping = false;
-    this.#liveness.overdueSince = undefined;
-    this.#liveness.due = 0;
-    for (const { due } of this.#effects.values()) this.#liveness.due = Math.max(this.#liveness.due, due);
+    if (this.#phase !== "stepping") return;
+    this.#phase = "idle";
+    this.#moveTo(this.#route.backlogOf(this.#queue), true);
+    this.#pulse.listen(this.#queue !== undefined, this.#effects.due);
   }
 
   #dispatch(outputs: Output[]): void {
@@ -122,80 +180,49 @@ class Operation {
     for (const output of outputs) if (output.kind === "handle") this.#hooks.onHandle?.(output.view);
     const last = outputs.find(({ kind }) => kind === "done" || kind === "failed");
     const result = last?.kind === "done" && last.result !== "empty" ? last.result : {};
-    const bytes = "object" in result && { bytes: this.#bytes((result as Result<"object">).object.body) };
+    const bytes = "object" in result && { bytes: this.#effects.bytes((result as Result<"object">).object.body) };
     if (last) this.#end();
-    for (const output of outputs) this.#handle(output);
-    if (last && this.#thrown) this.#reject(this.#thrown.error);
+    this.#queue = undefined;
+    wakeOthers(outputs);
+    // An effect that was asked for and dropped within the step, such as an unused timeout, is never begun.
+    const cancelled = (id: number) => outputs.some((other) => other.kind === "cancel" && other.id === id);
+    for (const output of outputs)
+      if (output.kind !== "perform" || !(last || cancelled(output.id))) this.#handle(output);
+    if (last && this.#effects.thrown) this.#reject(this.#effects.thrown.error);
     else if (last?.kind === "failed") this.#reject(toError(last.error));
     else if (last) this.#resolve({ ...result, ...bytes });
   }
 
   #handle(output: Output): void {
-    if (output.kind === "perform" && !this.#over) {
-      this.#perform(output.id, output.effect);
-    } else if (output.kind === "cancel") {
-      this.#effects.get(output.id)?.cancel?.();
-      this.#effects.delete(output.id);
-    } else if (output.kind === "free") {
-      this.#bodies.delete(output.id);
-    } else if (output.kind === "progress") {
-      notify(this.#hooks.onProgress, output.done);
-    } else if (output.kind === "event") {
+    if (output.kind === "perform") this.#effects.perform(output.id, output.effect);
+    else if (output.kind === "cancel") this.#effects.cancel(output.id);
+    else if (output.kind === "free") this.#effects.free(output.id);
+    else if (output.kind === "queued") this.#queue = output.queue;
+    else if (output.kind === "progress") notify(this.#hooks.onProgress, output.done);
+    else if (output.kind === "event") {
       const { kind: _, ...event } = output;
       notify(this.#client.onEvent, event as LeaseEvent);
     }
   }
 
-  #perform(id: number, effect: Effect): void {
-    const pending: { due: number; cancel?: () => void } = { due: 0 };
-    this.#effects.set(id, pending);
-    const reply = ({ answer, bytes, keep }: Reply) => {
-      if (!this.#effects.delete(id)) return;
-      const kept = bytes && keep ? this.#keep(bytes) : undefined;
-      this.#step(() => resume(this.#id, this.#client, id, answer, kept ? undefined : bytes, kept));
-    };
-    const body = "body" in effect && effect.body !== null ? this.#bytes(effect.body) : undefined;
-
-    if (effect.kind === "sleep") {
-      const timer = setTimeout(reply, Math.min(effect.ms, LONGEST_TIMER_MS), { answer: "done" });
-      pending.due = performance.now() + effect.ms;
-      pending.cancel = () => clearTimeout(timer);
-    } else if (effect.kind === "callback") {
-      pending.due = performance.now() + CALLBACK_ALLOWANCE_MS;
-      this.#hooks.callback?.(effect.value, body).then(reply, (error) => {
-        this.#thrown = { error };
-        reply(failed("INVALID", "The caller's code threw."));
-      });
-    } else if (effect.kind === "sha256") {
-      const digest = async () => new Uint8Array(await crypto.subtle.digest("SHA-256", body ?? NO_BYTES));
-      digest().then(
-        (bytes) => reply({ answer: "done", bytes }),
-        () => reply({ answer: "done" }),
-      );
-    } else {
-      // Every request has a timeout running beside it, which is what makes it due.
-      const replied = this.#client.backend.perform(effect, body ?? NO_BYTES, (cancel) => (pending.cancel = cancel));
-      if (replied instanceof Promise) replied.then(reply, (cause) => this.#cutOff(cause));
-      else reply(replied);
-    }
-  }
-
   #end(): void {
-    this.#over = true;
-    unregister(this.#id);
-    this.#hooks.signal?.removeEventListener("abort", this.#stop);
-    for (const { cancel } of this.#effects.values()) cancel?.();
+    this.#phase = "over";
+    this.#presence.leave();
+    this.#pulse.stop();
     this.#effects.clear();
-    this.#bodies.clear();
+    clearTimeout(this.#behindName?.timer);
+    (this.#hooks.signal ?? this.#hooks.stopSignal)?.removeEventListener("abort", this.#stop);
   }
 
-  #cutOff(cause: unknown): void {
-    if (this.#over) return;
-    abandon(this.#id);
+  cutOff(cause: unknown): void {
+    if (this.#phase === "over") return;
+    this.#presence.abandon();
     this.#end();
     this.#reject(cause instanceof LeaseError ? cause : cutOffError(this.#call, cause));
   }
 }
+
+const leaver = (place: { backlog?: Backlog | undefined }, presence: Presence) => () => place.backlog?.remove(presence);
 
 function cutOffError(call: Call, cause: unknown): LeaseError {
   try {

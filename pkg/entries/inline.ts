@@ -1,6 +1,6 @@
 // With the wasm inside the script, no bundler needs configuring and no file can go missing.
 
-import { provideWasm } from "../driver/instance.js";
+import { setRuntime } from "../driver/instance.js";
 import base64 from "./bucket_lease.wasm.base64";
 
 function decode(): Uint8Array<ArrayBuffer> {
@@ -14,6 +14,6 @@ function decode(): Uint8Array<ArrayBuffer> {
   return bytes;
 }
 
-provideWasm(() => new WebAssembly.Module(decode()));
+setRuntime({ load: () => new WebAssembly.Module(decode()), separateRequests: false });
 
 export * from "../index.js";

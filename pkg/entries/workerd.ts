@@ -1,8 +1,8 @@
 // Workers may not compile wasm from bytes: it must arrive as an imported module.
 
-import { provideWasm } from "../driver/instance.js";
+import { setRuntime } from "../driver/instance.js";
 import compiled from "./bucket_lease.wasm";
 
-provideWasm(() => compiled);
+setRuntime({ load: () => compiled, separateRequests: true });
 
 export * from "../index.js";

@@ -1,5 +1,5 @@
-import { oneOf, optional, options, required, strings } from "../base/arguments.js";
-import type { Credentials, Store } from "../base/types.js";
+import { limits, oneOf, optional, options, required, strings } from "../base/arguments.js";
+import type { Credentials, Limits, Store } from "../base/types.js";
 import { asStore, type Backend } from "../driver/backend.js";
 import { Client } from "../driver/client.js";
 import { runNow } from "../driver/operation.js";
@@ -19,9 +19,10 @@ export function s3(settings: {
   credentials?: Credentials | (() => Credentials | Promise<Credentials>) | undefined;
   /** Headers that the bucket demands on writes, such as x-amz-server-side-encryption. */
   writeHeaders?: Record<string, string> | undefined;
+  limits?: Limits | undefined;
   fetch?: typeof fetch | undefined;
 }): Store {
-  const given = options("s3", settings, "bucket region endpoint addressing credentials writeHeaders fetch");
+  const given = options("s3", settings, "bucket region endpoint addressing credentials writeHeaders limits fetch");
   const { credentials } = given;
   const customFetch = optional("fetch", given.fetch, "function");
   const nextCredentials = credentialsSource(typeof credentials === "function" ? credentials : undefined);
@@ -37,6 +38,7 @@ export function s3(settings: {
           credentials === undefined || typeof credentials === "function" ? undefined : fixedCredentials(credentials),
       },
     },
+    limits: limits(given.limits),
     perform: (effect, body, onCancel) =>
       effect.kind === "http"
         ? send(customFetch ?? fetch, effect, body, onCancel)

@@ -12,15 +12,19 @@ use crate::lease::heartbeat::{Timeout, handle_timeout, poll_timeout};
 use crate::lease::write;
 use crate::model::edit::{Edit, ValueEdit};
 use crate::model::status::TermEnd;
+use futures_util::FutureExt;
 use futures_util::lock::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use std::panic::{AssertUnwindSafe, resume_unwind};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 /// One term of a lease. Clones are the same handle, and their writes go one at a time.
 ///
-/// Dropping the last clone stops the renewals and sends nothing, so the lease stays taken until its ttl is over.
+/// Dropping the last clone stops the renewals and sends nothing, so the lease stays taken until its ttl is over,
+/// unless it was acquired with [`release_on_drop`](crate::AcquireOptions::release_on_drop).
 #[derive(Clone)]
 pub struct Lease(Arc<Owner>);
 
@@ -33,11 +37,16 @@ struct Held {
     turn: Mutex<()>,
     asked_to_stop: Signal,
     dropped: Signal,
+    release_on_drop: AtomicBool,
 }
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        self.0.dropped.raise();
+        let held = self.0.clone();
+        held.dropped.raise();
+        if held.release_on_drop.load(Relaxed) && held.handle.phase() == Phase::Open {
+            self.0.client.bucket.host.spawn(Box::pin(async move { held.release_as_failed().await }));
+        }
     }
 }
 
@@ -46,11 +55,17 @@ impl Held {
         self.handle.with(|state| poll_timeout(state, self.client.bucket.now()))
     }
 
+    async fn release_as_failed(&self) {
+        let _turn = self.turn.lock().await;
+        let _ = write::release_after_work(&self.client, &self.handle, Edit::release(true)).await;
+    }
+
     async fn heartbeat(&self) {
         loop {
             let changed = self.handle.changed.listen();
             match self.poll_timeout() {
-                _ if self.handle.phase() != Phase::Open => return,
+                // A release that the store rejects opens the handle again.
+                _ if !matches!(self.handle.phase(), Phase::Open | Phase::Releasing) => return,
                 Timeout { renew_now: true, .. } => {
                     let _turn = self.turn.lock().await;
                     handle_timeout(&self.client.bucket, &self.handle).await;
@@ -65,7 +80,14 @@ impl Held {
 impl Lease {
     pub(super) fn start(client: &Arc<Client>, handle: Box<Handle>) -> Self {
         let (asked_to_stop, dropped) = (Signal::default(), Signal::default());
-        let held = Arc::new(Held { client: client.clone(), handle, turn: Mutex::new(()), asked_to_stop, dropped });
+        let held = Arc::new(Held {
+            client: client.clone(),
+            handle,
+            turn: Mutex::new(()),
+            asked_to_stop,
+            dropped,
+            release_on_drop: false.into(),
+        });
         if held.handle.with(|state| state.next_renewal().is_some()) {
             let held = held.clone();
             client.bucket.host.spawn(Box::pin(async move {
@@ -73,6 +95,24 @@ impl Lease {
             }));
         }
         Self(Arc::new(Owner(held)))
+    }
+
+    pub(super) fn release_on_drop(&self, release: bool) {
+        self.0.0.release_on_drop.store(release, Relaxed);
+    }
+
+    /// Runs a caller's code. If that panics, the lease is released as failed before the panic goes on.
+    pub(super) async fn guard<T>(&self, work: impl Future<Output = T>) -> T {
+        let panic = match AssertUnwindSafe(work).catch_unwind().await {
+            Ok(output) => return output,
+            Err(panic) => panic,
+        };
+        Box::pin(self.0.0.release_as_failed()).await;
+        resume_unwind(panic)
+    }
+
+    pub(super) fn client(&self) -> &Client {
+        &self.0.0.client
     }
 
     pub(super) fn bucket(&self) -> &Bucket {
@@ -121,6 +161,7 @@ impl Lease {
 
     /// Completes when the work should stop: with [`Expired`](ErrorCode::Expired) when the lease runs out unrenewed, and
     /// with [`Lost`](ErrorCode::Lost) when someone else has it, it was given up, or its election was stopped.
+    /// [`stop_requested`](Self::stop_requested) tells the last from the others.
     pub async fn interrupted(&self) -> Error {
         let held = &self.0.0;
         let watch = async {
@@ -132,6 +173,11 @@ impl Lease {
         };
         let stopped = || Error::new(ErrorCode::Lost, "The election was stopped.").about(self.name());
         unless(held.asked_to_stop.raised(), watch).await.unwrap_or_else(stopped)
+    }
+
+    /// Whether its election was told to stop. The lease is then still held, so the leader can finish its writes.
+    pub fn stop_requested(&self) -> bool {
+        self.0.0.asked_to_stop.is_raised()
     }
 
     pub(super) fn ask_to_stop(&self) {
@@ -174,7 +220,7 @@ impl Lease {
     }
 
     async fn end(&self, edit: Edit) -> Result<bool> {
-        self.in_turn(write::release(self.bucket(), self.handle(), edit)).await
+        self.in_turn(write::release(self.client(), self.handle(), edit)).await
     }
 
     /// Ends this handle without releasing, and returns a ticket for [`Leases::resume`](crate::Leases::resume).

@@ -17,6 +17,7 @@ use crate::lease::{hand_off, write};
 use crate::model::edit::Edit;
 use crate::model::keys::Layout;
 use crate::recipes::elect::{self, AfterTerm, LeadEnd};
+use crate::recipes::update::Updates;
 use crate::store::Store;
 use std::pin::pin;
 use std::sync::Arc;
@@ -26,6 +27,7 @@ use std::time::Duration;
 #[derive(Clone)]
 pub struct Leases {
     pub(super) client: Arc<Client>,
+    pub(super) updates: Arc<Updates>,
 }
 
 /// Settings for [`Leases`].
@@ -78,15 +80,12 @@ impl LeasesBuilder {
         #[cfg(not(feature = "reqwest"))]
         let host = self.host.ok_or_else(|| Error::invalid("Pass a `host`, or turn on the `reqwest` feature."))?;
         let bucket = Bucket {
-            store: self.store,
-            host,
-            hints: Box::new(LocalHints::default()),
             listener: self.listener,
-            layout: Layout::new(&self.prefix)?,
             timeout_ms: TIMEOUT.of(self.timeout)?,
             check_store: self.check_store,
+            ..Bucket::new(self.store, Layout::new(&self.prefix)?, host, Box::new(LocalHints::default()))
         };
-        Ok(Leases { client: Arc::new(Client::new(bucket, self.label)?) })
+        Ok(Leases { client: Arc::new(Client::new(bucket, self.label)?), updates: Arc::default() })
     }
 }
 
@@ -104,7 +103,7 @@ impl Leases {
         }
     }
 
-    /// Acquires, runs `work` and releases, as failed if it failed.
+    /// Acquires, runs `work` and releases, as failed if it failed or panicked.
     ///
     /// Fails with [`Lost`](ErrorCode::Lost) if someone else took the lease meanwhile. A release that cannot reach the
     /// store is no error.
@@ -115,9 +114,9 @@ impl Leases {
         work: impl FnOnce(Lease) -> Work,
     ) -> Result<R, RunError<R, E>> {
         let lease = self.acquire(name, options).await?;
-        let outcome = work(lease.clone()).await;
+        let outcome = lease.guard(async { work(lease.clone()).await }).await;
         let edit = Edit::release(outcome.is_err());
-        let released = lease.in_turn(write::release_after_work(lease.bucket(), lease.handle(), edit)).await;
+        let released = lease.in_turn(write::release_after_work(&self.client, lease.handle(), edit)).await;
         RunError::keeping(outcome.map_err(RunError::Job)?, released)
     }
 
@@ -146,7 +145,9 @@ impl Leases {
     }
 
     async fn acquire_one_of(&self, names: Vec<String>, options: AcquireOptions) -> Result<Lease> {
-        self.won(Acquisition::new(&names, &options.common.params()?, None).run(&self.client, &Signal::default()).await?)
+        let won =
+            Acquisition::new(&names, &options.common.params()?, None).run(&self.client, &Signal::default()).await?;
+        self.won(won).inspect(|lease| lease.release_on_drop(options.release_on_drop))
     }
 
     /// Carries on a lease from [`Lease::hand_off`], with the same token. A ticket works once.
@@ -175,7 +176,7 @@ impl Leases {
                 elect::campaign(&self.client, name, &params, resigned, &stopped).await?
             {
                 let lease = Lease::start(&self.client, handle);
-                let mut term = pin!(lead(lease.clone()));
+                let mut term = pin!(lease.guard(async { lead(lease.clone()).await }));
                 let outcome = match unless(stopped.raised(), term.as_mut()).await {
                     Some(outcome) => outcome,
                     None => {
@@ -185,8 +186,7 @@ impl Leases {
                 };
                 let end = if outcome.is_ok() { LeadEnd::Returned } else { LeadEnd::Failed };
                 let interrupted = !lease.held() || stopped.is_raised();
-                if lease.in_turn(elect::resign(lease.bucket(), lease.handle(), end, interrupted)).await
-                    == AfterTerm::Fail
+                if lease.in_turn(elect::resign(&self.client, lease.handle(), end, interrupted)).await == AfterTerm::Fail
                 {
                     outcome.map_err(RunError::Job)?;
                 }

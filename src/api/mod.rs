@@ -10,6 +10,7 @@ mod options;
 mod run_error;
 mod stores;
 mod tasks;
+mod update;
 mod values;
 
 pub use admin::RevokeOptions;
@@ -20,3 +21,4 @@ pub use objects::{Object, Objects};
 pub use options::{AcquireOptions, ElectOptions, EveryOptions, OnceOptions, RefreshOptions};
 pub use run_error::RunError;
 pub use tasks::{Every, Once, Run};
+pub use update::UpdateOptions;

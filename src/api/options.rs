@@ -100,7 +100,7 @@ macro_rules! options {
 
 options! {
     /// For [`Leases::acquire`](crate::Leases::acquire) and its relatives.
-    AcquireOptions {} ttl wait max_hold info
+    AcquireOptions { release_on_drop: bool } ttl wait max_hold info
 }
 
 options! {
@@ -120,7 +120,7 @@ options! {
 
 options! {
     /// For [`Leases::refresh`](crate::Leases::refresh).
-    RefreshOptions { stale: bool } ttl wait max_hold after_crash
+    RefreshOptions { stale: bool, cache: Duration } ttl wait max_hold after_crash
 }
 
 impl AcquireOptions {
@@ -128,6 +128,12 @@ impl AcquireOptions {
     pub fn auto_renew(mut self, auto_renew: bool) -> Self {
         self.common.manual_renewal = !auto_renew;
         self
+    }
+
+    /// Whether dropping the last clone of the lease releases it, in the background and as failed, since its work may
+    /// have been cut short. Default false: it stays taken until its ttl is over.
+    pub fn release_on_drop(self, release_on_drop: bool) -> Self {
+        Self { release_on_drop, ..self }
     }
 }
 
@@ -158,6 +164,11 @@ impl RefreshOptions {
     /// While someone else refreshes, returns the old value at once instead of waiting.
     pub fn stale(self, stale: bool) -> Self {
         Self { stale, ..self }
+    }
+
+    /// For this long after the client last saw the value, it is returned with no request if it is fresh. Default 0.
+    pub fn cache(self, cache: Duration) -> Self {
+        Self { cache, ..self }
     }
 
     pub(super) fn params(&self) -> Result<AcquireParams> {

@@ -5,7 +5,7 @@ use super::leases::Leases;
 use super::options::{EveryOptions, OnceOptions, RefreshOptions};
 use super::run_error::RunError;
 use super::values::{decode, encode};
-use crate::base::duration::PERIOD;
+use crate::base::duration::{CACHE, PERIOD};
 use crate::base::error::{Error, Result};
 use crate::base::host::{BoxFuture, MaybeSync};
 use crate::base::json::Json;
@@ -47,9 +47,11 @@ impl Run {
         self.0.interrupted().await
     }
 
-    async fn record<R: Serialize, E>(&self, outcome: Result<R, E>) -> Result<R, RunError<R, E>> {
+    async fn record<R: Serialize, E>(&self, job: impl Future<Output = Result<R, E>>) -> Result<R, RunError<R, E>> {
+        // A panic leaves the run marked as started, so it still counts as a crash.
+        let outcome = self.0.guard(job).await;
         let end = outcome.as_ref().map_or(JobEnd::Threw, |result| JobEnd::Returned(encode(result).map(Some)));
-        let recorded = self.0.in_turn(finish(self.0.bucket(), self.0.handle(), end)).await;
+        let recorded = self.0.in_turn(finish(self.0.client(), self.0.handle(), end, &Signal::default())).await;
         RunError::keeping(outcome.map_err(RunError::Job)?, recorded)
     }
 }
@@ -99,7 +101,7 @@ impl Leases {
             AcquireOutcome::Done(result) => return Ok(Once { ran: false, result: decode(result.as_ref())? }),
             other => Run(self.won(other)?),
         };
-        Ok(Once { ran: true, result: run.record(job(run.clone()).await).await? })
+        Ok(Once { ran: true, result: run.record(async { job(run.clone()).await }).await? })
     }
 
     /// Runs `job` for one caller per period, counted in UTC from the epoch.
@@ -116,7 +118,7 @@ impl Leases {
             AcquireOutcome::Busy { .. } => return Ok(Every::Busy),
             other => Run(self.won(other)?),
         };
-        run.record(job(run.clone()).await).await.map(Every::Ran)
+        run.record(async { job(run.clone()).await }).await.map(Every::Ran)
     }
 
     /// Single flight: the lease's value if it is `fresh`. Otherwise one caller runs `job` on the old value to get the
@@ -129,13 +131,13 @@ impl Leases {
         job: impl FnOnce(Option<V>, Run) -> Work,
     ) -> Result<V, RunError<V, E>> {
         let fresh = Test(|value: &Json| decode(Some(value)).map(|value| fresh(&value)));
-        let policy = RefreshPolicy::new(&fresh, options.stale, options.common.after_crash);
+        let policy = RefreshPolicy::new(&fresh, options.stale, CACHE.of(options.cache)?, options.common.after_crash);
         let run = match self.begin(name, &options.params()?, policy).await? {
             AcquireOutcome::Done(value) => return Ok(decode(value.as_ref())?),
             other => Run(self.won(other)?),
         };
-        let work = job(run.0.value()?, run.clone());
-        run.record(work.await).await
+        let old = run.0.value()?;
+        run.record(async { job(old, run.clone()).await }).await
     }
 
     async fn begin(&self, name: &str, params: &AcquireParams, mut policy: impl Policy) -> Result<AcquireOutcome> {

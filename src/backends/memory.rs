@@ -45,10 +45,14 @@ impl MemoryStore {
         let objects = &mut contents.objects;
         let mut reply = Reply { now: Some(now), ..Reply::default() };
         let (condition, written) = match *action {
-            Action::Get { limit, .. } if objects.get(key).is_some_and(|object| object.body.size() > limit) => {
+            Action::Get { limit, .. } | Action::GetIfChanged { limit, .. }
+                if objects.get(key).is_some_and(|object| object.body.size() > limit) =>
+            {
                 return Err(Fault::TooLarge);
             }
-            Action::Get { .. } | Action::Head => return Ok(Reply { object: objects.get(key).cloned(), ..reply }),
+            Action::Get { .. } | Action::GetIfChanged { .. } | Action::Head => {
+                return Ok(Reply { object: objects.get(key).cloned(), ..reply });
+            }
             Action::List { cursor } => return Ok(Reply { page: list(objects, key, cursor), ..reply }),
             Action::Delete { .. } if !objects.contains_key(key) => return Ok(reply),
             Action::Delete { condition } => (condition, None),

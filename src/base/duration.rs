@@ -20,6 +20,7 @@ pub(crate) struct Setting {
 
 pub(crate) const TTL: Setting = Setting { name: "ttl", min: SECOND, max: 30 * DAY, range: "from 1 s to 30 days" };
 pub(crate) const WAIT: Setting = Setting { name: "wait", min: 0, max: FOREVER, range: "0 or more" };
+pub(crate) const CACHE: Setting = Setting { name: "cache", min: 0, max: FOREVER, range: "0 or more" };
 pub(crate) const MAX_HOLD: Setting = Setting { name: "maxHold", min: SECOND, max: FOREVER, range: "1 s or more" };
 pub(crate) const TIMEOUT: Setting = Setting { name: "timeout", min: 100, max: HOUR, range: "from 100 ms to 1 hour" };
 pub(crate) const KEEP: Setting = Setting { name: "keep", min: SECOND, max: FOREVER, range: "1 s or more" };

@@ -49,6 +49,6 @@ pub trait Host: MaybeSend + MaybeSync {
     /// Draw them from the system each time: a restored snapshot would repeat a seeded generator's output.
     fn random(&self) -> Option<u128>;
 
-    /// Runs a lease's heartbeat in the background. It ends by itself with the lease.
+    /// Runs a lease's heartbeat, or its release on drop, in the background. It ends by itself with the lease.
     fn spawn(&self, heartbeat: BoxFuture<'static, ()>);
 }

@@ -4,10 +4,13 @@ pub(crate) mod digest;
 pub(crate) mod duration;
 pub(crate) mod error;
 pub(crate) mod event;
+pub(crate) mod flight;
 pub(crate) mod holder;
 pub(crate) mod host;
 pub(crate) mod json;
+pub(crate) mod line;
 pub(crate) mod pool;
+pub(crate) mod registry;
 pub(crate) mod sync;
 #[cfg(test)]
 pub(crate) mod tests;

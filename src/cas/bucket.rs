@@ -1,18 +1,38 @@
 //! One prefix of one store, as one client uses it.
 
+use super::feed::Feed;
 use super::hints::HintCache;
 use crate::base::error::{Error, Result};
 use crate::base::event::{Event, EventKind, Listener};
 use crate::base::host::Host;
+use crate::base::registry::Registry;
 use crate::base::time::Moment;
 use crate::model::keys::Layout;
 use crate::store::{Capabilities, Condition, Store, Version};
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 pub(crate) const DEFAULT_PREFIX: &str = "bucket-lease/";
 pub(crate) const DEFAULT_TIMEOUT_MS: u64 = 10_000;
 /// How long one 429 makes a client treat the store as allowing one write a second.
 const THROTTLE_MEMORY_MS: u64 = 600_000;
+
+/// What a call is waiting for, when that is another call rather than the store or a timer.
+#[derive(Clone, Copy)]
+#[cfg_attr(feature = "js", derive(serde::Serialize, tsify::Tsify), serde(rename_all = "camelCase"))]
+pub(crate) enum Queue {
+    /// Room for a request.
+    Request,
+    /// The same, for a holder's write.
+    HolderRequest,
+    /// A read or a store check that another call is making.
+    Shared,
+    /// Earlier callers of its name.
+    Name,
+    Other,
+}
 
 pub(crate) struct Bucket {
     pub(crate) store: Store,
@@ -22,9 +42,46 @@ pub(crate) struct Bucket {
     pub(crate) listener: Option<Box<dyn Listener>>,
     pub(crate) timeout_ms: u64,
     pub(crate) check_store: bool,
+    /// Told whenever a call is left waiting for another, for a host that wakes calls itself.
+    pub(crate) on_queued: fn(Queue),
+    pub(crate) feeds: Registry<Feed>,
+    pub(crate) last_order: AtomicU64,
 }
 
 impl Bucket {
+    pub(crate) fn new(store: Store, layout: Layout, host: Arc<dyn Host>, hints: Box<dyn HintCache>) -> Self {
+        Self {
+            store,
+            layout,
+            host,
+            hints,
+            listener: None,
+            timeout_ms: DEFAULT_TIMEOUT_MS,
+            check_store: true,
+            on_queued: |_| (),
+            feeds: Registry::default(),
+            last_order: 0.into(),
+        }
+    }
+
+    /// A number that tells which of two calls or requests began first. Clocks are too coarse for that.
+    pub(crate) fn next_order(&self) -> u64 {
+        self.last_order.fetch_add(1, SeqCst) + 1
+    }
+
+    /// Waits for something that another call will do.
+    pub(crate) async fn queued<T>(&self, queue: Queue, wait: impl Future<Output = T>) -> T {
+        let mut wait = pin!(wait);
+        poll_fn(|cx| {
+            let poll = wait.as_mut().poll(cx);
+            if poll.is_pending() {
+                (self.on_queued)(queue);
+            }
+            poll
+        })
+        .await
+    }
+
     pub(crate) fn now(&self) -> Moment {
         Moment::now(&*self.host)
     }

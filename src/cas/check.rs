@@ -1,8 +1,10 @@
 //! Proof that a store enforces conditions. One that ignores them would give every caller the lease.
 
-use super::bucket::Bucket;
+use super::bucket::{Bucket, Queue};
 use super::retry::Budget;
 use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::flight::Role;
+use crate::base::sync::unless;
 use crate::store::{Action, Body, Condition, Fault, ObjectHeaders};
 
 const PROBE: &str = "check.json";
@@ -14,7 +16,31 @@ pub(crate) async fn ensure_safe(bucket: &Bucket, subject: &str) -> Result<()> {
     if !bucket.check_store || bucket.capabilities().trusted || bucket.store.quirks.get().passed_check {
         return Ok(());
     }
-    if let Some(header) = ignored_condition(Budget::new(bucket, subject), PROBE, None).await? {
+    Box::pin(check_or_follow(bucket, subject)).await
+}
+
+/// Concurrent callers share one check, for as long as one request may take.
+async fn check_or_follow(bucket: &Bucket, subject: &str) -> Result<()> {
+    let (mut budget, patience_ms) = (Budget::new(bucket, subject), bucket.timeout_ms * 3 / 10);
+    let role =
+        unless(bucket.host.sleep(patience_ms), bucket.queued(Queue::Shared, bucket.store.check.join(true))).await;
+    match role {
+        _ if bucket.store.quirks.get().passed_check => Ok(()),
+        Some(Role::Lead(leader)) => {
+            let checked = check(budget).await;
+            leader.finish(None);
+            checked
+        }
+        _ => {
+            budget.charge(if role.is_none() { patience_ms } else { 0 });
+            check(budget).await
+        }
+    }
+}
+
+async fn check(budget: Budget<'_>) -> Result<()> {
+    let (bucket, alternate) = (budget.bucket, budget.bucket.store.quirks.get().alternate_form);
+    if let Some(header) = ignored_condition(budget, PROBE, None, alternate).await? {
         return Err(Error::new(
             ErrorCode::UnsafeStore,
             format!(
@@ -27,16 +53,31 @@ pub(crate) async fn ensure_safe(bucket: &Bucket, subject: &str) -> Result<()> {
     Ok(())
 }
 
+/// Whether the store refuses a wrong version in the alternate form. One that ignored it would never refuse again.
+pub(crate) async fn enforces_alternate_form(bucket: &Bucket, subject: &str) -> bool {
+    if let Some(known) = bucket.store.quirks.get().alternate_form_enforced {
+        return known;
+    }
+    let verdict = verdict(ignored_condition(Budget::new(bucket, subject), PROBE, None, true).await);
+    bucket.store.quirks.learn(|quirks| quirks.alternate_form_enforced = verdict);
+    verdict == Some(true)
+}
+
+/// `None` if the probe should be tried again later.
+fn verdict(probed: Result<Option<&str>>) -> Option<bool> {
+    match probed {
+        Err(error) if error.code() == ErrorCode::Unavailable => None,
+        probed => Some(matches!(probed, Ok(None))),
+    }
+}
+
 /// Whether a copy is known or proved to honour conditions on its destination.
 pub(crate) async fn copies_safely(bucket: &Bucket, subject: &str) -> bool {
     if let Some(known) = bucket.capabilities().conditional_copy.or(bucket.store.quirks.get().conditional_copy) {
         return known;
     }
-    let source = bucket.layout.probe(PROBE);
-    let verdict = match ignored_condition(Budget::new(bucket, subject), COPY_PROBE, Some(&source)).await {
-        Err(error) if error.code() == ErrorCode::Unavailable => None,
-        probed => Some(matches!(probed, Ok(None))),
-    };
+    let (source, alternate) = (bucket.layout.probe(PROBE), bucket.store.quirks.get().alternate_form);
+    let verdict = verdict(ignored_condition(Budget::new(bucket, subject), COPY_PROBE, Some(&source), alternate).await);
     bucket.store.quirks.learn(|quirks| quirks.conditional_copy = verdict);
     verdict == Some(true)
 }
@@ -44,7 +85,12 @@ pub(crate) async fn copies_safely(bucket: &Bucket, subject: &str) -> bool {
 /// Writes `file` under conditions that must fail, by copying `source` if given, and names the one that did not.
 ///
 /// One at a time: the wrong `If-Match` proves something only once the object is known to exist.
-async fn ignored_condition(mut budget: Budget<'_>, file: &str, source: Option<&str>) -> Result<Option<&'static str>> {
+async fn ignored_condition(
+    mut budget: Budget<'_>,
+    file: &str,
+    source: Option<&str>,
+    alternate: bool,
+) -> Result<Option<&'static str>> {
     let bucket = budget.bucket;
     let (key, body) = (bucket.layout.probe(file), Body::from(PROBE_BODY.to_vec()));
     let headers = ObjectHeaders::new().content_type("application/json").cache_control("no-store");
@@ -67,7 +113,9 @@ async fn ignored_condition(mut budget: Budget<'_>, file: &str, source: Option<&s
             (Ok(_), Condition::Absent) if !created => created = true,
             (Ok(_), Condition::Absent) => return Ok(Some("If-None-Match")),
             (Ok(_), _) => return Ok(Some("If-Match")),
-            (Err(Fault::PreconditionFailed), Condition::Absent) => condition = bucket.unchanged_from(Some(&wrong)),
+            (Err(Fault::PreconditionFailed), Condition::Absent) => {
+                condition = Condition::Matches { version: &wrong, alternate }
+            }
             (Err(Fault::PreconditionFailed), _) => return Ok(None),
             (Err(fault), _) => return Err(fault.into()),
         }

@@ -2,6 +2,7 @@
 
 pub(crate) mod bucket;
 pub(crate) mod check;
+pub(crate) mod feed;
 pub(crate) mod hints;
 pub(crate) mod records;
 pub(crate) mod retry;

@@ -1,30 +1,47 @@
 //! Reading and swapping records.
 
-use super::bucket::Bucket;
+use super::bucket::{Bucket, Queue};
 use super::retry::Budget;
-use super::swap::{self, Found, ReadBack, Swapped, Write};
+use super::swap::{self, Found, Pacing, ReadBack, Swapped, Write};
 use crate::base::error::Result;
+use crate::base::flight::Role;
 use crate::base::host::BoxFuture;
-use crate::base::time::Moment;
+use crate::base::sync::unless;
 use crate::model::expiry::{self, Watch};
 use crate::model::keys::RecordId;
 use crate::model::read::{RecordRead, StoredRecord};
 use crate::model::record::{MAX_RECORD_BYTES, Record, not_a_record};
 use crate::model::status::Kind;
-use crate::store::{Action, Body, Fault, ObjectHeaders, Version};
+use crate::store::{Action, Body, Fault, Object, ObjectHeaders, Version};
+
+/// A read that takes longer is hung or being retried, and those who wait for it send their own.
+const SHARED_READ_MS: u64 = 1_000;
 
 /// Reads the record at `key`, whatever its name. Also tells whether a lifecycle rule will delete it.
 pub(crate) async fn read_key(budget: &mut Budget<'_>, key: &str) -> Result<(RecordRead, bool), Fault> {
-    let sent = budget.bucket.now();
-    let reply = match budget.request(key, &Action::Get { limit: MAX_RECORD_BYTES, opaque: false }).await {
+    let (bucket, limit) = (budget.bucket, MAX_RECORD_BYTES);
+    // A write's reply does not say when the store made it, and a reply with no body may not either.
+    let earlier =
+        bucket.feeds.find(key).and_then(|feed| feed.latest()).filter(|read| !read.own_write).unwrap_or_default();
+    let get = earlier
+        .version()
+        .map_or(Action::Get { limit, opaque: false }, |version| Action::GetIfChanged { limit, version });
+    let (sent, order) = (bucket.now(), bucket.next_order());
+    let reply = match budget.request(key, &get).await {
         Err(Fault::TooLarge) => return Err(Fault::Fatal(not_a_record(key))),
         other => other?,
     };
-    let mut read = RecordRead { store_time: reply.now, sent, arrived: budget.bucket.now(), ..RecordRead::default() };
-    if let Some(object) = reply.object {
-        let record = Record::parse(key, object.body.bytes().map_or(&[], |bytes| bytes)).map_err(Fault::Fatal)?;
-        read.age_ms = reply.now.zip(object.modified).map(|(now, modified)| now.saturating_sub(modified));
-        read.stored = Some(StoredRecord { record, version: object.version });
+    let mut read = RecordRead { store_time: reply.now, sent, arrived: bucket.now(), order, ..RecordRead::default() };
+    if let Some(Object { version, body, mut modified, .. }) = reply.object {
+        read.stored = if reply.unchanged {
+            modified = modified.or(earlier.modified);
+            earlier.stored
+        } else {
+            let record = Record::parse(key, body.bytes().map_or(&[], |bytes| bytes)).map_err(Fault::Fatal)?;
+            Some(StoredRecord { record, version })
+        };
+        read.age_ms = reply.now.zip(modified).map(|(now, modified)| now.saturating_sub(modified));
+        read.modified = modified;
     }
     Ok((read, reply.expiring))
 }
@@ -37,7 +54,26 @@ pub(crate) async fn read(budget: &mut Budget<'_>, id: &RecordId) -> Result<Recor
     if expiring {
         warn_of_lifecycle(budget.bucket, id);
     }
+    budget.bucket.feeds.find(&id.key).inspect(|feed| feed.publish(&read));
     Ok(read)
+}
+
+/// A read that concurrent callers share. Each gets one that began after it asked, so sharing changes no answer.
+pub(crate) async fn read_shared(budget: &mut Budget<'_>, id: &RecordId) -> Result<RecordRead, Fault> {
+    let bucket = budget.bucket;
+    let (feed, patience_ms) = (bucket.feeds.open(&id.key), SHARED_READ_MS.min(bucket.timeout_ms / 5));
+    let leader =
+        match unless(bucket.host.sleep(patience_ms), bucket.queued(Queue::Shared, feed.reads.join(false))).await {
+            Some(Role::Follow(Some(shared))) => return shared,
+            Some(Role::Lead(leader)) => Some(leader),
+            Some(Role::Follow(None)) | None => None,
+        };
+    let outcome = Box::pin(read(budget, id)).await;
+    if let Some(leader) = leader {
+        // A denial can be the usual answer for an absent key.
+        leader.finish(matches!(outcome, Ok(_) | Err(Fault::Forbidden(_))).then(|| outcome.clone()));
+    }
+    outcome
 }
 
 /// [`expiry::time_to_vacancy`], carrying on from what this client's earlier calls saw.
@@ -59,12 +95,18 @@ pub(crate) struct RecordWrite<'a> {
     pub(crate) base: Option<&'a Version>,
     /// Its `write` must be new.
     pub(crate) next: &'a Record,
-    /// When this client last wrote the record.
-    pub(crate) wrote_at: Option<Moment>,
+    pub(crate) pacing: Pacing,
+    /// Another caller may have sent it already.
+    pub(crate) resent: bool,
 }
 
-impl RecordWrite<'_> {
+impl<'a> RecordWrite<'a> {
+    pub(crate) fn new(id: &'a RecordId, base: Option<&'a Version>, next: &'a Record, pacing: Pacing) -> Self {
+        Self { id, base, next, pacing, resent: false }
+    }
+
     pub(crate) async fn send(self, budget: &mut Budget<'_>) -> Swapped<Box<RecordRead>> {
+        let (bucket, Self { id, base, next, pacing, resent }) = (budget.bucket, &self);
         let body = match self.next.to_json() {
             Ok(text) => Body::from(text.into_bytes()),
             Err(error) => return Swapped::Rejected(error),
@@ -72,10 +114,27 @@ impl RecordWrite<'_> {
         // Without no-transform a CDN may compress the record and change its version.
         let headers = ObjectHeaders::new().content_type("application/json").cache_control("no-store, no-transform");
         let write =
-            Write { key: &self.id.key, body: &body, headers: &headers, base: self.base, wrote_at: self.wrote_at };
+            Write { key: &id.key, body: &body, headers: &headers, base: *base, pacing: *pacing, resent: *resent };
+        // An earlier copy may have landed before any waiting caller began.
+        let (sent, order) = (bucket.now(), if *resent { 0 } else { bucket.next_order() });
         let swapped = swap::swap(budget, write, &self).await;
-        if let Swapped::Landed { expiring: true, .. } = swapped {
-            warn_of_lifecycle(budget.bucket, self.id);
+        if let Swapped::Landed { version, expiring } = &swapped {
+            if *expiring {
+                warn_of_lifecycle(bucket, id);
+            }
+            if let Some(feed) = bucket.feeds.find(&id.key) {
+                let stored = Some(StoredRecord { record: (*next).clone(), version: version.clone() });
+                let (arrived, age_ms) = (bucket.now(), Some(0));
+                feed.publish(&RecordRead {
+                    stored,
+                    age_ms,
+                    sent,
+                    arrived,
+                    order,
+                    own_write: true,
+                    ..RecordRead::default()
+                });
+            }
         }
         swapped
     }

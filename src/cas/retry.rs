@@ -3,18 +3,21 @@
 //! Retry libraries work to a deadline, which a frozen process or a jumping clock can use up before a write has been
 //! settled. A [`Budget`] is charged only for the time that it chose to wait.
 
-use super::bucket::Bucket;
+use super::bucket::{Bucket, Queue};
 use crate::base::error::{Error, Result};
 use crate::base::event::EventKind;
 use crate::base::sync::unless;
 use crate::base::time::jitter;
-use crate::store::{Action, Fault, Page, Reply};
+use crate::store::{Action, Fault, Load, Page, Permit, Priority, Reply};
 
 const FIRST_BACKOFF_MS: u64 = 10;
 const MAX_BACKOFF_MS: u64 = 1_000;
 pub(crate) const WRITE_INTERVAL_MS: u64 = 1_000;
 /// The slowest link that a transfer is given time for: about 2 Mbit/s.
 const SLOWEST_BYTES_PER_MS: u64 = 256;
+const MAX_SHARING: u64 = 64;
+/// A smaller upload is over too soon to hold up a renewal.
+const LARGE_UPLOAD_BYTES: u64 = 128 * 1024;
 
 /// The time that one operation may spend on the store. Every request is sent through one.
 pub(crate) struct Budget<'a> {
@@ -25,12 +28,23 @@ pub(crate) struct Budget<'a> {
     /// The limit for one request. Less than all, so that there is time to find out what became of it.
     attempt_ms: u64,
     backoff_ms: u64,
+    load: Load,
+    /// For the next request.
+    reserved: Option<Permit<'a>>,
 }
 
 impl<'a> Budget<'a> {
     pub(crate) fn new(bucket: &'a Bucket, subject: &'a str) -> Self {
         let left_ms = bucket.timeout_ms;
-        Self { bucket, subject, left_ms, attempt_ms: left_ms * 3 / 10, backoff_ms: FIRST_BACKOFF_MS }
+        Self {
+            bucket,
+            subject,
+            left_ms,
+            attempt_ms: left_ms * 3 / 10,
+            backoff_ms: FIRST_BACKOFF_MS,
+            load: Load::default(),
+            reserved: None,
+        }
     }
 
     /// Gives up on the first request sooner.
@@ -47,7 +61,56 @@ impl<'a> Budget<'a> {
     /// Adds the time to transfer `bytes`, twice.
     pub(crate) fn for_bytes(self, bytes: u64) -> Self {
         let extra_ms = bytes / SLOWEST_BYTES_PER_MS;
-        Self { attempt_ms: self.attempt_ms + extra_ms, left_ms: self.left_ms + 2 * extra_ms, ..self }
+        let load = Load { priority: Priority::Transfer, bytes, upload: bytes >= LARGE_UPLOAD_BYTES };
+        Self { attempt_ms: self.attempt_ms + extra_ms, left_ms: self.left_ms + 2 * extra_ms, load, ..self }
+    }
+
+    /// Counts as an upload whatever its size, since a commit makes many at once.
+    pub(crate) fn for_commit(self) -> Self {
+        Self { load: Load { upload: true, ..self.load }, ..self }
+    }
+
+    /// Later requests go at least this early.
+    pub(crate) fn raise_priority(&mut self, priority: Priority) {
+        if self.load.priority != Priority::Transfer {
+            self.load.priority = self.load.priority.min(priority);
+        }
+    }
+
+    pub(crate) fn charge(&mut self, ms: u64) {
+        self.left_ms = self.left_ms.saturating_sub(ms);
+    }
+
+    /// Waits for room for the next request, for a caller that must not be held up once it has built that request.
+    pub(crate) async fn reserve(&mut self) -> Result<(), Fault> {
+        if self.reserved.is_none() {
+            self.reserved = Some(self.queue().await?);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn unreserve(&mut self) {
+        self.reserved = None;
+    }
+
+    /// Time in the queue is charged only while the requests in front go unanswered.
+    async fn queue(&mut self) -> Result<Permit<'a>, Fault> {
+        let (bucket, gate) = (self.bucket, &self.bucket.store.gate);
+        let permit = gate.enter(self.load);
+        let queue = if self.load.priority <= Priority::Holder { Queue::HolderRequest } else { Queue::Request };
+        let (slice_ms, mut failing) = (bucket.timeout_ms / 2, false);
+        while !permit.granted.is_raised() {
+            let before = gate.traffic();
+            if unless(bucket.host.sleep(slice_ms), bucket.queued(queue, permit.granted.raised())).await.is_none() {
+                let after = gate.traffic();
+                failing = after.answered == before.answered && (failing || after.unanswered > before.unanswered);
+                self.charge(if failing { slice_ms } else { 0 });
+                if failing && self.is_spent() {
+                    return Err(Fault::transient("the requests in front of this one got no reply"));
+                }
+            }
+        }
+        Ok(permit)
     }
 
     pub(crate) fn is_spent(&self) -> bool {
@@ -57,21 +120,38 @@ impl<'a> Budget<'a> {
     /// One request, with a timeout.
     pub(crate) async fn attempt(&mut self, key: &str, action: &Action<'_>) -> Result<Reply, Fault> {
         let Bucket { store, host, timeout_ms, .. } = self.bucket;
+        let _permit = match self.reserved.take() {
+            Some(permit) => permit,
+            None => self.queue().await?,
+        };
         // Even the last request gets a fair chance: it may be the one that settles a write.
         let limit_ms = self.attempt_ms.min(self.left_ms.max(timeout_ms / 10));
         let began = host.monotonic_ms();
         let call = store.backend.call(key, action, &**host, &store.quirks);
-        let Some(result) = unless(host.sleep(limit_ms), call).await else {
-            self.left_ms = self.left_ms.saturating_sub(limit_ms);
+        let result = unless(self.time_out(limit_ms), call).await;
+        store.gate.count(!matches!(result, None | Some(Err(Fault::Transient(_)))));
+        let Some(result) = result else {
+            self.charge(limit_ms);
             self.attempt_ms = self.attempt_ms.saturating_mul(2);
             return Err(Fault::transient(format!("no reply within {limit_ms} ms")));
         };
-        let took_ms = host.monotonic_ms().saturating_sub(began);
-        self.left_ms = self.left_ms.saturating_sub(took_ms.min(limit_ms).max(1));
+        self.charge(host.monotonic_ms().saturating_sub(began).min(limit_ms).max(1));
         if matches!(result, Err(Fault::Throttled)) {
             store.quirks.learn(|quirks| quirks.throttled_at = Some(host.wall_ms()));
         }
         result
+    }
+
+    /// Completes when a request has had its time. Transfers share one link, so each also gets time for the others.
+    async fn time_out(&self, limit_ms: u64) {
+        let Bucket { store, host, .. } = self.bucket;
+        host.sleep(limit_ms).await;
+        if self.load.bytes > 0
+            && let extra_ms @ 1.. = store.gate.bytes_in_flight().saturating_sub(self.load.bytes) / SLOWEST_BYTES_PER_MS
+        {
+            // Links are shared evenly, so none of the others can have delayed it by more than its own size.
+            host.sleep(extra_ms.min(MAX_SHARING * self.load.bytes / SLOWEST_BYTES_PER_MS)).await;
+        }
     }
 
     /// A request that is safe to repeat, repeated while that may help.
@@ -92,7 +172,7 @@ impl<'a> Budget<'a> {
     pub(crate) async fn back_off(&mut self, at_least_ms: u64) -> bool {
         let pause_ms = at_least_ms + jitter(&*self.bucket.host, self.backoff_ms);
         self.backoff_ms = (self.backoff_ms * 3).min(MAX_BACKOFF_MS);
-        self.left_ms = self.left_ms.saturating_sub(pause_ms);
+        self.charge(pause_ms);
         if self.is_spent() {
             return false;
         }

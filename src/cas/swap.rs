@@ -4,11 +4,12 @@
 //! resend requests on their own. So the key is read back, and a [`ReadBack`] says what it shows.
 
 use super::bucket::Bucket;
+use super::check::enforces_alternate_form;
 use super::retry::{Budget, WRITE_INTERVAL_MS};
 use crate::base::error::{Error, Result};
 use crate::base::host::{BoxFuture, MaybeSync};
 use crate::base::time::Moment;
-use crate::store::{Action, Body, Condition, Fault, ObjectHeaders, Reply, Version};
+use crate::store::{Action, Body, Condition, Fault, ObjectHeaders, Priority, Reply, Version};
 
 pub(crate) struct Write<'a> {
     pub(crate) key: &'a str,
@@ -16,8 +17,9 @@ pub(crate) struct Write<'a> {
     pub(crate) headers: &'a ObjectHeaders,
     /// The version to replace. `None` creates.
     pub(crate) base: Option<&'a Version>,
-    /// When this client last wrote the key, which tells when a throttled second is over.
-    pub(crate) wrote_at: Option<Moment>,
+    pub(crate) pacing: Pacing,
+    /// Another caller may have sent these bytes already.
+    pub(crate) resent: bool,
 }
 
 /// Looks for one write in what its key holds now.
@@ -46,15 +48,15 @@ pub(crate) enum Swapped<T> {
 }
 
 pub(crate) async fn swap<R: ReadBack>(budget: &mut Budget<'_>, write: Write<'_>, reader: &R) -> Swapped<R::Newer> {
-    let (bucket, Write { key, body, headers, base, wrote_at }) = (budget.bucket, write);
+    let (bucket, Write { key, body, headers, base, pacing, resent }) = (budget.bucket, write);
     let mut condition = bucket.unchanged_from(base);
-    let (mut sends, mut only_refused) = (0, true);
+    let (mut sends, mut only_refused) = (u32::from(resent), !resent);
     loop {
         sends += 1;
         let fault = match budget.attempt(key, &Action::Put { body, headers, condition }).await {
             Ok(Reply { object: Some(object), expiring, .. }) => {
                 if let Condition::Matches { alternate, .. } = condition {
-                    bucket.store.quirks.learn(|quirks| quirks.alternate_form = alternate);
+                    bucket.store.quirks.learn(|quirks| quirks.adopt_form(alternate));
                 }
                 return Swapped::Landed { version: object.version, expiring };
             }
@@ -68,11 +70,11 @@ pub(crate) async fn swap<R: ReadBack>(budget: &mut Budget<'_>, write: Write<'_>,
             budget.report_retry(&fault);
         }
         // Reading after the throttled second, not before it, saves a resend if someone else has written by then.
-        let waited = match (&fault, rest_of_second(bucket, wrote_at)) {
-            (Fault::Throttled, 0) => Some(budget.back_off(WRITE_INTERVAL_MS).await),
-            (Fault::Throttled, rest_ms) => Some(budget.back_off(rest_ms).await),
+        let waited = match fault {
+            Fault::Throttled => Some(budget.back_off(pacing.after_throttling(bucket)).await),
             _ => None,
         };
+        budget.raise_priority(Priority::Holder);
         match reader.read_back(budget, refused).await {
             Ok(Found::ThisWrite(version)) => return Swapped::Landed { version, expiring: false },
             Ok(Found::Newer(found)) => return Swapped::MovedOn { found, only_refused },
@@ -81,8 +83,11 @@ pub(crate) async fn swap<R: ReadBack>(budget: &mut Budget<'_>, write: Write<'_>,
         }
 
         // The write may still be on its way. Of identical copies at most one can land.
-        if let Condition::Matches { alternate, .. } = &mut condition {
-            *alternate ^= refused && bucket.capabilities().has_alternate_form;
+        if let Condition::Matches { alternate, .. } = &mut condition
+            && refused
+            && bucket.capabilities().has_alternate_form
+        {
+            *alternate = !*alternate && Box::pin(enforces_alternate_form(bucket, budget.subject)).await;
         }
         let may_resend = match waited {
             Some(had_time) => had_time,
@@ -94,16 +99,38 @@ pub(crate) async fn swap<R: ReadBack>(budget: &mut Budget<'_>, write: Write<'_>,
     }
 }
 
-/// On a store that has throttled this client, waits until a key written at `wrote_at` can be written again.
-pub(crate) async fn pace(bucket: &Bucket, wrote_at: Option<Moment>) {
-    if bucket.recently_throttled()
-        && let rest_ms @ 1.. = rest_of_second(bucket, wrote_at)
-    {
-        bucket.host.sleep(rest_ms).await;
-    }
+/// How a write keeps to a limit of one write a second.
+#[derive(Clone, Copy)]
+pub(crate) struct Pacing {
+    /// When this client last wrote the key.
+    wrote_at: Option<Moment>,
+    longest_ms: u64,
 }
 
-fn rest_of_second(bucket: &Bucket, wrote_at: Option<Moment>) -> u64 {
-    // A little over, for timers that fire early.
-    wrote_at.map_or(0, |at| (WRITE_INTERVAL_MS + 10).saturating_sub(bucket.now().since(at)))
+impl Pacing {
+    pub(crate) fn since(wrote_at: Option<Moment>) -> Self {
+        Self { wrote_at, longest_ms: u64::MAX }
+    }
+
+    /// For a holder with `remaining_ms` left. The limit may be only a guess, and keeping to it must not cost the lease.
+    pub(crate) fn within(self, remaining_ms: u64) -> Self {
+        Self { longest_ms: if remaining_ms > 0 { remaining_ms / 2 } else { u64::MAX }, ..self }
+    }
+
+    /// On a store that has throttled this client, waits until the key can be written again.
+    pub(crate) async fn wait(self, bucket: &Bucket) {
+        let rest_ms = self.rest_of_second(bucket);
+        if (1..=self.longest_ms).contains(&rest_ms) && bucket.recently_throttled() {
+            bucket.host.sleep(rest_ms).await;
+        }
+    }
+
+    fn after_throttling(self, bucket: &Bucket) -> u64 {
+        Some(self.rest_of_second(bucket)).filter(|ms| *ms > 0).unwrap_or(WRITE_INTERVAL_MS).min(self.longest_ms)
+    }
+
+    fn rest_of_second(self, bucket: &Bucket) -> u64 {
+        // A little over, for timers that fire early.
+        self.wrote_at.map_or(0, |at| (WRITE_INTERVAL_MS + 10).saturating_sub(bucket.now().since(at)))
+    }
 }

@@ -2,10 +2,10 @@
 
 use super::channel::emit;
 use super::clients::Session;
-use super::host::JsHost;
+use super::host::{JsChange, JsHost};
 use super::input::{AcquireCall, Call, JobOutcome, LeaseCall, ObjectCall, Recipe, RecordCall};
 use super::output::{CallResult, HandleView, Output, text};
-use crate::base::duration::{ADVANCE, FOREVER, INTERVAL, KEEP, MAX_HOLD, PERIOD, TTL, WAIT};
+use crate::base::duration::{ADVANCE, CACHE, FOREVER, INTERVAL, KEEP, MAX_HOLD, PERIOD, TTL, WAIT};
 use crate::base::error::{Error, Result};
 use crate::base::sync::{Signal, unless};
 use crate::cas::bucket::Bucket;
@@ -24,35 +24,60 @@ use crate::recipes::every::EveryPolicy;
 use crate::recipes::objects::ObjectKey;
 use crate::recipes::once::OncePolicy;
 use crate::recipes::refresh::RefreshPolicy;
-use crate::recipes::{elect, refresh};
+use crate::recipes::{elect, refresh, update};
 use crate::store::ObjectHeaders;
 use futures_util::FutureExt;
 use std::future::poll_fn;
 use std::pin::pin;
+use std::sync::Arc;
 
 const DEFAULT_INTERVAL_MS: u64 = 1_000;
 
-pub(super) async fn run(Session { client, .. }: &Session, call: Call, stop: &Signal) -> Result<CallResult> {
+/// How long a call may wait for a lease: 0 if it never does.
+pub(super) fn wait_ms(call: &Call) -> Result<u64> {
+    let (given, default_ms) = match call {
+        Call::Update { wait, .. } => (wait, update::DEFAULT_WAIT_MS),
+        Call::Acquire(call) if matches!(call.recipe, Recipe::Refresh { .. }) => (&call.wait, refresh::DEFAULT_WAIT_MS),
+        Call::Acquire(call) => (&call.wait, 0),
+        _ => return Ok(0),
+    };
+    Ok(WAIT.parse_given(given.clone())?.unwrap_or(default_ms))
+}
+
+/// `queued_ms` is how much of its wait the call has spent in JavaScript.
+pub(super) async fn run(
+    session: &Session,
+    operation: u64,
+    call: Call,
+    queued_ms: u64,
+    stop: &Signal,
+) -> Result<CallResult> {
+    let (client, wait_ms) = (&session.client, wait_ms(&call)?.saturating_sub(queued_ms));
     let bucket = &client.bucket;
     // Boxed apart, so that an operation holds only the memory of its own kind of call.
     match call {
         Call::Validate => Ok(CallResult::Empty),
         Call::ParseDuration(text) => ADVANCE.parse(&text).map(CallResult::Ms),
-        Call::Acquire(call) => Box::pin(acquire(client, *call, stop)).await,
-        Call::Lease(snapshot, call) => Box::pin(through_lease(client, snapshot, call)).await,
+        Call::Acquire(call) => Box::pin(acquire(client, *call, wait_ms, stop)).await,
+        Call::Update { name, .. } => {
+            let change = Arc::new(JsChange(operation));
+            Box::pin(update::update(client, &session.updates, &name, wait_ms, change, stop))
+                .await
+                .map(CallResult::Changed)
+        }
+        Call::Lease(snapshot, call) => Box::pin(through_lease(client, snapshot, call, stop)).await,
         Call::Object(key, call) => Box::pin(on_object(bucket, &key, call)).await.map_err(|error| error.about(&key)),
         Call::Record(kind, name, call) => Box::pin(on_record(bucket, kind, &name, call, stop)).await,
     }
 }
 
-async fn acquire(client: &Client, call: AcquireCall, stop: &Signal) -> Result<CallResult> {
+async fn acquire(client: &Client, call: AcquireCall, wait_ms: u64, stop: &Signal) -> Result<CallResult> {
     let AcquireCall { names, recipe, after_crash, .. } = call;
     let defaults = AcquireParams::default();
     let max_hold_ms = MAX_HOLD.parse_given(call.max_hold)?.unwrap_or(FOREVER);
-    let default_wait_ms = if let Recipe::Refresh { .. } = recipe { refresh::DEFAULT_WAIT_MS } else { defaults.wait_ms };
     let params = &AcquireParams {
         ttl_ms: TTL.parse_given(call.ttl)?.unwrap_or(defaults.ttl_ms),
-        wait_ms: WAIT.parse_given(call.wait)?.unwrap_or(default_wait_ms),
+        wait_ms,
         renew_for_ms: if call.auto_renew == Some(false) { 0 } else { max_hold_ms },
         info: call.info,
     };
@@ -61,7 +86,10 @@ async fn acquire(client: &Client, call: AcquireCall, stop: &Signal) -> Result<Ca
             Some(Box::new(OncePolicy::new(fingerprint.as_deref(), KEEP.parse_given(keep.clone())?, after_crash)?))
         }
         Recipe::Every { period, at } => Some(Box::new(EveryPolicy::new(PERIOD.parse(period)?, *at, after_crash)?)),
-        Recipe::Refresh { stale } => Some(Box::new(RefreshPolicy::new(&JsHost, *stale, after_crash))),
+        Recipe::Refresh { stale, cache } => {
+            let cache_ms = CACHE.parse_given(cache.clone())?.unwrap_or(0);
+            Some(Box::new(RefreshPolicy::new(&JsHost, *stale, cache_ms, after_crash)))
+        }
         _ => None,
     };
     let outcome = match (recipe, &names[..]) {
@@ -85,10 +113,10 @@ fn show(bucket: &Bucket, handle: &Handle) {
 }
 
 /// JavaScript gets the handle after each step that changed it, so that a trap loses none of its state.
-async fn through_lease(client: &Client, snapshot: String, call: LeaseCall) -> Result<CallResult> {
+async fn through_lease(client: &Client, snapshot: String, call: LeaseCall, stop: &Signal) -> Result<CallResult> {
     let handle: Handle = serde_json::from_str(&snapshot).map_err(|_| Error::invalid("That is not a lease."))?;
     drop(snapshot);
-    let (mut changed, mut work) = (handle.changed.listen(), pin!(on_lease(client, &handle, call)));
+    let (mut changed, mut work) = (handle.changed.listen(), pin!(on_lease(client, &handle, call, stop)));
     poll_fn(|cx| {
         let outcome = work.as_mut().poll(cx);
         if (&mut changed).now_or_never().is_some() {
@@ -100,7 +128,7 @@ async fn through_lease(client: &Client, snapshot: String, call: LeaseCall) -> Re
     .await
 }
 
-async fn on_lease(client: &Client, handle: &Handle, call: LeaseCall) -> Result<CallResult> {
+async fn on_lease(client: &Client, handle: &Handle, call: LeaseCall, stop: &Signal) -> Result<CallResult> {
     let bucket = &client.bucket;
     let on_progress = |done| emit(Output::Progress { done });
     match call {
@@ -112,16 +140,16 @@ async fn on_lease(client: &Client, handle: &Handle, call: LeaseCall) -> Result<C
         LeaseCall::Renew(ttl) => write::renew(bucket, handle, TTL.parse_given(ttl)?).await?,
         LeaseCall::SetValue(value) => write::set_value(bucket, handle, value).await?,
         LeaseCall::Release { value, failed } => {
-            return write::release(bucket, handle, Edit { value, ..Edit::release(failed) })
+            return write::release(client, handle, Edit { value, ..Edit::release(failed) })
                 .await
                 .map(CallResult::Changed);
         }
         LeaseCall::ReleaseUnused => {
-            write::release_after_work(bucket, handle, Edit::release_unused(handle.with(|state| state.previous)))
+            write::release_after_work(client, handle, Edit::release_unused(handle.with(|state| state.previous)))
                 .await?;
         }
         LeaseCall::ReleaseAfterWork { failed } => {
-            write::release_after_work(bucket, handle, Edit::release(failed)).await?
+            write::release_after_work(client, handle, Edit::release(failed)).await?
         }
         LeaseCall::HandOff => return hand_off::hand_off(handle).map(CallResult::Text),
         LeaseCall::Finish(end) => {
@@ -131,10 +159,10 @@ async fn on_lease(client: &Client, handle: &Handle, call: LeaseCall) -> Result<C
                 JobOutcome::Unstorable(why) => JobEnd::Returned(Err(Error::invalid(why))),
                 JobOutcome::Threw => JobEnd::Threw,
             };
-            finish(bucket, handle, end).await?;
+            finish(client, handle, end, stop).await?;
         }
         LeaseCall::Resign { end, interrupted } => {
-            return Ok(CallResult::AfterTerm(elect::resign(bucket, handle, end, interrupted).await));
+            return Ok(CallResult::AfterTerm(elect::resign(client, handle, end, interrupted).await));
         }
         LeaseCall::Stage(value) => {
             value.check()?;

@@ -13,6 +13,7 @@ use crate::cas::bucket::{Bucket, DEFAULT_PREFIX, DEFAULT_TIMEOUT_MS};
 use crate::cas::hints::{HintCache, RecordHints};
 use crate::lease::client::Client;
 use crate::model::keys::{Layout, RecordId};
+use crate::recipes::update::Updates;
 use crate::store::Store;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -64,6 +65,7 @@ thread_local! {
 pub(super) struct Session {
     key: (u64, u64),
     pub(super) client: Client,
+    pub(super) updates: Updates,
 }
 
 impl Drop for Session {
@@ -83,18 +85,17 @@ impl Session {
         let settings = state.settings().to_rust().map_err(|error| Error::invalid(error.to_string()))?;
         let store = match find((key.0, 0)..=(key.0, u64::MAX)) {
             Some(other) => other.client.bucket.store.clone(),
-            None => store(settings.store, state.quirks())?,
+            None => store(settings.store, state.quirks())?.limits(settings.limits)?,
         };
+        let layout = Layout::new(settings.prefix.as_deref().unwrap_or(DEFAULT_PREFIX))?;
         let bucket = Bucket {
-            store,
-            layout: Layout::new(settings.prefix.as_deref().unwrap_or(DEFAULT_PREFIX))?,
-            host: Arc::new(JsHost),
-            hints: Box::new(LentHints),
             listener: settings.listening.then(|| Box::new(report) as _),
             timeout_ms: TIMEOUT.parse_given(settings.timeout)?.unwrap_or(DEFAULT_TIMEOUT_MS),
             check_store: settings.check_store.unwrap_or(true),
+            on_queued: |queue| emit(Output::Queued { queue }),
+            ..Bucket::new(store, layout, Arc::new(JsHost), Box::new(LentHints))
         };
-        let session = Rc::new(Self { key, client: Client::new(bucket, settings.label)? });
+        let session = Rc::new(Self { key, client: Client::new(bucket, settings.label)?, updates: Updates::default() });
         CLIENTS.with_borrow_mut(|clients| clients.insert(key, Rc::downgrade(&session)));
         Ok(session)
     }

@@ -9,8 +9,10 @@ use crate::base::error::Result;
 use crate::base::host::{BoxFuture, Host};
 use crate::base::json::Json;
 use crate::lease::commit::stage::{ChangeSource, ObjectChange};
+use crate::model::edit::ValueEdit;
 use crate::recipes::objects::Rewrite;
 use crate::recipes::refresh::Freshness;
+use crate::recipes::update::Change;
 use crate::store::Body;
 use futures_util::{FutureExt, TryFutureExt};
 use wasm_bindgen::prelude::wasm_bindgen;
@@ -104,6 +106,19 @@ impl ChangeSource for JsHost {
             Answer::Change(change) => {
                 Ok(Some(ObjectChange { key: change.key, body, headers: change.headers.into(), last: change.last }))
             }
+            other => Err(other.into_error()),
+        }))
+    }
+}
+
+/// The `change` of the update with this operation id.
+pub(super) struct JsChange(pub(super) u64);
+
+impl Change for JsChange {
+    fn apply<'a>(&'a self, old: Option<&'a Json>) -> BoxFuture<'a, Result<Option<Json>>> {
+        Box::pin(perform(Effect::Change { operation: self.0, value: text(old) }).map(|(answer, _)| match answer {
+            Answer::Changed(ValueEdit::Set(value)) => Ok(Some(value)),
+            Answer::Changed(_) => Ok(None),
             other => Err(other.into_error()),
         }))
     }

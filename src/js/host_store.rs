@@ -19,7 +19,10 @@ async fn call(key: String, action: &Action<'_>) -> Result<Reply, Fault> {
         _ => None,
     };
     let effect = match *action {
-        Action::Get { limit, opaque } => Effect::Get { key, limit, keep: opaque },
+        Action::Get { limit, opaque } => Effect::Get { key, limit, keep: opaque, unless_version: None },
+        Action::GetIfChanged { limit, version } => {
+            Effect::Get { key, limit, keep: false, unless_version: Some(version.clone().into()) }
+        }
         Action::Head => Effect::Head { key },
         Action::Put { body, headers, condition } => Effect::Put {
             key,
@@ -33,7 +36,7 @@ async fn call(key: String, action: &Action<'_>) -> Result<Reply, Fault> {
         Action::Copy { .. } => return Err(Fault::Fatal(Error::invalid("This store cannot copy."))),
     };
     let (answer, body) = perform(effect).await;
-    let StoreReply { now, version, modified, headers, entries, cursor } = match answer {
+    let StoreReply { now, version, modified, headers, unchanged, entries, cursor } = match answer {
         Answer::Store(reply) => *reply,
         Answer::PreconditionFailed => return Err(Fault::PreconditionFailed),
         Answer::Throttled => return Err(Fault::Throttled),
@@ -47,7 +50,7 @@ async fn call(key: String, action: &Action<'_>) -> Result<Reply, Fault> {
         modified,
     });
     let entries = entries.into_iter().map(|(key, size)| Entry { key, size }).collect();
-    Ok(Reply { object, now, page: Page { entries, cursor }, expiring: false })
+    Ok(Reply { object, unchanged, now, page: Page { entries, cursor }, expiring: false })
 }
 
 impl Backend for HostStore {

@@ -8,7 +8,7 @@ use crate::model::edit::ValueEdit;
 use crate::model::record::PendingCommit;
 use crate::model::status::Kind;
 use crate::recipes::elect::LeadEnd;
-use crate::store::ObjectHeaders;
+use crate::store::{Limits, ObjectHeaders};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use tsify::Tsify;
@@ -21,6 +21,11 @@ pub(super) enum Call {
     /// For `memory().advance` and the command line.
     ParseDuration(String),
     Acquire(Box<AcquireCall>),
+    Update {
+        name: String,
+        #[serde(default)]
+        wait: Option<String>,
+    },
     /// Through the lease whose snapshot is given.
     Lease(String, LeaseCall),
     Object(String, ObjectCall),
@@ -59,6 +64,8 @@ pub(super) enum Recipe {
     },
     Refresh {
         stale: bool,
+        #[serde(default)]
+        cache: Option<String>,
     },
     Campaign {
         resigned: bool,
@@ -150,6 +157,7 @@ impl Call {
             Self::Lease(_, call) => matches!(call, SetValue(_) | Commit { .. } | Finish(_)),
             Self::Object(_, call) => !matches!(call, ObjectCall::Read),
             Self::Record(_, _, call) => matches!(call, RecordCall::Revoke { .. } | RecordCall::Forget),
+            Self::Update { .. } => true,
             Self::Validate | Self::ParseDuration(_) | Self::Acquire(_) => false,
         }
     }
@@ -167,6 +175,7 @@ pub(super) enum Answer {
     TooLarge,
     Credentials(Keys),
     Fresh(bool),
+    Changed(ValueEdit),
     Change(Box<Change>),
     Failed { code: ErrorCode, message: String },
 }
@@ -196,6 +205,7 @@ pub(super) struct StoreReply {
     pub(super) version: Option<String>,
     pub(super) modified: Option<u64>,
     pub(super) headers: Headers,
+    pub(super) unchanged: bool,
     /// Keys and sizes.
     pub(super) entries: Vec<(String, u64)>,
     pub(super) cursor: Option<String>,
@@ -258,6 +268,7 @@ impl From<Keys> for Credentials {
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct ClientSettings {
     pub(super) store: StoreSettings,
+    pub(super) limits: Limits,
     pub(super) prefix: Option<String>,
     pub(super) label: Option<String>,
     pub(super) timeout: Option<String>,

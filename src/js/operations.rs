@@ -10,7 +10,7 @@ use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::host::BoxFuture;
 use crate::base::sync::Signal;
 use crate::store::Body;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -20,6 +20,7 @@ use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::{UnwrapThrowExt, wasm_bindgen};
 
 thread_local! {
+    static STEPPING: Cell<u64> = const { Cell::new(0) };
     static OPERATIONS: RefCell<BTreeMap<u64, Operation>> = RefCell::default();
 }
 
@@ -30,28 +31,34 @@ struct Operation {
     woken: Arc<Woken>,
 }
 
-struct Woken(AtomicBool);
+struct Woken {
+    operation: u64,
+    flag: AtomicBool,
+}
 
 impl Wake for Woken {
+    /// One request may not run another's operation, so JavaScript is told to step it in its own context.
     fn wake(self: Arc<Self>) {
-        self.0.store(true, Relaxed);
+        if !self.flag.swap(true, Relaxed) && STEPPING.get() != self.operation {
+            emit(Output::Wake { operation: self.operation });
+        }
     }
 }
 
 impl Operation {
-    fn new(state: &ClientState, call: &Ts<Call>) -> Result<Self> {
+    fn new(id: u64, state: &ClientState, call: &Ts<Call>, queued_ms: u64) -> Result<Self> {
         let call = call.to_rust().map_err(|error| Error::invalid(error.to_string()))?;
         let (session, stop) = (Session::open(state)?, Rc::new(Signal::default()));
         let shared = (session.clone(), stop.clone());
-        let call = Box::pin(async move { calls::run(&shared.0, call, &shared.1).await });
-        Ok(Self { session, call, stop, woken: Arc::new(Woken(true.into())) })
+        let call = Box::pin(async move { calls::run(&shared.0, id, call, queued_ms, &shared.1).await });
+        Ok(Self { session, call, stop, woken: Arc::new(Woken { operation: id, flag: false.into() }) })
     }
 
     fn poll(&mut self, state: ClientState) -> Poll<Result<CallResult>> {
         let waker = Waker::from(self.woken.clone());
         self.session.lend(state, || {
             let mut outcome = Poll::Pending;
-            while outcome.is_pending() && self.woken.0.swap(false, Relaxed) {
+            while outcome.is_pending() && self.woken.flag.swap(false, Relaxed) {
                 outcome = self.call.as_mut().poll(&mut Context::from_waker(&waker));
             }
             outcome
@@ -61,8 +68,8 @@ impl Operation {
 
 /// Begins an operation. JavaScript chooses its id, so that none is used again after a trap.
 #[wasm_bindgen]
-pub fn start(id: f64, state: ClientState, call: Ts<Call>) -> Ts<Outputs> {
-    match Operation::new(&state, &call) {
+pub fn start(id: f64, state: ClientState, call: Ts<Call>, queued_ms: f64) -> Ts<Outputs> {
+    match Operation::new(id as u64, &state, &call, queued_ms as u64) {
         Ok(operation) => drop(OPERATIONS.with_borrow_mut(|operations| operations.insert(id as u64, operation))),
         Err(error) => emit(Output::Failed { error: (&error).into() }),
     }
@@ -81,7 +88,14 @@ pub fn resume(
 ) -> Ts<Outputs> {
     let body = bytes.map(Body::from).or_else(|| kept?.to_rust().ok().map(Body::from));
     let unreadable = |_| Answer::Failed { code: ErrorCode::Unavailable, message: "an unreadable answer".to_owned() };
+    STEPPING.set(id as u64);
     deliver(effect, answer.to_rust().unwrap_or_else(unreadable), body);
+    step(id, state, |_| ())
+}
+
+/// Steps an operation that another has woken.
+#[wasm_bindgen]
+pub fn wake(id: f64, state: ClientState) -> Ts<Outputs> {
     step(id, state, |_| ())
 }
 
@@ -94,6 +108,7 @@ pub fn stop(id: f64, state: ClientState) -> Ts<Outputs> {
 /// Frees an operation whose caller has gone.
 #[wasm_bindgen]
 pub fn abandon(id: f64) -> Ts<Outputs> {
+    STEPPING.set(id as u64);
     OPERATIONS.with_borrow_mut(|operations| operations.remove(&(id as u64)));
     take_outputs().into_ts().unwrap_throw()
 }
@@ -104,10 +119,19 @@ pub fn writes_data(call: Ts<Call>) -> bool {
     call.to_rust().is_ok_and(|call| call.writes_data())
 }
 
+/// How long this call may wait for a lease, in ms. 0 if its `wait` is wrong, so that it starts and fails at once.
+#[wasm_bindgen(js_name = waitOf)]
+pub fn wait_of(call: Ts<Call>) -> f64 {
+    call.to_rust().ok().and_then(|call| calls::wait_ms(&call).ok()).unwrap_or(0) as f64
+}
+
 fn step(id: f64, state: ClientState, prepare: fn(&Operation)) -> Ts<Outputs> {
+    STEPPING.set(id as u64);
     OPERATIONS.with_borrow_mut(|operations| {
         let Some(operation) = operations.get_mut(&(id as u64)) else { return };
         prepare(operation);
+        // Polled in any case, so that every step says what the operation is queued for.
+        operation.woken.flag.store(true, Relaxed);
         let Poll::Ready(outcome) = operation.poll(state) else { return };
         emit(outcome.map_or_else(|error| Output::Failed { error: (&error).into() }, |result| Output::Done { result }));
         operations.remove(&(id as u64));

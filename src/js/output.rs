@@ -6,6 +6,7 @@ use crate::base::error::{Error, ErrorCode};
 use crate::base::holder::Holder;
 use crate::base::json::Json;
 use crate::base::time::Moment;
+use crate::cas::bucket::Queue;
 use crate::lease::handle::{Handle, Phase};
 use crate::lease::heartbeat::{Timeout, poll_timeout};
 use crate::model::record::PendingCommit;
@@ -35,6 +36,14 @@ pub(super) enum Output {
     },
     Handle {
         view: HandleView,
+    },
+    /// The operation is waiting for another.
+    Queued {
+        queue: Queue,
+    },
+    /// That operation can go on.
+    Wake {
+        operation: u64,
     },
     Progress {
         done: u64,
@@ -80,6 +89,8 @@ pub(super) enum Effect {
         key: String,
         limit: usize,
         keep: bool,
+        /// The body may be left out if the object is at this version.
+        unless_version: Option<String>,
     },
     Head {
         key: String,
@@ -101,6 +112,11 @@ pub(super) enum Effect {
     },
     Sha256 {
         body: Payload,
+    },
+    /// Runs the `change` of an update, which may be another operation's.
+    Change {
+        operation: u64,
+        value: Option<String>,
     },
     /// Runs the call's own function: `fresh` on a value, `change` on a body, or the iterator of a commit.
     Callback {

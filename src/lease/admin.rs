@@ -5,7 +5,7 @@ use crate::cas::bucket::Bucket;
 use crate::cas::check::ensure_safe;
 use crate::cas::records::{self, RecordWrite};
 use crate::cas::retry::Budget;
-use crate::cas::swap::Swapped;
+use crate::cas::swap::{Pacing, Swapped};
 use crate::model::keys::RecordId;
 use crate::model::read::RecordRead;
 use crate::model::record::{Record, RunState};
@@ -103,7 +103,7 @@ async fn overwrite(
     }
     ensure_safe(budget.bucket, &id.name).await?;
     let next = &Record { write: budget.bucket.nonce()?, ..next };
-    match (RecordWrite { id, base: base.version(), next, wrote_at: None }).send(budget).await {
+    match RecordWrite::new(id, base.version(), next, Pacing::since(None)).send(budget).await {
         Swapped::Landed { .. } => Ok(None),
         Swapped::MovedOn { found, .. } => Ok(Some(*found)),
         Swapped::Unsettled(error) => Err(error.into_outcome_unknown()),

@@ -2,8 +2,12 @@
 
 use crate::base::duration::{FOREVER, TTL};
 use crate::base::error::{Error, Result};
-use crate::base::json::Json;
+use crate::base::json::{Json, MAX_SAFE_INTEGER};
+use crate::base::line::Lines;
 use crate::cas::bucket::Bucket;
+use crate::cas::hints::PendingAcquire;
+use crate::model::keys::RecordId;
+use crate::model::record::{HolderEntry, Record, not_a_record};
 
 const DEFAULT_LABEL: &str = "unnamed";
 const MAX_LABEL_BYTES: usize = 256;
@@ -14,6 +18,16 @@ const MIN_THROTTLED_TTL_MS: u64 = 3_000;
 pub(crate) struct Client {
     pub(crate) bucket: Bucket,
     pub(crate) label: String,
+    pub(super) lanes: Lines<LaneEntry>,
+}
+
+/// A caller that is waiting for a lease, as a holder of the same client sees it.
+#[derive(Default)]
+pub(super) struct LaneEntry {
+    /// `None` if it must acquire for itself.
+    pub(super) wants: Option<AcquireParams>,
+    /// The writes that would pass the lease on to it.
+    pub(super) passed: Vec<PendingAcquire>,
 }
 
 impl Client {
@@ -22,7 +36,23 @@ impl Client {
         if label.len() > MAX_LABEL_BYTES {
             return Err(Error::invalid("The label is over 256 bytes. Shorten it, and put details in `info`."));
         }
-        Ok(Self { bucket, label })
+        Ok(Self { bucket, label, lanes: Lines::default() })
+    }
+
+    /// `base` with a new term of this client's. The caller sets the id of the write.
+    pub(crate) fn acquired(&self, id: &RecordId, base: Record, params: &AcquireParams, repeat: bool) -> Result<Record> {
+        if base.token >= MAX_SAFE_INTEGER {
+            return Err(not_a_record(&id.key));
+        }
+        Ok(base.acquired(HolderEntry {
+            id: self.bucket.nonce()?,
+            label: self.label.clone(),
+            ttl_ms: params.ttl_ms,
+            acquired_at: self.bucket.host.wall_ms().min(MAX_SAFE_INTEGER),
+            info: params.info.clone(),
+            repeat,
+            ..HolderEntry::default()
+        }))
     }
 }
 

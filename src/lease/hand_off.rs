@@ -1,14 +1,15 @@
 //! Carrying one term from a process to the next.
 
-use super::acquire::{AcquireOutcome, make_ready};
+use super::acquire::AcquireOutcome;
 use super::client::Client;
 use super::handle::{Handle, Phase};
+use super::ready::make_ready;
 use crate::base::error::{Error, ErrorCode, Result, quoted};
 use crate::base::sync::Signal;
 use crate::cas::check::ensure_safe;
 use crate::cas::records::{self, RecordWrite};
 use crate::cas::retry::Budget;
-use crate::cas::swap::Swapped;
+use crate::cas::swap::{Pacing, Swapped};
 use crate::model::edit::Edit;
 use crate::model::read::StoredRecord;
 use crate::model::status::Kind;
@@ -49,7 +50,7 @@ pub(crate) async fn resume(client: &Client, ticket: &str, renew_for_ms: u64, sto
     let about = |error: Error| error.about(&ticket.name);
     let handle = redeem(client, &ticket, renew_for_ms).await.map_err(about)?;
     // Work has begun in this term, so giving it back counts as a failure.
-    let ready = make_ready(&client.bucket, &handle, Edit::release(true), stop).await.map_err(about)?;
+    let ready = make_ready(client, &handle, Edit::release(true), stop).await.map_err(about)?;
     Ok(if ready { AcquireOutcome::Won(handle) } else { AcquireOutcome::Stopped })
 }
 
@@ -66,7 +67,7 @@ async fn redeem(client: &Client, ticket: &Ticket<'_>, renew_for_ms: u64) -> Resu
         (holder.id, holder.label) = (bucket.nonce()?, client.label.clone());
         record.write = bucket.nonce()?;
         let sent = bucket.now();
-        found = match (RecordWrite { id, base: Some(&version), next: &record, wrote_at: None }).send(budget).await {
+        found = match RecordWrite::new(id, Some(&version), &record, Pacing::since(None)).send(budget).await {
             Swapped::Landed { version, .. } => {
                 return Ok(Handle::open(id, StoredRecord { record, version }, sent, bucket.now(), renew_for_ms));
             }

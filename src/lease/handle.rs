@@ -7,6 +7,7 @@ use crate::model::edit::Edit;
 use crate::model::expiry::holder_deadline;
 use crate::model::keys::RecordId;
 use crate::model::read::StoredRecord;
+use crate::model::record::RunState;
 use crate::model::status::TermEnd;
 use event_listener::Event;
 use serde::{Deserialize, Serialize};
@@ -106,6 +107,11 @@ impl Handle {
 
     pub(crate) fn phase(&self) -> Phase {
         self.with(|state| state.phase)
+    }
+
+    /// The release of a lease that no caller has used, which puts the task's state back as it was.
+    pub(crate) fn unused(&self, run_before: RunState) -> Edit {
+        Edit { run: Some(run_before), ..Edit::release_unused(self.with(|state| state.previous)) }
     }
 
     /// Stops holding and renewing once the work is over, even if no release could be sent.

@@ -22,7 +22,7 @@ pub(crate) struct Observation {
 }
 
 pub(crate) async fn inspect(bucket: &Bucket, id: &RecordId, watch: &mut Option<Watch>) -> Result<Option<LeaseStatus>> {
-    let read = records::read(&mut Budget::new(bucket, &id.name), id).await;
+    let read = records::read_shared(&mut Budget::new(bucket, &id.name), id).await;
     let read = read.map_err(|fault| Error::from(fault).about(&id.name))?;
     Ok(read.status(records::time_to_vacancy(bucket, id, &read, watch) == 0))
 }
@@ -34,7 +34,8 @@ pub(crate) async fn observe(
     last: Option<&str>,
     interval_ms: u64,
 ) -> Result<Observation> {
-    let mut watch = None;
+    // While the feed is open, reads leave out a body that has not changed.
+    let (mut watch, _feed) = (None, bucket.feeds.open(&id.key));
     loop {
         if last.is_some() {
             bucket.host.sleep(interval_ms).await;

@@ -4,6 +4,7 @@ use crate::base::error::Result;
 use crate::base::host::{BoxFuture, MaybeSend};
 use crate::base::json::Json;
 use crate::cas::bucket::Bucket;
+use crate::model::keys::RecordId;
 use crate::model::read::RecordRead;
 use crate::model::record::RunState;
 use crate::model::status::Kind;
@@ -17,10 +18,16 @@ pub(crate) trait Policy: MaybeSend {
         false
     }
 
+    /// A result that needs no request at all.
+    fn cached<'a>(&'a mut self, _: &'a Bucket, _: &'a RecordId) -> BoxFuture<'a, Result<Option<Json>>> {
+        Box::pin(std::future::ready(Ok(None)))
+    }
+
     /// Judges the very read that the acquisition would be conditional on.
     fn decide<'a>(
         &'a mut self,
         bucket: &'a Bucket,
+        id: &'a RecordId,
         read: &'a RecordRead,
         vacant: bool,
     ) -> BoxFuture<'a, Result<Decision>>;

@@ -8,6 +8,7 @@ const SLOWEST_POLL_MS: u64 = 1_000;
 const THROTTLED_POLL_MS: (u64, u64) = (1_000, 10_000);
 /// Keeps a waiter from spinning on an expiry that is a moment away.
 const SHORTEST_SLEEP_MS: u64 = 5;
+const LONGEST_SLEEP_MS: u64 = 3_600_000;
 
 pub(super) struct Polling<'a> {
     bucket: &'a Bucket,
@@ -26,16 +27,23 @@ impl<'a> Polling<'a> {
         self.bucket.host.monotonic_ms().saturating_sub(self.began_ms).max(self.slept_ms)
     }
 
-    /// The next sleep, which never passes `limit_ms`: a known expiry, or the end of the wait.
-    pub(super) fn next_sleep(&mut self, limit_ms: u64) -> u64 {
+    /// Sleeps until the next poll, and never past `limit_ms`: a known expiry, or the end of the wait.
+    pub(super) async fn sleep(&mut self, limit_ms: u64, slowest: bool) {
         let interval_ms = if self.bucket.limits_writes() {
             (self.waited_ms() / 2).clamp(THROTTLED_POLL_MS.0, THROTTLED_POLL_MS.1)
+        } else if slowest {
+            SLOWEST_POLL_MS
         } else {
             self.interval_ms
         };
+        self.idle(jitter(&*self.bucket.host, interval_ms).min(limit_ms).max(SHORTEST_SLEEP_MS)).await;
         self.interval_ms = (self.interval_ms * 2).min(SLOWEST_POLL_MS);
-        let sleep_ms = jitter(&*self.bucket.host, interval_ms).min(limit_ms).max(SHORTEST_SLEEP_MS);
+    }
+
+    /// Sleeps with no poll in view.
+    pub(super) async fn idle(&mut self, limit_ms: u64) {
+        let sleep_ms = limit_ms.min(LONGEST_SLEEP_MS);
+        self.bucket.host.sleep(sleep_ms).await;
         self.slept_ms += sleep_ms;
-        sleep_ms
     }
 }

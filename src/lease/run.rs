@@ -1,16 +1,19 @@
 //! What all tasks share: marking a run as started, and recording how it ended in the write that releases its lease.
 
-use super::handle::Handle;
+use super::client::Client;
+use super::handle::{Handle, Phase};
 use super::policy::Decision;
 use super::write;
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::json::Json;
-use crate::cas::bucket::Bucket;
+use crate::base::sync::{Signal, unless};
+use crate::base::time::jitter;
 use crate::model::edit::Edit;
 use crate::model::record::{MAX_VALUE_BYTES, Record, RunState, check_size};
 use crate::model::status::Kind;
 
 const UNSTORABLE: &str = "The job has run, but its result could not be stored.";
+const RETRY_PAUSE_MS: u64 = 500;
 
 /// What to do about a run that started and never finished.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -65,14 +68,15 @@ pub(crate) enum JobEnd {
     Threw,
 }
 
-pub(crate) async fn finish(bucket: &Bucket, handle: &Handle, end: JobEnd) -> Result<()> {
+/// A result is retried for as long as the lease lasts, or until `stop` is raised.
+pub(crate) async fn finish(client: &Client, handle: &Handle, end: JobEnd, stop: &Signal) -> Result<()> {
     let (run, old) = handle.with(|state| (state.stored.record.run.clone(), state.stored.record.value.clone()));
     let run = RunState { started: false, ..run };
     let JobEnd::Returned(result) = end else {
         // Nothing was done under that fingerprint, so a corrected request may reuse the key.
         let edit = Edit { run: Some(RunState { fingerprint: None, ..run }), ..Edit::release(true) };
         // The job's own error is the one that the caller must see.
-        let _ = write::release_after_work(bucket, handle, edit).await;
+        let _ = write::release_after_work(client, handle, edit).await;
         return Ok(());
     };
     // On a plain lease the value outlives runs, and each run replaces it.
@@ -88,7 +92,7 @@ pub(crate) async fn finish(bucket: &Bucket, handle: &Handle, end: JobEnd) -> Res
         // The old value stays, though the job may have used it up: to `afterCrash` that is as bad as a crash.
         started: replaces_value && result.is_err(),
         attempt: if replaces_value { 0 } else { run.attempt },
-        finished_at: Some(bucket.host.wall_ms()),
+        finished_at: Some(client.bucket.host.wall_ms()),
         finished_token: Some(handle.token),
         finished_period: run.attempted_period,
         unstorable: result.is_err(),
@@ -96,8 +100,26 @@ pub(crate) async fn finish(bucket: &Bucket, handle: &Handle, end: JobEnd) -> Res
     };
     let value = result.clone().unwrap_or(old.filter(|_| replaces_value)).into();
     let released =
-        write::release(bucket, handle, Edit { value, run: Some(run), ..Edit::release(result.is_err()) }).await;
+        store_result(client, handle, Edit { value, run: Some(run), ..Edit::release(result.is_err()) }, stop).await;
     handle.retire();
     released?;
     result.map(drop).map_err(|error| error.wrap(ErrorCode::Invalid, UNSTORABLE).about(&handle.id.name))
+}
+
+/// Giving up while the lease lasts would have the job run again for no good reason.
+async fn store_result(client: &Client, handle: &Handle, edit: Edit, stop: &Signal) -> Result<bool> {
+    let bucket = &client.bucket;
+    loop {
+        let outcome = write::release(client, handle, edit.clone()).await;
+        let left_ms = handle.with(|state| bucket.now().until(state.deadline));
+        let unreachable = |error: &Error| matches!(error.code(), ErrorCode::OutcomeUnknown | ErrorCode::Unavailable);
+        let Some(error) = outcome.as_ref().err().filter(|error| unreachable(error) && left_ms > 0) else {
+            return outcome;
+        };
+        if handle.phase() == Phase::Lost || stop.is_raised() {
+            return outcome;
+        }
+        bucket.warn(&handle.id.name, &format!("The job's result is not stored yet. Trying again. {}", error.message()));
+        unless(stop.raised(), bucket.host.sleep(jitter(&*bucket.host, RETRY_PAUSE_MS).min(left_ms))).await;
+    }
 }

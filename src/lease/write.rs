@@ -1,20 +1,23 @@
 //! Writes through a lease. The caller lets one run at a time for each handle.
 
-use super::client::check_ttl;
+use super::client::{Client, check_ttl};
 use super::handle::{Handle, Phase};
+use super::lane::Successor;
 use crate::base::error::{Error, ErrorCode, Result, quoted};
 use crate::base::event::EventKind;
 use crate::base::time::Moment;
 use crate::cas::bucket::Bucket;
+use crate::cas::hints::PendingAcquire;
 use crate::cas::records::RecordWrite;
 use crate::cas::retry::Budget;
-use crate::cas::swap::{Swapped, pace};
+use crate::cas::swap::{Pacing, Swapped};
 use crate::model::edit::{Edit, Fate, ValueEdit};
 use crate::model::expiry::holder_deadline;
+use crate::model::keys::RecordId;
 use crate::model::read::StoredRecord;
 use crate::model::record::{PendingCommit, Record};
 use crate::model::status::{Kind, TermEnd};
-use crate::store::Fault;
+use crate::store::{Fault, Priority};
 
 /// A hung request is given up after a quarter of the ttl, while there is time to try again, but not sooner than this.
 const MIN_ATTEMPT_MS: u64 = 400;
@@ -40,14 +43,14 @@ pub(crate) async fn set_value(bucket: &Bucket, handle: &Handle, value: ValueEdit
 }
 
 /// False if the lease was lost; if `edit` has a value, an error instead.
-pub(crate) async fn release(bucket: &Bucket, handle: &Handle, edit: Edit) -> Result<bool> {
+pub(crate) async fn release(client: &Client, handle: &Handle, edit: Edit) -> Result<bool> {
     edit.value.check()?;
     let has_value = edit.has_value();
     let outcome = match (handle.phase(), handle.with(|state| state.release.clone())) {
-        (Phase::Open | Phase::Releasing, None) => write(bucket, handle, &edit).await,
+        (Phase::Open | Phase::Releasing, None) => pass_on(client, handle, &edit).await,
         // An earlier release with another value may have landed.
         (_, Some(earlier)) if has_value && earlier.value != edit.value => Err(handle.lost()),
-        (Phase::Open | Phase::Releasing, Some(earlier)) => write(bucket, handle, &earlier).await.map_err(|error| {
+        (Phase::Open | Phase::Releasing, Some(earlier)) => pass_on(client, handle, &earlier).await.map_err(|error| {
             // An earlier copy may still land.
             if has_value && error.code() != ErrorCode::Lost { error.into_outcome_unknown() } else { error }
         }),
@@ -63,11 +66,11 @@ pub(crate) async fn release(bucket: &Bucket, handle: &Handle, edit: Edit) -> Res
 }
 
 /// Releases after guarded work, whose own outcome matters more than a store that cannot be reached.
-pub(crate) async fn release_after_work(bucket: &Bucket, handle: &Handle, edit: Edit) -> Result<()> {
+pub(crate) async fn release_after_work(client: &Client, handle: &Handle, edit: Edit) -> Result<()> {
     if handle.phase() == Phase::HandedOff {
         return Ok(());
     }
-    let released = release(bucket, handle, edit).await;
+    let released = release(client, handle, edit).await;
     handle.retire();
     match released {
         Ok(true) => Ok(()),
@@ -75,22 +78,61 @@ pub(crate) async fn release_after_work(bucket: &Bucket, handle: &Handle, edit: E
         Err(error) if handle.phase() == Phase::Lost => Err(error),
         Err(error) => {
             let message = format!("The release failed, so the lease will be free after its ttl. {}", error.message());
-            bucket.warn(&handle.id.name, &message);
+            client.bucket.warn(&handle.id.name, &message);
             Ok(())
         }
     }
 }
 
+/// Releases, and in the same write begins the term of this client's next caller, if there is one.
+async fn pass_on(client: &Client, handle: &Handle, edit: &Edit) -> Result<Written> {
+    let bucket = &client.bucket;
+    // Before looking for a successor, who may come or go meanwhile.
+    pacing(bucket, handle).wait(bucket).await;
+    let successor = Successor::find(client, &handle.id);
+    let written = write_for(bucket, handle, edit, successor.as_ref()).await?;
+    if let Some(successor) = successor
+        && let stored = handle.with(|state| state.stored.clone())
+        && let Some(passed) = successor.uncollected(&stored.record.write).await
+    {
+        Box::pin(release_uncollected(bucket, &handle.id, stored, passed)).await;
+    }
+    Ok(written)
+}
+
+/// Gives back a term that this client began, and that no caller will collect. If that fails, it expires.
+pub(super) async fn release_uncollected(bucket: &Bucket, id: &RecordId, stored: StoredRecord, pending: PendingAcquire) {
+    let handle = Handle::open(id, stored, pending.sent, bucket.now(), 0);
+    let _ = write(bucket, &handle, &handle.unused(pending.run_before)).await;
+}
+
+fn pacing(bucket: &Bucket, handle: &Handle) -> Pacing {
+    handle.with(|state| Pacing::since(Some(state.wrote_at)).within(bucket.now().until(state.deadline)))
+}
+
 pub(crate) async fn write(bucket: &Bucket, handle: &Handle, edit: &Edit) -> Result<Written> {
     edit.value.check()?;
+    if handle.phase() == Phase::Open {
+        pacing(bucket, handle).wait(bucket).await;
+    }
+    write_for(bucket, handle, edit, None).await
+}
+
+async fn write_for(
+    bucket: &Bucket,
+    handle: &Handle,
+    edit: &Edit,
+    successor: Option<&Successor<'_>>,
+) -> Result<Written> {
     let (name, releasing) = (&handle.id.name, edit.end.is_some());
-    let (phase, ttl_ms, wrote_at) = handle.with(|state| (state.phase, state.ttl_ms, Some(state.wrote_at)));
+    let (phase, ttl_ms) = handle.with(|state| (state.phase, state.ttl_ms));
     if !(phase == Phase::Open || phase == Phase::Releasing && releasing) {
         return Err(handle.lost());
     }
     let earlier_release = handle.with(|state| state.release.clone());
     let budget = &mut Budget::new(bucket, name).cap_attempt((ttl_ms / 4).max(MIN_ATTEMPT_MS));
-    pace(bucket, wrote_at).await;
+    budget.raise_priority(if releasing || edit.carries_data() { Priority::Holder } else { Priority::Renewal });
+    budget.reserve().await.map_err(|fault| Error::from(fault).about(name))?;
     loop {
         let (StoredRecord { record: mut next, version }, drained) =
             handle.with(|state| (state.stored.clone(), state.drained.clone()));
@@ -105,6 +147,9 @@ pub(crate) async fn write(bucket: &Bucket, handle: &Handle, edit: &Edit) -> Resu
 
         // The write may land with no reply ever coming, so whatever it takes away is given up first.
         let sent = bucket.now();
+        if let Some(successor) = successor {
+            next = successor.begin_term(next.clone(), sent).unwrap_or(next);
+        }
         handle.update(|state| {
             state.deadline = state.deadline.or_sooner(holder_deadline(sent, ttl_ms));
             state.renew_at = state.renew_at.or_sooner(sent.plus(ttl_ms / 3));
@@ -113,10 +158,10 @@ pub(crate) async fn write(bucket: &Bucket, handle: &Handle, edit: &Edit) -> Resu
             }
         });
 
-        let write = RecordWrite { id: &handle.id, base: Some(&version), next: &next, wrote_at };
+        let write = RecordWrite::new(&handle.id, Some(&version), &next, pacing(bucket, handle));
         let error = match write.send(budget).await {
             Swapped::Landed { version, .. } => {
-                landed(bucket, handle, StoredRecord { record: next, version }, sent);
+                landed(bucket, handle, edit, StoredRecord { record: next, version }, sent);
                 return Ok(Written::Done);
             }
             Swapped::MovedOn { found, only_refused } => match found.stored {
@@ -138,18 +183,16 @@ pub(crate) async fn write(bucket: &Bucket, handle: &Handle, edit: &Edit) -> Resu
             Swapped::Unsettled(error) => return Err(error.about(name)),
             Swapped::Rejected(error) => error,
         };
-        // This write never lands, so a later release need not repeat it.
-        handle.update(|state| state.release = earlier_release);
+        // This write never lands, so the holder is where it was before.
+        handle.update(|state| (state.phase, state.release) = (phase, earlier_release));
         return Err(error.about(name));
     }
 }
 
-fn landed(bucket: &Bucket, handle: &Handle, stored: StoredRecord, sent: Moment) {
-    let (now, id, released) = (bucket.now(), &handle.id, stored.record.holder.is_none());
-    if released && id.kind == Kind::Lease {
-        bucket.hints.update(id, &mut |hints| {
-            (hints.released, hints.released_at, hints.watch) = (Some(stored.clone()), Some(now), None);
-        });
+fn landed(bucket: &Bucket, handle: &Handle, edit: &Edit, stored: StoredRecord, sent: Moment) {
+    let (now, id, released) = (bucket.now(), &handle.id, edit.end.is_some());
+    if id.kind == Kind::Lease && (released || edit.has_value()) {
+        bucket.hints.update(id, &mut |hints| hints.wrote(&stored, now));
     }
     handle.update(|state| {
         state.stored = stored;

@@ -61,6 +61,11 @@ impl Layout {
         [&self.pending(name), directory, "/"].concat()
     }
 
+    /// The parent of a lease's waiters' markers. No name's segment starts with `~q`, and policies allow deletes here.
+    pub(crate) fn markers(&self, name: &str) -> String {
+        [&self.prefix, "pending/~queue/", &segment(name), "/"].concat()
+    }
+
     pub(crate) fn probe(&self, file: &str) -> String {
         [&self.prefix, file].concat()
     }

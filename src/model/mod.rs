@@ -10,3 +10,4 @@ pub(crate) mod record;
 pub(crate) mod status;
 #[cfg(test)]
 mod tests;
+pub(crate) mod updates;

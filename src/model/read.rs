@@ -3,6 +3,7 @@
 use super::record::Record;
 use super::status::{LeaseState, LeaseStatus, PastTerm};
 use crate::base::holder::Holder;
+use crate::base::json::MAX_SAFE_INTEGER;
 use crate::base::time::Moment;
 use crate::store::Version;
 use serde::{Deserialize, Serialize};
@@ -20,15 +21,30 @@ pub(crate) struct RecordRead {
     pub(crate) stored: Option<StoredRecord>,
     /// The store's clock.
     pub(crate) store_time: Option<u64>,
+    /// The time of the last write, by the same clock.
+    pub(crate) modified: Option<u64>,
     /// The time since the last write by the store's clock, which may overstate it by the store's slack.
     pub(crate) age_ms: Option<u64>,
     pub(crate) sent: Moment,
     pub(crate) arrived: Moment,
+    /// When it was sent, among its client's calls and requests. 0 for a guess.
+    pub(crate) order: u64,
+    /// It is no read, but a write of this client's that landed.
+    pub(crate) own_write: bool,
 }
 
 impl RecordRead {
     pub(crate) fn record(&self) -> Option<&Record> {
         self.stored.as_ref().map(|stored| &stored.record)
+    }
+
+    /// What the next term follows: the record, or one that has had no term yet.
+    pub(crate) fn record_or_new(&self, name: &str, wall_ms: u64) -> Record {
+        self.record().cloned().unwrap_or_else(|| {
+            // Starting from the time keeps tokens rising even if an older record was deleted.
+            let first_token = self.store_time.unwrap_or(wall_ms).clamp(1, MAX_SAFE_INTEGER / 2);
+            Record { name: name.to_owned(), token: first_token - 1, ..Record::default() }
+        })
     }
 
     pub(crate) fn version(&self) -> Option<&Version> {

@@ -2,6 +2,7 @@
 
 use super::history::{History, HistoryEntry};
 use super::status::TermEnd;
+use super::updates::UpdateLog;
 use crate::base::error::{Error, ErrorCode, Result, not_json, quoted};
 use crate::base::json::{
     Json, MAX_SAFE_INTEGER, UnknownFields, is_default, keep_unknown_fields, null_is_default, null_is_some,
@@ -40,6 +41,8 @@ pub(crate) struct Record {
     pub(crate) pending: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) pending_encoded: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) updates: UpdateLog,
     #[serde(flatten, skip_deserializing)]
     pub(crate) unknown: UnknownFields,
 }
@@ -53,6 +56,9 @@ pub(crate) struct HolderEntry {
     pub(crate) acquired_at: u64,
     #[serde(default, deserialize_with = "null_is_some", skip_serializing_if = "Option::is_none")]
     pub(crate) info: Option<Json>,
+    /// Its client also had the term just before, and looks for waiters' markers.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) repeat: bool,
     #[serde(flatten, skip_deserializing)]
     pub(crate) unknown: UnknownFields,
 }

@@ -5,7 +5,6 @@ use crate::base::error::{ErrorCode, Result};
 use crate::base::event::EventKind;
 use crate::base::sync::{Signal, unless};
 use crate::base::time::jitter;
-use crate::cas::bucket::Bucket;
 use crate::lease::acquire::AcquireOutcome;
 use crate::lease::client::{AcquireParams, Client};
 use crate::lease::handle::Handle;
@@ -55,7 +54,7 @@ pub(crate) async fn campaign(
 }
 
 /// Releases the lease. `interrupted` means that the leader had been told to stop.
-pub(crate) async fn resign(bucket: &Bucket, handle: &Handle, end: LeadEnd, interrupted: bool) -> AfterTerm {
+pub(crate) async fn resign(client: &Client, handle: &Handle, end: LeadEnd, interrupted: bool) -> AfterTerm {
     // A leader that was deposed, stopped or cut off from the store is expected to fail.
     let next = match end {
         LeadEnd::Returned | LeadEnd::LeaseError(ErrorCode::Unavailable | ErrorCode::OutcomeUnknown) => {
@@ -66,8 +65,8 @@ pub(crate) async fn resign(bucket: &Bucket, handle: &Handle, end: LeadEnd, inter
     };
     if interrupted && end == LeadEnd::OtherError {
         let message = "`lead` threw after its term was over. Catch errors inside it to see this one.";
-        bucket.report(EventKind::Warning, &handle.id.name, Some(handle.token), Some(message));
+        client.bucket.report(EventKind::Warning, &handle.id.name, Some(handle.token), Some(message));
     }
-    let _ = write::release_after_work(bucket, handle, Edit::release(end != LeadEnd::Returned)).await;
+    let _ = write::release_after_work(client, handle, Edit::release(end != LeadEnd::Returned)).await;
     next
 }

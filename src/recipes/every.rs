@@ -5,6 +5,7 @@ use crate::base::host::BoxFuture;
 use crate::cas::bucket::Bucket;
 use crate::lease::policy::{Decision, Policy};
 use crate::lease::run::{self, AfterCrash};
+use crate::model::keys::RecordId;
 use crate::model::read::RecordRead;
 use crate::model::status::Kind;
 
@@ -37,6 +38,7 @@ impl Policy for EveryPolicy {
     fn decide<'a>(
         &'a mut self,
         bucket: &'a Bucket,
+        _: &'a RecordId,
         read: &'a RecordRead,
         vacant: bool,
     ) -> BoxFuture<'a, Result<Decision>> {

@@ -5,3 +5,4 @@ pub(crate) mod every;
 pub(crate) mod objects;
 pub(crate) mod once;
 pub(crate) mod refresh;
+pub(crate) mod update;

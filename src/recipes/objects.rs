@@ -5,7 +5,7 @@ use crate::base::host::{BoxFuture, MaybeSend};
 use crate::cas::bucket::Bucket;
 use crate::cas::check::ensure_safe;
 use crate::cas::retry::Budget;
-use crate::cas::swap::{Found, ReadBack, Swapped, Write, swap};
+use crate::cas::swap::{Found, Pacing, ReadBack, Swapped, Write, swap};
 use crate::model::chain::{self, Chain};
 use crate::model::keys::MAX_KEY_BYTES;
 use crate::store::{Action, Body, Fault, MAX_OBJECT_BYTES, Object, ObjectHeaders, Version};
@@ -116,7 +116,7 @@ impl<'a> ObjectKey<'a> {
         let mine = ChainedWrite { key, base, chain: Chain::after(base, &bucket.nonce()?) };
         let headers = headers.or(base.map(|object| &object.headers)).cloned().unwrap_or_default();
         let headers = &headers.without_own().with_own(chain::METADATA, &mine.chain.text());
-        let write = Write { key, body, headers, base: version_of(base), wrote_at: None };
+        let write = Write { key, body, headers, base: version_of(base), pacing: Pacing::since(None), resent: false };
         match swap(&mut Budget::new(bucket, key).for_bytes(body.size() as u64), write, &mine).await {
             Swapped::Landed { version, .. } => Ok(Some(version)),
             Swapped::MovedOn { found: Newer::WithoutThisWrite, .. } => Ok(None),

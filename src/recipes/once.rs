@@ -6,6 +6,7 @@ use crate::base::host::BoxFuture;
 use crate::cas::bucket::Bucket;
 use crate::lease::policy::{Decision, Policy};
 use crate::lease::run::{self, AfterCrash, FirstRead};
+use crate::model::keys::RecordId;
 use crate::model::read::RecordRead;
 use crate::model::record::{MAX_VALUE_BYTES, RunState};
 use crate::model::status::Kind;
@@ -39,6 +40,7 @@ impl Policy for OncePolicy {
     fn decide<'a>(
         &'a mut self,
         bucket: &'a Bucket,
+        _: &'a RecordId,
         read: &'a RecordRead,
         vacant: bool,
     ) -> BoxFuture<'a, Result<Decision>> {

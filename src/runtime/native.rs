@@ -14,7 +14,10 @@ pub(super) fn sleep(ms: u64) -> impl Future<Output = ()> {
 }
 
 pub(super) fn spawn(heartbeat: BoxFuture<'static, ()>) {
-    tokio::spawn(heartbeat);
+    // A lease may be dropped after its runtime has ended.
+    if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+        runtime.spawn(heartbeat);
+    }
 }
 
 pub(super) fn client() -> Result<reqwest::Client, String> {

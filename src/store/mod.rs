@@ -1,16 +1,20 @@
 //! Where records and objects live. One call is one try: retries, timeouts and read-backs belong to the caller.
 
 mod body;
+mod gate;
 mod headers;
 mod quirks;
 
 #[cfg(feature = "js")]
 pub(crate) use body::HostBody;
 pub(crate) use body::{Body, MAX_OBJECT_BYTES};
+pub use gate::Limits;
+pub(crate) use gate::{Gate, Load, Permit, Priority};
 pub use headers::ObjectHeaders;
 pub(crate) use quirks::Quirks;
 
 use crate::base::error::{Error, ErrorCode};
+use crate::base::flight::Flight;
 use crate::base::host::{BoxFuture, Host, MaybeSend, MaybeSync};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -21,11 +25,19 @@ use std::sync::Arc;
 pub struct Store {
     pub(crate) backend: Arc<dyn Backend>,
     pub(crate) quirks: Arc<Quirks>,
+    pub(crate) gate: Arc<Gate>,
+    /// The store check, which all clients share.
+    pub(crate) check: Arc<Flight<()>>,
 }
 
 impl Store {
     pub(crate) fn new(backend: impl Backend + 'static) -> Self {
-        Self { backend: Arc::new(backend), quirks: Arc::default() }
+        Self { backend: Arc::new(backend), quirks: Arc::default(), gate: Arc::default(), check: Arc::default() }
+    }
+
+    /// Caps what is in flight to this store, from all of its clones and clients.
+    pub fn limits(self, limits: Limits) -> Result<Self, Error> {
+        self.gate.set_limits(limits).map(|()| self)
     }
 }
 
@@ -101,6 +113,11 @@ pub(crate) enum Action<'a> {
         limit: usize,
         opaque: bool,
     },
+    /// Like a `Get` that is parsed, but leaves out the body if the object is still at `version`.
+    GetIfChanged {
+        limit: usize,
+        version: &'a Version,
+    },
     /// Reads all but the body.
     Head,
     Put {
@@ -138,6 +155,8 @@ pub(crate) enum Condition<'a> {
 pub(crate) struct Reply {
     /// What a read found (`None` if absent), or what a put made (its version alone).
     pub(crate) object: Option<Object>,
+    /// For [`Action::GetIfChanged`]: the body was left out.
+    pub(crate) unchanged: bool,
     pub(crate) page: Page,
     /// The store's clock when it answered, in epoch ms.
     pub(crate) now: Option<u64>,

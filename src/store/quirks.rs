@@ -9,14 +9,27 @@ pub(crate) struct LearnedQuirks {
     pub(crate) passed_check: bool,
     /// Conditions work only in their alternate form.
     pub(crate) alternate_form: bool,
+    /// Whether a wrong version in the alternate form is refused, once a probe has told.
+    pub(crate) alternate_form_enforced: Option<bool>,
     /// Whether a copy honours conditions, once a probe has told.
     pub(crate) conditional_copy: Option<bool>,
     /// Writes must carry a checksum, as under Object Lock.
     pub(crate) needs_checksum: bool,
     /// What to add to the wall clock when signing.
     pub(crate) signing_skew_ms: i64,
+    /// Waiters' markers may not be written, listed or deleted.
+    pub(crate) markers_denied: bool,
     /// The wall clock when the store last throttled a write.
     pub(crate) throttled_at: Option<u64>,
+}
+
+impl LearnedQuirks {
+    pub(crate) fn adopt_form(&mut self, alternate: bool) {
+        if std::mem::replace(&mut self.alternate_form, alternate) != alternate {
+            // A copy's conditions were probed in the other form.
+            self.conditional_copy = None;
+        }
+    }
 }
 
 /// Shared by all clients of a store.

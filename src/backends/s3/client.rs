@@ -64,7 +64,12 @@ impl Client {
             let Some(failure) = ErrorResponse::of(&response, action) else {
                 return reply::read(&self.address, key, action, &response);
             };
-            if failure.key_is_absent() && matches!(action, Action::Get { .. } | Action::Head | Action::Delete { .. }) {
+            if failure.key_is_absent()
+                && matches!(
+                    action,
+                    Action::Get { .. } | Action::GetIfChanged { .. } | Action::Head | Action::Delete { .. }
+                )
+            {
                 return Ok(reply::without_object(&response));
             }
             let rejected = matches!(failure.status, 400 | 401 | 403);

@@ -36,6 +36,9 @@ impl ErrorResponse {
     /// `None` if the response is a success.
     pub(super) fn of(response: &HttpResponse, action: &Action<'_>) -> Option<Self> {
         let success = (200..300).contains(&response.status);
+        if response.status == 304 && matches!(action, Action::GetIfChanged { .. }) {
+            return None;
+        }
         if success && !matches!(action, Action::Copy { .. }) {
             return None;
         }
@@ -168,7 +171,9 @@ fn permission(address: &Address, action: &Action<'_>) -> &'static str {
     match action {
         _ if address.directory => "s3express:CreateSession",
         _ if address.vendor == Vendor::R2 => "the Object Read & Write permission",
-        Action::Get { .. } | Action::Head => "s3:GetObject (and s3:ListBucket, to see that a key is absent)",
+        Action::Get { .. } | Action::GetIfChanged { .. } | Action::Head => {
+            "s3:GetObject (and s3:ListBucket, to see that a key is absent)"
+        }
         Action::Put { condition: Condition::Always | Condition::Absent, .. } => "s3:PutObject",
         Action::Put { .. } | Action::Copy { .. } => "s3:PutObject and s3:GetObject",
         Action::Delete { .. } => "s3:DeleteObject",

@@ -32,6 +32,14 @@ pub(super) fn read(address: &Address, key: &str, action: &Action<'_>, response: 
     let written = |version| Some(Object { version, ..Object::default() });
     let mut reply = without_object(response);
     match *action {
+        Action::GetIfChanged { version, .. } if response.status == 304 => {
+            let modified = response.header("last-modified").and_then(http_date);
+            (reply.object, reply.unchanged) =
+                (Some(Object { version: version.clone(), modified, ..Object::default() }), true);
+        }
+        Action::GetIfChanged { limit, .. } => {
+            return read(address, key, &Action::Get { limit, opaque: false }, response);
+        }
         Action::Get { .. } if response.status != 200 => return Err(unusable("to a read of a whole object.")),
         Action::Get { limit, .. } if response.body.size() > limit => return Err(Fault::TooLarge),
         Action::Get { .. } => reply.object = Some(Object { body: response.body.clone(), ..described(response)? }),

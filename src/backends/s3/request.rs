@@ -48,6 +48,10 @@ pub(super) fn build(
             request.response_limit = limit.max(MAX_ERROR_BYTES);
             request.body_use = if opaque { BodyUse::PassedOn } else { BodyUse::Parsed };
         }
+        Action::GetIfChanged { limit, version } => {
+            (request.response_limit, request.body_use) = (limit.max(MAX_ERROR_BYTES), BodyUse::Parsed);
+            request.add("if-none-match", &format!("\"{}\"", version.as_str()));
+        }
         // Cloudflare's cache turns a HEAD into a GET, which breaks its signature. The caller adds a range instead.
         Action::Head => {}
         Action::Put { body, headers, condition } => {

@@ -22,6 +22,10 @@ pub(super) fn sign(request: &mut HttpRequest, address: &Address, credentials: &C
     settings.uri_path_normalization_mode = UriPathNormalizationMode::Disabled;
     settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
     settings.excluded_headers = Some(UNSIGNED.map(Into::into).into());
+    if request.method == "GET" {
+        // A cache on the way may drop it, which only costs the body.
+        settings.excluded_headers.get_or_insert_default().push("if-none-match".into());
+    }
     let Credentials { id, secret, token } = credentials;
     let identity = aws_credential_types::Credentials::new(id, secret, token.clone(), None, "").into();
     let params = SigningParams::builder()

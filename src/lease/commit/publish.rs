@@ -169,7 +169,7 @@ impl Publisher<'_> {
 
     /// Makes the final key what the commit says, if it is still as it was read.
     async fn apply(&self, staged: &Staged, destination: &Destination, by_copy: bool) -> Result<(), Fault> {
-        let budget = &mut self.budget().for_bytes(staged.size * 2);
+        let budget = &mut self.budget().for_bytes(staged.size * 2).for_commit();
         let condition = self.bucket.unchanged_from(destination.version.as_ref());
         let source;
         let action = match (staged.step, condition) {

@@ -94,6 +94,6 @@ async fn upload(bucket: &Bucket, name: &str, home: &str, change: ObjectChange) -
     let body = change.body.unwrap_or_default();
     let put = Action::Put { body: &body, headers: &change.headers, condition: Condition::Always };
     let key = [home, step.folder(), &change.key].concat();
-    Budget::new(bucket, name).for_bytes(body.size() as u64).request(&key, &put).await?;
+    Budget::new(bucket, name).for_bytes(body.size() as u64).for_commit().request(&key, &put).await?;
     Ok(())
 }

@@ -1,0 +1,47 @@
+// `update`. Its `change` is run by whichever of the client's callers is leading.
+import { abortSignal, duration, options, required } from "../base/arguments.js";
+import { hasCode, invalid } from "../base/errors.js";
+import { newValue, parseJson } from "../base/json.js";
+import type { UpdateOptions } from "../base/types.js";
+import { failed, type Reply } from "../driver/backend.js";
+import type { Client } from "../driver/client.js";
+import { CALLER_THREW } from "../driver/effects.js";
+import { run } from "../driver/operation.js";
+
+export async function update<V>(
+  client: Client,
+  name: string,
+  given: UpdateOptions,
+  change: (value: V | undefined) => V,
+) {
+  const known = options("update", given, "wait signal");
+  const call = { update: { name: required("name", name, "string"), wait: duration(known.wait) } };
+  required("change", change, "function");
+  const signal = abortSignal(known.signal);
+  signal?.throwIfAborted();
+
+  let last: { value: V } | { error: unknown } | undefined;
+  function apply(old: string | null): Reply {
+    try {
+      const value = change(parseJson(old));
+      if (value instanceof Promise) {
+        value.catch(() => {});
+        throw invalid("`change` must not be async. Do slow work first, or use `withLease`.");
+      }
+      last = { value };
+      return { answer: { changed: newValue("value", value) } };
+    } catch (error) {
+      last = { error };
+      return failed("INVALID", CALLER_THREW);
+    }
+  }
+
+  try {
+    // An abort cannot reject at once: a change that is being written has to be reported as it turns out.
+    const { changed } = await run<"changed">(client, call, { change: apply, stopSignal: signal });
+    if (changed && last && "value" in last) return last.value;
+  } catch (error) {
+    throw last && "error" in last && hasCode(error, "INVALID") && error.message === CALLER_THREW ? last.error : error;
+  }
+  throw signal?.reason;
+}

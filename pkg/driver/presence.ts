@@ -1,0 +1,98 @@
+// The operations that are alive, as other operations see them: waking one, and noticing that one has vanished.
+import { abandon as abandonInCore, type Output } from "#core";
+import type { Reply } from "./backend.js";
+import { inInstance } from "./instance.js";
+
+/** Fewer operations than this are not worth the risk of sweeping one that is merely late. */
+const SWEEP_FROM = 16;
+const SWEEP_EVERY_MS = 100;
+/** After a freeze every operation looks overdue until its timer gets its turn. So it must stay so for this long, */
+const GRACE_MS = 5_000;
+/** or through this many sweeps, between which other timers have plainly run. */
+const GRACE_SWEEPS = 6;
+
+const live = new Map<number, Presence>();
+let lastId = 0;
+let sweptAt = 0;
+
+/** Holds no promise or timer of a request that may vanish. */
+export class Presence {
+  readonly id = ++lastId;
+  /** Another operation has something for this one. */
+  woken = false;
+  /** Set only where one call may wake another. */
+  onWake: (() => void) | undefined;
+  onLeave: (() => void) | undefined;
+  /** An update's `change`, which whichever caller leads will run. */
+  change: ((value: string | null) => Reply) | undefined;
+  #due = Number.POSITIVE_INFINITY;
+  #overdue: { since: number; sweeps: number } | undefined;
+
+  constructor() {
+    if (live.size >= SWEEP_FROM) sweep();
+    live.set(this.id, this);
+  }
+
+  get isLive(): boolean {
+    return live.has(this.id);
+  }
+
+  /** `due` is by `performance.now()`. */
+  expectBy(due: number): void {
+    this.#due = due;
+    this.#overdue = undefined;
+  }
+
+  hasVanished(now: number): boolean {
+    if (now <= this.#due) return false;
+    this.#overdue ??= { since: now, sweeps: 0 };
+    return now - this.#overdue.since >= GRACE_MS || ++this.#overdue.sweeps > GRACE_SWEEPS;
+  }
+
+  wake(): void {
+    this.woken = true;
+    this.onWake?.();
+  }
+
+  leave(): void {
+    if (live.delete(this.id)) this.onLeave?.();
+  }
+
+  /** Drops its future in the core, which passes on whatever turn it had. */
+  abandon(): void {
+    if (!this.isLive) return;
+    this.leave();
+    try {
+      wakeOthers(inCore(() => abandonInCore(this.id)));
+    } catch {
+      // A trap frees it too.
+    }
+  }
+}
+
+export const presenceOf = (id: number): Presence | undefined => live.get(id);
+
+export function wakeOthers(outputs: Output[]): void {
+  for (const output of outputs) if (output.kind === "wake") live.get(output.operation)?.wake();
+}
+
+/** A trap ends every operation. Each finds that out at its next step. */
+export function inCore<T>(call: () => T): T {
+  try {
+    return inInstance(call);
+  } catch (error) {
+    for (const presence of [...live.values()]) {
+      presence.leave();
+      presence.wake();
+    }
+    throw error;
+  }
+}
+
+/** Frees the operations of requests that ended mid-await, which nothing else tells us of. */
+export function sweep(): void {
+  const now = performance.now();
+  if (Math.abs(now - sweptAt) < SWEEP_EVERY_MS) return;
+  sweptAt = now;
+  for (const presence of live.values()) if (presence.hasVanished(now)) presence.abandon();
+}

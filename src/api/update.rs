@@ -1,0 +1,92 @@
+//! `update`.
+
+use super::leases::Leases;
+use super::run_error::RunError;
+use super::values::{decode_present, encode};
+use crate::base::duration::WAIT;
+use crate::base::error::{Error, Result};
+use crate::base::host::{BoxFuture, MaybeSend};
+use crate::base::json::Json;
+use crate::base::sync::{Signal, lock};
+use crate::recipes::update::{self, Change};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+/// For [`Leases::update`].
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct UpdateOptions {
+    wait: Option<Duration>,
+}
+
+impl UpdateOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How long to wait while someone holds the lease. Default 10 s.
+    pub fn wait(self, wait: Duration) -> Self {
+        Self { wait: Some(wait) }
+    }
+}
+
+/// A caller's function, and how its latest run ended. Another caller may run it, so even a panic is kept for its own.
+struct Function<F, V, E>(Mutex<(F, Option<std::thread::Result<Result<V, E>>>)>);
+
+const FAILED: &str = "The caller's change failed.";
+
+impl<F, V, E> Change for Function<F, V, E>
+where
+    F: FnMut(Option<V>) -> Result<V, E> + MaybeSend,
+    V: Serialize + DeserializeOwned + MaybeSend,
+    E: MaybeSend,
+{
+    fn apply<'a>(&'a self, old: Option<&'a Json>) -> BoxFuture<'a, Result<Option<Json>>> {
+        let (change, last) = &mut *lock(&self.0);
+        *last = None;
+        let mut new = Err(Error::invalid(FAILED));
+        match catch_unwind(AssertUnwindSafe(|| {
+            let outcome = change(decode_present(old).map_err(|error| new = Err(error)).ok()?);
+            outcome.iter().for_each(|value| new = encode(value).map(Some));
+            Some(outcome)
+        })) {
+            Ok(outcome) => *last = outcome.map(Ok),
+            Err(panic) => *last = Some(Err(panic)),
+        }
+        Box::pin(std::future::ready(new))
+    }
+}
+
+impl Leases {
+    /// Changes a lease's value in one conditional write, which this client's concurrent callers share.
+    ///
+    /// `change` must be quick and pure: it may run more than once, and on another caller's task. Its last result
+    /// applies exactly once, unless the error is [`OutcomeUnknown`](crate::ErrorCode::OutcomeUnknown). If it fails,
+    /// only this call does. If this future is dropped, the change may still apply.
+    pub async fn update<V, E>(
+        &self,
+        name: &str,
+        options: UpdateOptions,
+        change: impl FnMut(Option<V>) -> Result<V, E> + MaybeSend + 'static,
+    ) -> Result<V, RunError<V, E>>
+    where
+        V: Serialize + DeserializeOwned + MaybeSend + 'static,
+        E: MaybeSend + 'static,
+    {
+        let wait_ms = options.wait.map_or(Ok(update::DEFAULT_WAIT_MS), |wait| WAIT.of(wait))?;
+        let function = Arc::new(Function(Mutex::new((change, None))));
+        let updated =
+            update::update(&self.client, &self.updates, name, wait_ms, function.clone(), &Signal::default()).await;
+        let last = lock(&function.0).1.take();
+        match (updated, last) {
+            (Ok(_), Some(Ok(Ok(value)))) => Ok(value),
+            (_, Some(Err(panic))) => resume_unwind(panic),
+            (Err(error), Some(Ok(Err(own)))) if error.message() == FAILED => Err(RunError::Job(own)),
+            (updated, _) => Err(updated.err().unwrap_or_else(|| Error::invalid(FAILED)).into()),
+        }
+    }
+}

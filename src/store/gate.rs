@@ -1,0 +1,167 @@
+//! The cap on what is in flight to one store, and who goes next.
+
+use crate::base::error::{Error, Result};
+use crate::base::sync::{Signal, lock};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+/// How much may be in flight to one store at a time, from all of its clients. For [`Store::limits`](crate::Store::limits).
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "js", derive(serde::Deserialize, tsify::Tsify), serde(default))]
+#[must_use]
+pub struct Limits {
+    requests: u64,
+    bytes: u64,
+    uploads: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { requests: 64, bytes: 64 * 1024 * 1024, uploads: 64 }
+    }
+}
+
+impl Limits {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Requests of any kind. Default 64. An eighth of them is kept for holders' writes.
+    pub fn requests(self, requests: u64) -> Self {
+        Self { requests, ..self }
+    }
+
+    /// Bytes of objects' bodies. Default 64 MiB. A larger body is sent alone.
+    pub fn bytes(self, bytes: u64) -> Self {
+        Self { bytes, ..self }
+    }
+
+    /// A commit's transfers, and other uploads from 128 KiB. Default 64. In a Worker, 4 leaves room for a renewal.
+    pub fn uploads(self, uploads: u64) -> Self {
+        Self { uploads, ..self }
+    }
+}
+
+/// The first go first. Of the last two, whichever has waited longer.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Priority {
+    Renewal,
+    /// Any other write through a lease, and whatever settles a write.
+    Holder,
+    #[default]
+    Ordinary,
+    Transfer,
+}
+
+/// What one request counts for.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Load {
+    pub(crate) priority: Priority,
+    pub(crate) bytes: u64,
+    pub(crate) upload: bool,
+}
+
+/// Counts of how requests have ended.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Traffic {
+    pub(crate) answered: u64,
+    pub(crate) unanswered: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Gate(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    limits: Limits,
+    requests: u64,
+    bytes: u64,
+    uploads: u64,
+    arrivals: u64,
+    waiting: BTreeMap<(Priority, u64), (Load, Arc<Signal>)>,
+    traffic: Traffic,
+}
+
+/// A place in the queue, and once `granted` is raised, the right to send one request.
+pub(crate) struct Permit<'a> {
+    gate: &'a Gate,
+    load: Load,
+    arrival: u64,
+    pub(crate) granted: Arc<Signal>,
+}
+
+impl Gate {
+    pub(crate) fn set_limits(&self, limits: Limits) -> Result<()> {
+        if limits.requests.min(limits.bytes).min(limits.uploads) == 0 {
+            return Err(Error::invalid("Each of the store's limits must be 1 or more."));
+        }
+        let mut state = lock(&self.0);
+        state.limits = limits;
+        state.admit();
+        Ok(())
+    }
+
+    pub(crate) fn enter(&self, load: Load) -> Permit<'_> {
+        let (mut state, granted) = (lock(&self.0), Arc::<Signal>::default());
+        state.arrivals += 1;
+        let arrival = state.arrivals;
+        state.waiting.insert((load.priority, arrival), (load, granted.clone()));
+        state.admit();
+        Permit { gate: self, load, arrival, granted }
+    }
+
+    pub(crate) fn bytes_in_flight(&self) -> u64 {
+        lock(&self.0).bytes
+    }
+
+    pub(crate) fn traffic(&self) -> Traffic {
+        lock(&self.0).traffic
+    }
+
+    pub(crate) fn count(&self, answered: bool) {
+        let traffic = &mut lock(&self.0).traffic;
+        *if answered { &mut traffic.answered } else { &mut traffic.unanswered } += 1;
+    }
+}
+
+impl State {
+    fn fits(&self, load: &Load) -> bool {
+        let Limits { requests, bytes, uploads } = self.limits;
+        let kept = if load.priority <= Priority::Holder { 0 } else { requests.div_ceil(8).min(requests - 1) };
+        self.requests < requests - kept
+            && (load.bytes == 0 || self.bytes == 0 || self.bytes + load.bytes <= bytes)
+            && (!load.upload || self.uploads < uploads)
+    }
+
+    /// The first in its own queue, if there is room for it.
+    fn ready(&self, priority: Priority) -> Option<(Priority, u64)> {
+        let (key, (load, _)) = self.waiting.range((priority, 0)..=(priority, u64::MAX)).next()?;
+        self.fits(load).then_some(*key)
+    }
+
+    fn admit(&mut self) {
+        use Priority::{Holder, Ordinary, Renewal, Transfer};
+        while let Some(key) = self.ready(Renewal).or_else(|| self.ready(Holder)).or_else(|| {
+            [self.ready(Ordinary), self.ready(Transfer)].into_iter().flatten().min_by_key(|(_, arrival)| *arrival)
+        }) && let Some((load, granted)) = self.waiting.remove(&key)
+        {
+            self.requests += 1;
+            self.bytes += load.bytes;
+            self.uploads += u64::from(load.upload);
+            granted.raise();
+        }
+    }
+}
+
+impl Drop for Permit<'_> {
+    fn drop(&mut self) {
+        let mut state = lock(&self.gate.0);
+        if state.waiting.remove(&(self.load.priority, self.arrival)).is_none() {
+            state.requests -= 1;
+            state.bytes -= self.load.bytes;
+            state.uploads -= u64::from(self.load.upload);
+        }
+        state.admit();
+    }
+}
