@@ -2,11 +2,11 @@
 
 import { Leases, memory, s3 } from "bucket-lease";
 import { type Command, Option } from "commander";
-import { type CredentialFlags, chosenProfile, findCredentials } from "./credentials.js";
+import { type CredentialFlags, findCredentials } from "./credentials.js";
 import { usageError } from "./exit.js";
 import { durationOption, RepeatableOption } from "./options.js";
 import { printNotice } from "./output.js";
-import { envVar, profileSettings } from "./profile.js";
+import { envVar, loadProfile, type Profile } from "./profile.js";
 
 /** The options that every command takes, as parsed. */
 export interface SharedFlags extends CredentialFlags {
@@ -30,15 +30,10 @@ export const addSharedOptions = (command: Command): Command =>
   command
     .option("--bucket <NAME>", "The bucket. Default: $BUCKET_LEASE_BUCKET.")
     .option("--prefix <PATH>", "Where the records are. Default: $BUCKET_LEASE_PREFIX, or bucket-lease/.")
-    .option(
-      "--endpoint <URL>",
-      "A store other than AWS. Default: $AWS_ENDPOINT_URL_S3, $AWS_ENDPOINT_URL, the profile's.",
-    )
+    .option("--endpoint <URL>", "A store other than AWS. Default: $AWS_ENDPOINT_URL[_S3], the profile's.")
     .option("--region <CODE>", "Default without --endpoint: $AWS_REGION, $AWS_DEFAULT_REGION, the profile's.")
-    .addOption(
-      new Option("--addressing <STYLE>", "Where the bucket's name goes in a URL.").choices(["path", "virtual"]),
-    )
-    .option("--profile <NAME>", "An AWS profile. Needs @aws-sdk/credential-providers. Default: $AWS_PROFILE.")
+    .addOption(new Option("--addressing <STYLE>", "Where a URL names the bucket.").choices(["path", "virtual"]))
+    .option("--profile <NAME>", "An AWS profile. Default: $AWS_PROFILE.")
     .option("--sdk-chain", "Take keys from the AWS SDK's whole chain, container and instance roles included.")
     .addOption(new RepeatableOption("--write-header <NAME:VALUE>", "A header that writes must have.", parseHeader))
     .addOption(durationOption("--timeout <TIME>", "The limit for one store operation.").default(10_000, "10s"))
@@ -64,14 +59,27 @@ export function prefixOf(flags: SharedFlags): string {
  * At a terminal AWS_REGION is the user's usual region, and a wrong guess is refused by name: it cannot reach another
  * bucket. It says nothing about a store named by --endpoint, though, and R2 refuses AWS's regions.
  */
-export async function locationOf(flags: SharedFlags) {
-  if (flags.endpoint !== undefined) return { endpoint: flags.endpoint, region: flags.region };
-  const profile = await profileSettings(chosenProfile(flags));
-  const configured = envVar("AWS_ENDPOINT_URL_S3") ?? envVar("AWS_ENDPOINT_URL") ?? profile.endpoint;
-  return {
-    endpoint: envVar("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")?.toLowerCase() === "true" ? undefined : configured,
-    region: flags.region ?? envVar("AWS_REGION") ?? envVar("AWS_DEFAULT_REGION") ?? profile.region,
-  };
+export function locationOf(flags: SharedFlags, profile: Profile) {
+  let { endpoint, region } = flags;
+  if (endpoint === undefined) {
+    const ignore = envVar("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS") ?? profile.settings.ignore_configured_endpoint_urls;
+    if (ignore?.toLowerCase() !== "true") {
+      endpoint = envVar("AWS_ENDPOINT_URL_S3") ?? envVar("AWS_ENDPOINT_URL") ?? profile.endpoint();
+    }
+    region ??= envVar("AWS_REGION") ?? envVar("AWS_DEFAULT_REGION") ?? profile.settings.region;
+  }
+  return { endpoint, region };
+}
+
+/** A profile serves many buckets, so its style is used only where it fits this one's name and endpoint. */
+function addressingOf(profile: Profile, place: Parameters<typeof s3>[0]) {
+  const addressing = profile.addressing();
+  try {
+    s3({ ...place, addressing });
+    return addressing;
+  } catch {
+    return undefined;
+  }
 }
 
 export const isR2 = (url = ""): boolean => /^(https:\/\/)?[^/]+\.r2\.cloudflarestorage\.com(\/|$)/i.test(url.trim());
@@ -79,17 +87,15 @@ export const isR2 = (url = ""): boolean => /^(https:\/\/)?[^/]+\.r2\.cloudflares
 export const isDirectoryBucket = (bucket: string): boolean => bucket.endsWith("--x-s3");
 
 export async function connect(flags: SharedFlags, extras: { label?: string; fetch?: typeof fetch } = {}) {
-  const store = {
-    bucket: bucketOf(flags),
-    ...(await locationOf(flags)),
-    addressing: flags.addressing,
-    writeHeaders: Object.fromEntries(flags.writeHeader ?? []),
-  };
+  const profile = await loadProfile(flags.profile);
+  const place = { bucket: bucketOf(flags), ...locationOf(flags, profile) };
+  const addressing = flags.addressing ?? addressingOf(profile, place);
+  const store = { ...place, addressing, writeHeaders: Object.fromEntries(flags.writeHeader ?? []) };
   if (store.endpoint === undefined && store.region === undefined) {
     throw usageError("Say where the bucket is: --region for AWS, or --endpoint for another store.");
   }
   const [prefix, timeout] = [prefixOf(flags), flags.timeout];
-  const credentials = await findCredentials(flags);
+  const credentials = await findCredentials(flags, profile);
   const leases = new Leases({
     store: s3({ ...store, credentials, fetch: extras.fetch }),
     prefix,

@@ -1,10 +1,10 @@
-// Keys from the environment, or from the AWS SDK's providers where the user has installed them.
+// Keys from variables or a profile, or from the AWS SDK's providers where the user has installed them.
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { type Credentials, LeaseError } from "bucket-lease";
 import { messageOf, usageError } from "./exit.js";
 import { quote } from "./output.js";
-import { envVar } from "./profile.js";
+import { envVar, type Profile } from "./profile.js";
 
 export interface CredentialFlags {
   profile?: string;
@@ -13,6 +13,8 @@ export interface CredentialFlags {
 export type Provider = () => Promise<Credentials>;
 type ProviderFactory = (settings: { profile?: string }) => Provider;
 
+const KEY_SETTINGS = ["aws_access_key_id", "aws_secret_access_key", "aws_session_token"];
+const KEY_VARIABLES = KEY_SETTINGS.map((name) => name.toUpperCase());
 const PROVIDERS = "@aws-sdk/credential-providers";
 /** Each second choice comes with any of the SDK's clients. */
 const FROM_PROFILE = { [PROVIDERS]: "fromIni", "@aws-sdk/credential-provider-ini": "fromIni" };
@@ -32,38 +34,36 @@ function loadProvider(candidates: Record<string, string>): ProviderFactory | und
   return undefined;
 }
 
-export function chosenProfile(flags: CredentialFlags): string {
-  if (flags.profile === "") throw usageError("--profile is empty. Give a profile's name.");
-  return flags.profile ?? envVar("AWS_PROFILE") ?? "default";
-}
-
-function fromEnvironment(): Provider | undefined {
-  const [accessKeyId, secretAccessKey] = [envVar("AWS_ACCESS_KEY_ID"), envVar("AWS_SECRET_ACCESS_KEY")];
+/** `names` are those of the key id, the secret and the session token. */
+function plainKeys(names: string[], get: (name: string) => string | undefined, where = ""): Provider | undefined {
+  const [accessKeyId, secretAccessKey, sessionToken] = names.map(get);
   if (!accessKeyId && !secretAccessKey) return undefined;
-  if (!accessKeyId || !secretAccessKey) {
-    throw usageError(
-      `${accessKeyId ? "AWS_SECRET_ACCESS_KEY" : "AWS_ACCESS_KEY_ID"} is not set. Set both, or neither.`,
-    );
-  }
-  return async () => ({ accessKeyId, secretAccessKey, sessionToken: envVar("AWS_SESSION_TOKEN") });
+  if (accessKeyId && secretAccessKey) return async () => ({ accessKeyId, secretAccessKey, sessionToken });
+  throw usageError(`${names[accessKeyId ? 1 : 0]} is not set${where}. Set both keys, or neither.`);
 }
 
 /** Key variables override AWS_PROFILE, as in AWS's CLI. Only --sdk-chain or a profile leads to a metadata address. */
-export async function findCredentials(flags: CredentialFlags): Promise<Provider> {
-  const chain = flags.sdkChain;
-  const fixed = chain || flags.profile !== undefined ? undefined : fromEnvironment();
-  if (fixed) return fixed;
+export async function findCredentials(flags: CredentialFlags, profile: Profile): Promise<Provider> {
+  const { sdkChain: chain } = flags;
+  const { settings, missedBySdk } = profile;
+  const fromProfile = () => plainKeys(KEY_SETTINGS, (key) => settings[key], ` in the profile ${quote(profile.name)}`);
+  // With a role, a profile's keys only serve to assume it.
+  const plain =
+    !chain && ((!flags.profile && plainKeys(KEY_VARIABLES, envVar)) || (!settings.role_arn && fromProfile()));
+  if (plain) return plain;
 
-  const profile = chosenProfile(flags);
   const named = flags.profile !== undefined || envVar("AWS_PROFILE") !== undefined;
-  const source = chain ? "--sdk-chain" : `The profile ${quote(profile)}`;
+  const source = chain ? "--sdk-chain" : profile.title;
   const none = "There are no credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
   const factory = loadProvider(chain ? FROM_CHAIN : FROM_PROFILE);
   if (!factory) {
     const install = `the AWS SDK's providers: npm install ${PROVIDERS}`;
-    throw usageError(chain || named ? `${source} needs ${install}` : `${none}. Profiles need ${install}`);
+    const others = `Roles, SSO and credential processes need ${install}`;
+    throw usageError(chain ? `${source} needs ${install}` : `${named ? `${source} has no keys` : none}. ${others}`);
   }
-  const provider = factory(chain && !named ? {} : { profile });
+  if (missedBySdk)
+    throw usageError(`${profile.title} needs "${missedBySdk} =" in lower case, with =, for the AWS SDK.`);
+  const provider = factory(chain && !named ? {} : { profile: profile.name });
   // Called once here, because the library hides what a provider throws.
   await provider().catch((error: unknown) => {
     const message = messageOf(error);

@@ -1,12 +1,75 @@
-// The region and endpoint of an AWS profile. Keys for one store must not be sent to another, so they go together.
-import { loadSharedConfigFiles } from "@smithy/core/config";
+// An AWS profile, read as AWS's CLI reads it. A setting that was missed could send requests to another store.
+import { readFile } from "node:fs/promises";
+import { externalDataInterceptor, getHomeDir, parseKnownFiles } from "@smithy/core/config";
+import { usageError } from "./exit.js";
+import { quote } from "./output.js";
 
 export const envVar = (name: string): string | undefined => process.env[name]?.trim() || undefined;
 
-export async function profileSettings(name: string) {
-  const { configFile, credentialsFile } = await loadSharedConfigFiles();
-  // The loader names a nested setting like `s3.endpoint_url`, and a services section like `services.NAME`.
-  const settings = { ...configFile[name], ...credentialsFile[name] };
-  const forS3 = configFile[`services.${settings.services}`]?.["s3.endpoint_url"];
-  return { region: settings.region, endpoint: forS3 ?? settings["s3.endpoint_url"] ?? settings.endpoint_url };
+// The SDK's loader skips three things that AWS's CLI accepts, so they are rewritten before it parses: spaces in a
+// section's title, capitals in a name, and `name: value`. It also drops an empty section, so each gets one setting.
+const TITLE = /^[^\S\n]*\[ *(?:(profile|services) +)?(["']?)(.+?)\2 *\].*/gm;
+const NAME = /^([ \t]*\w+)[ \t]*[:=]/gm;
+const sectionKey = (kind: string | undefined, name: string) => `${kind ? `${kind}.` : ""}${encodeURIComponent(name)}`;
+const withPlainTitles = (text: string) =>
+  text.replace(TITLE, (_, kind, __, name) => `[${sectionKey(kind, name)}]\n_=_`);
+const withPlainNames = (text: string) => text.replace(NAME, (_, name: string) => `${name.toLowerCase()} =`);
+
+async function parseFiles(rewrite: (text: string) => string) {
+  for (const [file, variable] of Object.entries({
+    config: "AWS_CONFIG_FILE",
+    credentials: "AWS_SHARED_CREDENTIALS_FILE",
+  })) {
+    const path = (envVar(variable) ?? `~/.aws/${file}`).replace(/^~(?=[\\/])/, getHomeDir);
+    // AWS's tools also take a file that they cannot open as empty.
+    const text = await readFile(path, "utf8").catch(() => "");
+    if (text.includes("\0")) throw usageError(`${quote(path)} is not UTF-8 text. Save it as UTF-8.`);
+    externalDataInterceptor.interceptFile(file, rewrite(withPlainTitles(text)));
+  }
+  return parseKnownFiles({ configFilepath: "config", filepath: "credentials" });
 }
+
+/** `chosen` is the value of --profile. */
+export async function loadProfile(chosen: string | undefined) {
+  if (chosen === "") throw usageError("--profile is empty. Give a profile's name.");
+  const name = chosen ?? envVar("AWS_PROFILE") ?? "default";
+  const [sections, asWritten] = [await parseFiles(withPlainNames), await parseFiles((text) => text)];
+  const key = sectionKey(undefined, name);
+  const title = `The profile ${quote(name)}`;
+  if (name !== "default" && !Object.hasOwn(sections, key)) {
+    const where = `[profile ${name}] in AWS's config file, or [${name}] in its credentials file`;
+    throw usageError(
+      `${title}, from ${chosen ? "--profile" : "AWS_PROFILE"}, does not exist. Correct it, or add ${where}.`,
+    );
+  }
+  const settings = sections[key] ?? {};
+
+  /** AWS's CLI takes neither capitals nor a colon in a nested setting. */
+  function underS3(section: string, setting: string): string | undefined {
+    const value = sections[section]?.[`s3.${setting}`];
+    if (value === asWritten[section]?.[`s3.${setting}`]) return value;
+    throw usageError(`${title} needs "s3 =" and the "${setting} =" under it in lower case, each with =.`);
+  }
+
+  return {
+    name,
+    title,
+    settings,
+    /** A setting that the AWS SDK would miss, for its capitals or its colon. A stray line of a secret has no `_`. */
+    missedBySdk: Object.keys(settings).find((each) => each.includes("_") && settings[each] !== asWritten[key]?.[each]),
+    endpoint(): string | undefined {
+      const services = sectionKey("services", settings.services ?? "");
+      if (settings.services && !sections[services]) {
+        throw usageError(`${title} needs [services ${settings.services}], which AWS's config file lacks. Add it.`);
+      }
+      return underS3(services, "endpoint_url") ?? underS3(key, "endpoint_url") ?? settings.endpoint_url;
+    },
+    addressing(): "path" | "virtual" | undefined {
+      const style = underS3(key, "addressing_style");
+      if (style === "path" || style === "virtual") return style;
+      if (style === "auto" || (style ?? settings.addressing_style) === undefined) return undefined;
+      throw usageError(`${title} needs its addressing_style indented under "s3 =", as path, virtual or auto.`);
+    },
+  };
+}
+export type Profile = Awaited<ReturnType<typeof loadProfile>>;

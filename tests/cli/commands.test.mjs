@@ -150,7 +150,11 @@ describe("the command line", { concurrency: 2 }, () => {
 
     assert.equal((await status(ROOT, "--profile=local")).code, 0);
     assert.equal((await status(ROOT, "--profile=local", "--sdk-chain")).code, 0);
-    assert.match((await status(home, "--profile=local")).stderr, /npm install @aws-sdk\/credential-providers/);
+    assert.equal((await status(home, "--profile=local")).code, 0);
+    assert.match(
+      (await status(home, "--profile=local", "--sdk-chain")).stderr,
+      /npm install @aws-sdk\/credential-providers/,
+    );
     assert.match((await status(ROOT, `--endpoint=${bucket.endpoint}`)).stderr, /There are no credentials/);
   });
 });

@@ -3,7 +3,7 @@ import { bucketOf, isDirectoryBucket, isR2, locationOf, prefixOf, type SharedFla
 import { usageError } from "../exit.js";
 import { integerOption } from "../options.js";
 import { print, printJson, printNotice } from "../output.js";
-import { envVar } from "../profile.js";
+import { envVar, loadProfile } from "../profile.js";
 import { xmlLines } from "../xml.js";
 
 const MAX_DAYS = 36_500;
@@ -24,7 +24,8 @@ interface LifecycleFlags extends SharedFlags {
 /** R2 and directory buckets have no versions, and no rules for them. */
 async function mayHaveVersions(flags: SharedFlags): Promise<boolean> {
   const named = flags.bucket !== undefined || envVar("BUCKET_LEASE_BUCKET");
-  return !isR2((await locationOf(flags)).endpoint) && !(named && isDirectoryBucket(bucketOf(flags)));
+  const { endpoint } = locationOf(flags, await loadProfile(flags.profile));
+  return !isR2(endpoint) && !(named && isDirectoryBucket(bucketOf(flags)));
 }
 
 export const lifecycle = new Command("lifecycle")

@@ -3,6 +3,7 @@ import { bucketOf, isDirectoryBucket, isR2, locationOf, prefixOf, type SharedFla
 import { usageError } from "../exit.js";
 import { RepeatableOption } from "../options.js";
 import { printJson, printNotice, quote } from "../output.js";
+import { loadProfile } from "../profile.js";
 
 const PARTITIONS = Object.entries({ "cn-": "aws-cn", "us-gov-": "aws-us-gov", "eusc-": "aws-eusc" });
 
@@ -48,7 +49,8 @@ export const policy = new Command("policy")
   .addOption(new RepeatableOption("--allow-write <PREFIX>", "Also read and write the keys that start with this."))
   .addOption(new RepeatableOption("--allow-delete <PREFIX>", "Also read, write and delete them."))
   .action(async (flags: SharedFlags & { allowWrite?: string[]; allowDelete?: string[] }) => {
-    const [bucket, prefix, { region, endpoint }] = [bucketOf(flags), prefixOf(flags), await locationOf(flags)];
+    const [bucket, prefix] = [bucketOf(flags), prefixOf(flags)];
+    const { region, endpoint } = locationOf(flags, await loadProfile(flags.profile));
     const writable = userPrefixes("allow-write", prefix, flags.allowWrite);
     const deletable = userPrefixes("allow-delete", prefix, flags.allowDelete);
     const arn = `arn:${PARTITIONS.find(([start]) => region?.startsWith(start))?.[1] ?? "aws"}`;

@@ -1,0 +1,122 @@
+// No profile here has a region without an endpoint, so a setting that is missed cannot send a request to AWS.
+import assert from "node:assert/strict";
+import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after, describe, test } from "node:test";
+import { fileURLToPath } from "node:url";
+import { startMinio } from "../support/servers.mjs";
+import { cli } from "./cli.mjs";
+
+const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+const minio = await startMinio();
+const { name: bucket, endpoint, options } = await minio.newBucket();
+const { accessKeyId, secretAccessKey } = options.credentials;
+const KEYS = `aws_access_key_id = ${accessKeyId}\naws_secret_access_key = ${secretAccessKey}\n`;
+const ENDPOINT = `endpoint_url = ${endpoint}\n`;
+
+// The package as installed, with no AWS SDK beside it.
+const installed = mkdtempSync(join(tmpdir(), "bucket-lease-cli-"));
+for (const file of ["package.json", "dist/cli.js", "dist/index.js"]) cpSync(join(ROOT, file), join(installed, file));
+after(() => Promise.all([minio.stop(), rmSync(installed, { recursive: true })]));
+
+function status({ config = "", credentials = `[default]\n${KEYS}`, args = [], env, cwd = installed }) {
+  const HOME = mkdtempSync(join(installed, "home-"));
+  mkdirSync(join(HOME, ".aws"));
+  writeFileSync(join(HOME, ".aws/config"), config);
+  writeFileSync(join(HOME, ".aws/credentials"), credentials);
+  const variables = { HOME, AWS_CONFIG_FILE: undefined, AWS_SHARED_CREDENTIALS_FILE: undefined, ...env };
+  return cli(["status", `--bucket=${bucket}`, ...args], variables, { script: join(installed, "dist/cli.js"), cwd });
+}
+
+const printKeys = join(installed, "keys.json");
+writeFileSync(printKeys, JSON.stringify({ Version: 1, AccessKeyId: accessKeyId, SecretAccessKey: secretAccessKey }));
+const byProcess = (name) => ({ config: `[default]\n${ENDPOINT}${name} = cat ${printKeys}\n`, credentials: "" });
+const KEY_VARIABLES = { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey };
+
+const WORKS = {
+  "plain keys": { config: `[default]\n${ENDPOINT}` },
+  "keys in the config file": { config: `[profile p]\n${ENDPOINT}${KEYS}`, args: ["--profile=p"] },
+  "names in capitals": {
+    config: `[default]\nENDPOINT_URL = ${endpoint}\n`,
+    credentials: `[default]\nAWS_ACCESS_KEY_ID=${accessKeyId}\nAWS_SECRET_ACCESS_KEY=${secretAccessKey}\n`,
+  },
+  colons: { config: `[default]\nendpoint_url: ${endpoint}\n`, credentials: `[default]\n${KEYS.replaceAll(" =", ":")}` },
+  "a name with a space, saved on Windows": {
+    config: `\ufeff[profile  "my p"] # mine\nservices = m\n\n[services m]\ns3 =\n  ${ENDPOINT}`.replaceAll(
+      "\n",
+      "\r\n",
+    ),
+    credentials: `[my p]\n${KEYS}`,
+    env: { AWS_PROFILE: "my p" },
+  },
+  "an empty profile": {
+    config: "[profile p]\n",
+    args: [`--endpoint=${endpoint}`],
+    env: { AWS_PROFILE: "p", ...KEY_VARIABLES },
+  },
+  "virtual addressing where only a path fits": { config: `[default]\n${ENDPOINT}s3 =\n  addressing_style = virtual\n` },
+  "a credential process, with the SDK": { ...byProcess("credential_process"), cwd: ROOT },
+};
+
+const REFUSED = {
+  "--profile typo": [{ config: `[default]\n${ENDPOINT}`, args: ["--profile=typo"] }, /typo, from --profile, does not/],
+  "AWS_PROFILE=typo, though variables say all": [
+    { env: { AWS_PROFILE: "typo", AWS_ENDPOINT_URL: endpoint, ...KEY_VARIABLES } },
+    /typo, from AWS_PROFILE, does not exist/,
+  ],
+  "[p] in the config file": [{ config: `[p]\n${ENDPOINT}`, args: ["--profile=p"] }, /add \[profile p\]/],
+  "a missing services section": [{ config: `[default]\nservices = m\n${ENDPOINT}` }, /needs \[services m\]/],
+  "a nested name in capitals": [{ config: `[default]\ns3 =\n  ENDPOINT_URL = ${endpoint}\n` }, /"endpoint_url ="/],
+  "a nested colon": [{ config: `[default]\ns3 =\n  endpoint_url: ${endpoint}\n` }, /"endpoint_url ="/],
+  "addressing_style outside s3": [{ config: `[default]\n${ENDPOINT}addressing_style = path\n` }, /indented under/],
+  "an unknown addressing_style": [
+    { config: `[default]\n${ENDPOINT}s3 =\n  addressing_style = dns\n` },
+    /path, virtual/,
+  ],
+  "an endpoint that is turned off": [
+    { config: `[default]\n${ENDPOINT}ignore_configured_endpoint_urls = true\n` },
+    /Say where the bucket is/,
+  ],
+  "half of the keys": [
+    { config: `[default]\n${ENDPOINT}`, credentials: `[default]\naws_secret_access_key = ${secretAccessKey}\n` },
+    /aws_access_key_id is not set in the profile default/,
+  ],
+  "UTF-16": [{ config: Buffer.from(`\ufeff[default]\n${ENDPOINT}`, "utf16le") }, /config is not UTF-8/],
+  "a role, without the SDK": [{ config: `[default]\n${ENDPOINT}role_arn = r\n` }, /npm install @aws-sdk\/credential-p/],
+  "capitals that the SDK would miss": [{ ...byProcess("CREDENTIAL_PROCESS"), cwd: ROOT }, /"credential_process ="/],
+};
+
+describe("AWS's files", { concurrency: 2 }, () => {
+  for (const [name, setup] of Object.entries(WORKS)) {
+    test(`works: ${name}`, async () => {
+      const { code, stderr } = await status(setup);
+      assert.equal(code, 0, stderr);
+    });
+  }
+
+  for (const [name, [setup, message]] of Object.entries(REFUSED)) {
+    test(`refuses: ${name}`, async () => {
+      const { code, stderr } = await status(setup);
+      assert.equal(code, 112, stderr);
+      assert.match(stderr, message);
+      assert.ok(!stderr.includes(secretAccessKey));
+    });
+  }
+
+  test("addressing_style and a session token reach the request, and --addressing overrides", async () => {
+    // Stands in for the network, since a name that starts with the bucket's does not resolve to loopback.
+    const spy = join(installed, "spy.cjs");
+    writeFileSync(
+      spy,
+      'fetch = (url, { headers }) => { console.log(url, headers["x-amz-security-token"]); process.exit(); };',
+    );
+    const sent = async (...args) => {
+      const config = "[default]\naws_session_token = t\ns3 =\n  addressing_style = virtual\n";
+      const env = { NODE_OPTIONS: `--require "${spy}"` };
+      return (await status({ config, env, args: ["a", "--endpoint=http://store.invalid", ...args] })).stdout;
+    };
+    assert.equal(await sent(), `http://${bucket}.store.invalid/bucket-lease/leases/a.json t\n`);
+    assert.equal(await sent("--addressing=path"), `http://store.invalid/${bucket}/bucket-lease/leases/a.json t\n`);
+  });
+});
