@@ -50,6 +50,11 @@ export function bucketOf(flags: SharedFlags): string {
 /** With its final slash. */
 export function prefixOf(flags: SharedFlags): string {
   const prefix = flags.prefix ?? envVar("BUCKET_LEASE_PREFIX") ?? "bucket-lease/";
+  if (/^\s*\w+:\/\//.test(prefix)) {
+    throw usageError(
+      "The prefix is a URL. Give only the path in the bucket: for s3://b/app/, --bucket b --prefix app/.",
+    );
+  }
   // Throws if the prefix is invalid.
   new Leases({ store: memory(), prefix });
   return prefix.replace(/\/?$/, "/");
@@ -68,7 +73,9 @@ export function locationOf(flags: SharedFlags, profile: Profile) {
     }
     region ??= envVar("AWS_REGION") ?? envVar("AWS_DEFAULT_REGION") ?? profile.settings.region;
   }
-  return { endpoint, region };
+  // The regions of AWS and R2 are in lower case. Another store may have one with capitals.
+  const lowerCase = endpoint === undefined || isR2(endpoint) || /\.amazonaws\./i.test(endpoint);
+  return { endpoint, region: lowerCase ? region?.trim().toLowerCase() : region };
 }
 
 /** A profile serves many buckets, so its style is used only where it fits this one's name and endpoint. */

@@ -20,12 +20,12 @@ export function integerOption(flags: string, description: string, min: number, m
   });
 }
 
-/** In milliseconds. A bare number is seconds to flock and milliseconds to the library, so it is refused. */
-export function durationOption(flags: string, description: string, { allowForever = false } = {}): Option {
+/** In milliseconds. A bare number is seconds to flock and milliseconds to the library, so it needs `allowBare`. */
+export function durationOption(flags: string, description: string, { allowForever = false, allowBare = false } = {}) {
   const option = new Option(flags, description);
-  const name = option.long;
+  const name = option.long ?? option.short;
   return option.argParser((given) => {
-    const text = given.trim();
+    const text = given.trim().replace(/^\d*\.?\d+$/, allowBare ? "$&s" : "$&");
     if (text === "0") return 0;
     if (text === "forever" && allowForever) return Number.POSITIVE_INFINITY;
     if (/^\d*\.?\d+$/.test(text)) throw usageError(`${name} needs a unit. For seconds, write ${name} ${text}s.`);

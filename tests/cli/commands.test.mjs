@@ -36,6 +36,12 @@ describe("the command line", { concurrency: 2 }, () => {
     ["run -- a true", /Give one NAME/],
     ["run a -x tar --help", /after --/],
     ["run a --tll 5s -- true", /Did you mean --ttl\?/],
+    ["status --prefix s3://b/app/", /prefix is a URL.*--bucket b --prefix app\//],
+    ["lifecycle --prefix https://host/b/app", /prefix is a URL/],
+    ["run a -n -w 5 -- true", /cannot be used with/],
+    ["run a -w 5 --wait 5s -- true", /cannot be used with/],
+    ["run a -w soon -- true", /-w takes a duration/],
+    ["run -n a true", /after --/],
     ["revoke a --token 1e3", /whole number/],
     ["run a --ttl 30 -- true", /write --ttl 30s/],
     ["run a --wait soon -- true", /duration such as/],
@@ -133,6 +139,16 @@ describe("the command line", { concurrency: 2 }, () => {
     assert.equal((await cli(["status"], { ...env, AWS_SECRET_ACCESS_KEY: "wrong" })).code, 117);
     const { code, stderr } = await cli(["status", "--bucket=absent", "--json"], env);
     assert.deepEqual([code, JSON.parse(stderr).code], [118, "MISCONFIGURED"]);
+  });
+
+  test("a region in capitals is AWS's, but is kept for another store", async (t) => {
+    const partition = async (args, env) => (await json(["policy", "--bucket=b", ...args], env)).Statement[1].Resource;
+    assert.deepEqual(await partition(["--region=CN-NORTH-1"]), ["arn:aws-cn:s3:::b"]);
+    assert.deepEqual(await partition([], { AWS_REGION: "US-GOV-WEST-1" }), ["arn:aws-us-gov:s3:::b"]);
+    const proxy = await startProxy(bucket);
+    t.after(() => proxy.stop());
+    await cli(["status", "a", "--region=RegionOne"], envOf(proxy));
+    assert.match(proxy.log[0].headers.authorization, /\/RegionOne\//);
   });
 
   test("a profile gives keys and endpoint, through the SDK in the user's project", async (t) => {

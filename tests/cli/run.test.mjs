@@ -59,6 +59,22 @@ describe("run", { concurrency: 3 }, () => {
     assert.equal((await patient.exited).code, 0);
   });
 
+  test("takes flock's -n, -w and -E", async () => {
+    const lease = await leases.acquire("flock", { ttl: "5m" });
+    assert.equal((await cli(shell("flock", "true", "-nE", "3"), env)).code, 3);
+    const began = performance.now();
+    assert.equal((await cli(shell("flock", "true", "-w", "2.5"), env)).code, 113);
+    assert.ok(performance.now() - began >= 2000);
+    await lease.release();
+    assert.equal((await cli(shell("flock", "exit 4", "-w5"), env)).code, 4);
+  });
+
+  test("says so when --max-hold stops the command", async () => {
+    const { code, stderr } = await cli(shell("capped", "sleep 170", "--ttl=4s", "--max-hold=1s"), env);
+    assert.equal(code, 114);
+    assert.match(stderr, /The command was stopped\. The lease capped reached --max-hold/);
+  });
+
   test("passes signals on, and holds the lease until the command ends", async (t) => {
     const script = "trap 'echo 2' USR1; trap 'echo 3' TERM; trap 'exit 9' INT; echo 1; while :; do sleep 0.1; done";
     const child = start(t, shell("signals", script), env);
@@ -92,6 +108,7 @@ describe("run", { concurrency: 3 }, () => {
     proxy.outage(false);
     await until("the processes to die", () => !pids.some(lives), { timeout: 2000 });
     assert.equal((await child.exited).code, 114);
+    assert.match(child.output.stderr, /not renewed in time\. Check the store/);
   });
 
   test("releases only once the processes left behind are gone", async (t) => {

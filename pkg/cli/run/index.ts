@@ -13,6 +13,7 @@ import { ORPHAN_ACTIONS, type SuperviseOptions, supervise } from "./supervise.js
 interface RunFlags extends SharedFlags {
   ttl: number;
   wait?: number;
+  w?: number;
   maxHold?: number;
   grace: number;
   orphans: SuperviseOptions["orphans"];
@@ -77,7 +78,7 @@ async function runJob(program: string[], lease: Lease, signals: SignalForwarder,
 }
 
 async function runUnderLease(name: string, program: string[], flags: RunFlags): Promise<number> {
-  const { ttl, wait, maxHold, grace: graceMs, orphans, busyExitCode } = flags;
+  const { ttl, wait = flags.w, maxHold, grace: graceMs, orphans, busyExitCode } = flags;
   const { leases } = await connect(flags, { label: flags.label ?? `${hostname()}:${process.pid}` });
 
   const signals = new SignalForwarder();
@@ -100,7 +101,7 @@ async function runUnderLease(name: string, program: string[], flags: RunFlags): 
   if (flags.json) printNotice(true, "Holding the lease.", { event: "acquired", name, token, previous });
 
   const { result, leaseError } = await runJob(program, lease, signals, {
-    ...{ ttlMs: ttl, graceMs, orphans },
+    ...{ ttlMs: ttl, maxHoldMs: maxHold, graceMs, orphans },
     interrupted: () => signals.received !== undefined,
     notice: (message) => printNotice(flags.json, message),
   });
@@ -133,14 +134,14 @@ export const run = new Command("run")
   .usage("[options] <NAME> -- <COMMAND...>")
   .arguments("<NAME> <COMMAND...>")
   .addOption(durationOption("--ttl <TIME>", "How long the lease outlasts a crash.").default(30_000, "30s"))
-  .addOption(
-    durationOption("--wait <TIME>", "How long to wait if busy, or forever. Default: 0.", { allowForever: true }),
-  )
+  .addOption(durationOption("--wait <TIME>", "How long to wait if busy, or forever.", { allowForever: true }))
+  .addOption(durationOption("-w <SECONDS>", "--wait, as flock spells it.", { allowBare: true }).conflicts("wait"))
+  .addOption(new Option("-n, --nonblock", "Do not wait, as in flock. This is the default.").conflicts(["wait", "w"]))
   .addOption(durationOption("--max-hold <TIME>", "Stop renewing after this long, and so stop the command."))
   .addOption(durationOption("--grace <TIME>", "The most time between SIGTERM and SIGKILL.").default(5000, "5s"))
   .addOption(new Option("--orphans <ACTION>", "For processes left behind.").choices(ORPHAN_ACTIONS).default("wait"))
   .option("--label <TEXT>", "What others see as the holder. Default: HOST:PID.")
-  .addOption(integerOption("--busy-exit-code <N>", `The exit code if busy. Default: ${EXIT.busy}.`, 0, 255))
+  .addOption(integerOption("-E, --busy-exit-code <N>", `The exit code if busy. Default: ${EXIT.busy}.`, 0, 255))
   .addHelpText("after", exitCodeHelp({ except: EXIT.no }))
   .action(async (name: string, program: string[], flags: RunFlags) => {
     process.exitCode = await runUnderLease(name, program, flags);

@@ -16,6 +16,7 @@ export const ORPHAN_ACTIONS = ["wait", "stop", "leave"] as const;
 export interface SuperviseOptions {
   graceMs: number;
   ttlMs: number;
+  maxHoldMs: number | undefined;
   orphans: (typeof ORPHAN_ACTIONS)[number];
   /** Whether someone has asked us to end. */
   interrupted(): boolean;
@@ -58,6 +59,7 @@ export async function supervise(job: Job, lease: Lease, options: SuperviseOption
   // A rival may start soon after the lease runs out, so the grace comes before that moment.
   const leadMs = Math.min(options.graceMs + KILL_MARGIN_MS, options.ttlMs / 4);
   const runningOut = () => lease.remainingMs <= KILL_MARGIN_MS;
+  const renewUntil = performance.now() + (options.maxHoldMs ?? Number.POSITIVE_INFINITY);
   let announced = false;
   for (;;) {
     if (job.result) {
@@ -72,14 +74,15 @@ export async function supervise(job: Job, lease: Lease, options: SuperviseOption
       announced = true;
     }
     const spareMs = lease.remainingMs - leadMs;
-    if (lease.signal.aborted) {
-      await stop(job, options, () => false);
-      return lease.signal.reason;
-    }
-    if (spareMs <= 0) {
-      await stop(job, options, runningOut);
-      const advice = "Check the store, or raise --ttl or --max-hold.";
-      return new LeaseError("EXPIRED", `The lease ${quote(lease.name)} was not renewed in time. ${advice}`);
+    if (lease.signal.aborted || spareMs <= 0) {
+      const { aborted, reason } = lease.signal;
+      const why =
+        performance.now() >= renewUntil
+          ? "reached --max-hold. Raise it if the command needs longer."
+          : "was not renewed in time. Check the store, or raise --ttl.";
+      await stop(job, options, aborted ? () => false : runningOut);
+      if (aborted && reason.code !== "EXPIRED") return reason;
+      return new LeaseError("EXPIRED", `The lease ${quote(lease.name)} ${why}`);
     }
     await sleepWhileRunning(Math.min(spareMs, job.result ? ORPHAN_POLL_MS : MAX_SLEEP_MS), job, lease);
   }
