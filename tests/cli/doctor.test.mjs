@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { after, describe, test } from "node:test";
 import { startProxy } from "../support/proxy.mjs";
 import { startGarage, startMinio, startSeaweed } from "../support/servers.mjs";
@@ -112,6 +114,37 @@ describe("doctor", { concurrency: 3 }, () => {
     const body = `<?xml version="1.0"?>\n<LifecycleConfiguration>${rules.join("\n")}</LifecycleConfiguration>`;
     const { env } = await proxied(t, { when: ({ query }) => query.has("lifecycle"), answer: { status: 200, body } });
     assert.match((await doctor(env, "--prefix=007")).lifecycle.message, /^The rule "a&b" deletes or archives/);
+  });
+
+  test("fails an endpoint whose path leads into a bucket, and writes nothing", async () => {
+    const [bucket, other] = [await minio.newBucket(), await minio.newBucket()];
+    const limited = await minio.newUser(await json(["policy"], envOf(bucket)));
+    const inside = `/${bucket.name}/more`;
+    for (const [path, user] of [[inside], [inside, limited], [`/${other.name}`]]) {
+      const report = await doctor(envOf(bucket, user), `--endpoint=${bucket.endpoint}${path}`);
+      assert.deepEqual([report.code, report.failed], [1, ["connection"]]);
+      assert.ok(report.connection.message.includes(`path ${path} leads`), report.connection.message);
+    }
+    assert.deepEqual([await bucket.keys(), await other.keys()], [[], []]);
+  });
+
+  test("accepts a store that serves its API under a path", async (t) => {
+    const server = createServer(({ method, url }, response) => {
+      if (url.includes("list-type")) response.end("<ListBucketResult></ListBucketResult>");
+      else if (method === "GET") response.writeHead(404).end("<Error><Code>NoSuchKey</Code></Error>");
+      else response.writeHead(418).end();
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    t.after(() => server.close());
+    const endpoint = `http://127.0.0.1:${server.address().port}/storage/v1/s3`;
+    const report = await doctor(envOf({ options: { bucket: "storage", endpoint } }, minio.credentials));
+    assert.match(report.connection.message, /A write under .* got 418/);
+  });
+
+  test("names https:// to a port that speaks HTTP", async () => {
+    const bucket = await minio.newBucket();
+    const args = ["doctor", "--timeout=2s", `--endpoint=${bucket.endpoint.replace("http:", "https:")}`];
+    assert.match((await json(args, envOf(bucket))).checks[0].message, /does not speak TLS, so use http:/);
   });
 
   test("names wrong keys without showing them", async () => {

@@ -1,15 +1,15 @@
 // `doctor`: is this bucket safe?
 
-import { LeaseError } from "bucket-lease";
 import { Command, Help } from "commander";
-import { connect, type SharedFlags } from "../connection.js";
+import type { SharedFlags } from "../connection.js";
 import { EXIT, exitCodeOfSignal, messageOf } from "../exit.js";
-import { print, printJson, quote, WIDTH } from "../output.js";
+import { print, printJson, WIDTH } from "../output.js";
 import { cleanup, permissions, publicAccess, recordDeletes } from "./access.js";
 import { ifMatch, ifMatchOnDelete, ifMatchOnMissingKey, ifNoneMatch, races } from "./conditions.js";
-import { type Check, FIX_GRANT, FIX_OTHER_STORE, type Finding, fail, ok } from "./finding.js";
+import { type Check, type Finding, fail } from "./finding.js";
 import { clock, copies, headers, listing } from "./objects.js";
-import { type Address, nonce, Probe, statusOf } from "./probe.js";
+import type { Probe } from "./probe.js";
+import { checkConnection, connectProbe } from "./reachability.js";
 import { lifecycle, versioning } from "./retention.js";
 
 const CHECKS: Record<string, Check> = {
@@ -35,50 +35,6 @@ const CANNOT_SEE = [
   "Public access by another road: a CDN, a website endpoint, an r2.dev or custom domain.",
   "Other callers' credentials, permissions on your own keys, and CORS.",
 ];
-
-/** Lets the library make one read, and learns from it where the bucket is and how to sign. */
-async function connectProbe(
-  flags: SharedFlags,
-): Promise<{ probe: Probe | undefined; problem: LeaseError | undefined }> {
-  let address: Address | undefined;
-  const connection = await connect(flags, {
-    fetch(url, init) {
-      const sent = new Headers(init?.headers);
-      const [, region = "", service = ""] = sent.get("authorization")?.match(/([^/]+)\/([^/]+)\/aws4_request/) ?? [];
-      const signedAt = sent.get("x-amz-date")?.replace(/(....)(..)(..)T(..)(..)/, "$1-$2-$3T$4:$5:") ?? "";
-      const keySegments = `${connection.prefix}leases/name`.split("/").length;
-      const bucketUrl = String(url).split("/").slice(0, -keySegments).join("/");
-      address = { url: bucketUrl, region, service, skewMs: Date.parse(signedAt) - Date.now() };
-      return fetch(url, init);
-    },
-  });
-  const problem = await connection.leases.inspect(`doctor-${nonce()}`).then(
-    () => undefined,
-    (error: unknown) => {
-      if (error instanceof LeaseError && error.code !== "INVALID") return error;
-      throw error;
-    },
-  );
-  // A denied read may be one missing permission, which the checks can name.
-  const usable = !problem || problem.code === "DENIED";
-  return { probe: usable && address ? new Probe(connection, address) : undefined, problem };
-}
-
-async function checkConnection(probe: Probe | undefined, problem: LeaseError | undefined): Promise<Finding> {
-  const key = `${probe?.scratch}first`;
-  const write = await probe?.put(key);
-  if (!probe || !write || (problem && !write.ok)) {
-    return fail(problem?.message ?? "No request was sent.", "Check the bucket, endpoint, region and credentials.");
-  }
-  const demand = "If the bucket demands a header on writes, give it with --write-header.";
-  if (!write.ok) return fail(`A write under ${quote(probe.scratch)} got ${statusOf(write)}.`, `${FIX_GRANT} ${demand}`);
-  const read = await probe.send("GET", key);
-  if (read.status === 403) return fail("These credentials may write but not read.", FIX_GRANT);
-  if (!read.ok || !read.etag || read.etag !== write.etag) {
-    return fail(`A read after a write got ${statusOf(read)}, without that write's ETag.`, FIX_OTHER_STORE);
-  }
-  return ok(`Wrote and read an object at ${probe.address.url}, region ${probe.address.region}.`);
-}
 
 /** A check that throws counts as failed. */
 const runCheck = (check: Check, probe: Probe): Promise<Finding> =>

@@ -48,6 +48,13 @@ export const encodedKey = (key: string) => key.split("/").map(encoded).join("/")
 export const statusOf = ({ status, code }: Reply): string =>
   status ? `${status} ${code}`.trim() : `no reply (${code})`;
 
+/** Why `fetch` threw. */
+export function networkCause(error: Error): string {
+  const code = `${(error.cause as NodeJS.ErrnoException | undefined)?.code ?? messageOf(error)}`;
+  if (/WRONG_VERSION_NUMBER|PACKET_LENGTH/.test(code)) return "the port does not speak TLS, so use http://";
+  return /CERT|UNABLE_TO_VERIFY/.test(code) ? `${code}: check the certificate, or set NODE_EXTRA_CA_CERTS` : code;
+}
+
 async function readReply(response: Response): Promise<Reply> {
   const chunks: Uint8Array[] = [];
   let size = 0;
@@ -113,7 +120,7 @@ export class Probe {
       const reply = await fetch(url, { method, headers, body: bytes, redirect: "manual", signal })
         .then(readReply)
         .catch((error: Error): Reply => {
-          const code = (error.cause as NodeJS.ErrnoException | undefined)?.code ?? messageOf(error);
+          const code = networkCause(error);
           return { status: 0, ok: false, refused: false, code, headers: new Headers(), text: "", xml: {}, etag: "" };
         });
       if (method !== "GET" && key.startsWith(this.scratch)) this.#trackWrite(key, method, reply);
