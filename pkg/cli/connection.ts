@@ -91,7 +91,9 @@ function addressingOf(profile: Profile, place: Parameters<typeof s3>[0]) {
 
 export const isR2 = (url = ""): boolean => /^(https:\/\/)?[^/]+\.r2\.cloudflarestorage\.com(\/|$)/i.test(url.trim());
 
-export const isDirectoryBucket = (bucket: string): boolean => bucket.endsWith("--x-s3");
+/** False if no bucket is named, which `cors` and `lifecycle` allow. */
+export const isDirectoryBucket = (flags: SharedFlags): boolean =>
+  (flags.bucket ?? envVar("BUCKET_LEASE_BUCKET")) !== undefined && bucketOf(flags).endsWith("--x-s3");
 
 export async function connect(flags: SharedFlags, extras: { label?: string; fetch?: typeof fetch } = {}) {
   const profile = await loadProfile(flags.profile);

@@ -147,6 +147,16 @@ describe("doctor", { concurrency: 3 }, () => {
     assert.match((await json(args, envOf(bucket))).checks[0].message, /does not speak TLS, so use http:/);
   });
 
+  test("passes a policy that demands conditions only if it exempts pending/", async (t) => {
+    const unconditional = ({ method, headers }) =>
+      method !== "GET" && !headers["if-match"] && !headers["if-none-match"];
+    const strict = await doctor((await proxied(t, { when: unconditional, answer: 403 })).env);
+    assert.match(strict.connection.fix, /must exempt pending\//);
+    const exempting = { when: unconditional, key: (key) => !key.includes("/pending/"), answer: 403 };
+    const report = await doctor((await proxied(t, exempting)).env);
+    assert.deepEqual([report.failed, report.permissions.status, report["record-deletes"].status], [[], "ok", "warn"]);
+  });
+
   test("names wrong keys without showing them", async () => {
     const env = { ...envOf(await minio.newBucket()), AWS_SECRET_ACCESS_KEY: "not-the-secret" };
     const report = await doctor(env);

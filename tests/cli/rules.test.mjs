@@ -67,11 +67,46 @@ test("the policy follows the partition and the kind of bucket, and takes a prefi
   assert.deepEqual(directory.Statement[0].Action, ["s3express:CreateSession"]);
 });
 
+test("the policy takes the partition from an AWS endpoint's host", async () => {
+  for (const [host, partition] of [
+    ["bucket.vpce-1a2b-3c4d.s3.us-gov-west-1.vpce.amazonaws.com", "aws-us-gov"],
+    ["bucket.vpce-1a2b-3c4d-cn-north-1a.s3.cn-north-1.vpce.amazonaws.com.cn", "aws-cn"],
+    ["s3-fips.dualstack.us-gov-east-1.amazonaws.com", "aws-us-gov"],
+    ["s3.cn-north-1.example.com", "aws"],
+  ]) {
+    const { Statement } = await json(["policy", "--bucket=b", `--endpoint=https://${host}`]);
+    assert.deepEqual(Statement[1].Resource, [`arn:${partition}:s3:::b`]);
+  }
+});
+
+test("the policy lets whatever may be deleted be read, as a conditional delete needs", async () => {
+  const { Statement } = await json(["policy", "--bucket=b", "--allow-delete=tmp/"]);
+  const allowed = (action) =>
+    Statement.filter(({ Action }) => Action.includes(action)).flatMap((each) => each.Resource);
+  assert.equal(allowed("s3:DeleteObject").length, 2);
+  for (const keys of allowed("s3:DeleteObject")) {
+    assert.ok(
+      allowed("s3:GetObject").some((readable) => keys.startsWith(readable.slice(0, -1))),
+      keys,
+    );
+  }
+});
+
+test("a directory bucket gets no CORS rule, and is told what its lifecycle rule needs", async () => {
+  const env = { BUCKET_LEASE_BUCKET: "b--use1-az4--x-s3" };
+  const cors = await cli(["cors"], env);
+  assert.deepEqual([cors.code, cors.stdout, /has no CORS/.test(cors.stderr)], [112, "", true]);
+  const { stdout, stderr } = await cli(["lifecycle", "--json"], env);
+  assert.equal(JSON.parse(stdout).Rules.length, 1);
+  assert.match(JSON.parse(stderr).message, /s3express:CreateSession.*lifecycle\.s3\.amazonaws\.com/);
+});
+
 test("the CORS rule covers every header that the library sends or reads", async () => {
   const args = ["cors", "--origin=https://app.example:443/page", "--metadata=by", "--write-header=x-team:a"];
   const [rule] = (await json(args)).CORSRules;
   assert.deepEqual(rule.AllowedOrigins, ["https://app.example"]);
-  const sent = new Set();
+  // Safari can add this one itself, and then asks whether it is allowed.
+  const sent = new Set(["pragma"]);
   const read = new Set();
   await useEverything({
     ...(await minio.newBucket()).options,

@@ -1,7 +1,9 @@
 // Checks of what these credentials, and callers without any, are allowed to do.
+
 import { quote } from "../output.js";
+import { IF_ABSENT } from "./conditions.js";
 import { type Check, FIX_GRANT, fail, ok, unknown, warn } from "./finding.js";
-import { encoded, nonce, type Probe, sha256, statusOf } from "./probe.js";
+import { encoded, nonce, type Probe, sha256, statusOf, WRONG_ETAG } from "./probe.js";
 
 export const RECORD_FOLDERS = ["leases/", "every/", "once/"];
 
@@ -16,8 +18,9 @@ export const isVersioned = (probe: Probe): boolean => [...probe.written.values()
 export const permissions: Check = async (probe) => {
   const { prefix } = probe.connection;
   // A body that does not match its signed hash gets 403 if the write is denied, 400 if not, and is never stored.
+  // It has a condition because a bucket policy may demand one.
   const damagedPut = (key: string) =>
-    probe.send("PUT", key, { body: nonce(), headers: { "x-amz-content-sha256": sha256("") } });
+    probe.send("PUT", key, { body: nonce(), headers: { ...IF_ABSENT, "x-amz-content-sha256": sha256("") } });
   const canTestWrites = (await damagedPut(`${probe.scratch}damaged`)).status === 400;
   const denied: string[] = [];
   for (const path of [...RECORD_FOLDERS.map((folder) => `${folder}.doctor-${nonce()}`), "check.json"]) {
@@ -35,7 +38,10 @@ export const permissions: Check = async (probe) => {
 export const recordDeletes: Check = async (probe) => {
   const narrow = "Give applications only what `bucket-lease policy` prints, where the store takes policies.";
   if (isVersioned(probe)) return unknown("Not tried, since a delete would leave a marker in this bucket.", narrow);
-  const reply = await probe.send("DELETE", `${probe.connection.prefix}leases/.doctor-${nonce()}`);
+  const key = `${probe.connection.prefix}leases/.doctor-${nonce()}`;
+  let reply = await probe.send("DELETE", key);
+  // A bucket policy may allow only deletes that have a condition.
+  if (reply.status === 403) reply = await probe.send("DELETE", key, { headers: probe.ifMatchHeader(WRONG_ETAG) });
   if (reply.status === 403) return ok("These credentials cannot delete a lease's record.");
   if (!reply.ok && !reply.refused) return unknown(`A delete of a missing key got ${statusOf(reply)}.`, narrow);
   return warn("These credentials can delete a lease's record, which would break fencing.", narrow);

@@ -60,7 +60,8 @@ export async function checkConnection(probe: Probe | undefined, problem = ""): P
   const key = `${probe.scratch}first`;
   const write = await probe.put(key);
   if (problem && !write.ok) return unreachable;
-  const demand = "If the bucket demands a header on writes, give it with --write-header.";
+  const demand =
+    "Give any header that writes need with --write-header. A policy that demands conditions must exempt pending/.";
   if (!write.ok) return fail(`A write under ${quote(probe.scratch)} got ${statusOf(write)}.`, `${FIX_GRANT} ${demand}`);
   const read = await probe.send("GET", key);
   if (read.status === 403) return fail("These credentials may write but not read.", FIX_GRANT);

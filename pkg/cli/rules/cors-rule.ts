@@ -9,6 +9,8 @@ const SENT = [
   ...["authorization", "x-amz-content-sha256", "x-amz-date", "x-amz-security-token"],
   ...["if-match", "if-none-match", "range"],
   ...["cache-control", "content-disposition", "content-encoding", "content-type"],
+  // Safari can add this to a request that skips the cache.
+  "pragma",
   ...["x-amz-checksum-sha256", "x-amz-sdk-checksum-algorithm"],
   ...["x-amz-copy-source", "cf-copy-destination-if-match", "cf-copy-destination-if-none-match"],
 ];

@@ -1,5 +1,5 @@
 import { Command, Option } from "commander";
-import type { SharedFlags } from "../connection.js";
+import { isDirectoryBucket, type SharedFlags } from "../connection.js";
 import { usageError } from "../exit.js";
 import { RepeatableOption } from "../options.js";
 import { print, printJson, printNotice, quote } from "../output.js";
@@ -42,6 +42,7 @@ export const cors = new Command("cors")
   .action((flags: CorsFlags) => {
     const { format, origin: origins = ["*"] } = flags;
     if (format === "xml" && flags.json) throw usageError("Give --json or --format xml, not both.");
+    if (isDirectoryBucket(flags)) throw usageError("A directory bucket has no CORS. Use a general purpose bucket.");
     const whole = corsRule(origins, flags.metadata, Object.keys(Object.fromEntries(flags.writeHeader ?? [])));
     const { AllowedMethods: methods, AllowedHeaders: headers, ExposeHeaders: exposed, MaxAgeSeconds } = whole;
 

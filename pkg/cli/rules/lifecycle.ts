@@ -1,9 +1,9 @@
 import { Command, Option } from "commander";
-import { bucketOf, isDirectoryBucket, isR2, locationOf, prefixOf, type SharedFlags } from "../connection.js";
+import { isDirectoryBucket, isR2, locationOf, prefixOf, type SharedFlags } from "../connection.js";
 import { usageError } from "../exit.js";
 import { integerOption } from "../options.js";
 import { print, printJson, printNotice } from "../output.js";
-import { envVar, loadProfile } from "../profile.js";
+import { loadProfile } from "../profile.js";
 import { xmlLines } from "../xml.js";
 
 const MAX_DAYS = 36_500;
@@ -15,17 +15,14 @@ const HOW_TO_APPLY = {
   xml: "a PutBucketLifecycleConfiguration request",
 };
 
+const DIRECTORY_NOTICE =
+  "In a directory bucket nothing expires until its bucket policy allows s3express:CreateSession, in ReadWrite mode, " +
+  "to the service lifecycle.s3.amazonaws.com.";
+
 interface LifecycleFlags extends SharedFlags {
   onceDays: number;
   versionDays: number;
   format: keyof typeof HOW_TO_APPLY;
-}
-
-/** R2 and directory buckets have no versions, and no rules for them. */
-async function mayHaveVersions(flags: SharedFlags): Promise<boolean> {
-  const named = flags.bucket !== undefined || envVar("BUCKET_LEASE_BUCKET");
-  const { endpoint } = locationOf(flags, await loadProfile(flags.profile));
-  return !isR2(endpoint) && !(named && isDirectoryBucket(bucketOf(flags)));
 }
 
 export const lifecycle = new Command("lifecycle")
@@ -57,7 +54,9 @@ export const lifecycle = new Command("lifecycle")
       Expiration: { ExpiredObjectDeleteMarker: true },
       NoncurrentVersionExpiration: { NoncurrentDays: versionDays },
     };
-    const rules = (await mayHaveVersions(flags)) ? [once, versions] : [once];
+    const { endpoint } = locationOf(flags, await loadProfile(flags.profile));
+    // R2 and directory buckets have no versions, and no rules for them.
+    const rules = isR2(endpoint) || isDirectoryBucket(flags) ? [once] : [once, versions];
 
     if (format === "wrangler") {
       const deleteObjectsTransition = { condition: { type: "Age", maxAge: onceDays * SECONDS_A_DAY } };
@@ -65,11 +64,9 @@ export const lifecycle = new Command("lifecycle")
       printJson({ rules: [{ id: once.ID, enabled: true, conditions, deleteObjectsTransition }] });
     } else if (format === "xml") print(...xmlLines({ LifecycleConfiguration: { Rule: rules } }));
     else printJson({ Rules: rules });
+    if (isDirectoryBucket(flags)) printNotice(flags.json, DIRECTORY_NOTICE);
     if (!flags.json) {
-      printNotice(
-        false,
-        `A once key can run again ${onceDays} days after its last write. Change that with --once-days.`,
-      );
+      printNotice(false, `A once key can run again ${onceDays} days after its last write. See --once-days.`);
       printNotice(false, `This replaces the bucket's lifecycle rules. Apply it with ${HOW_TO_APPLY[format]}`);
     }
   });

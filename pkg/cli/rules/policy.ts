@@ -53,9 +53,11 @@ export const policy = new Command("policy")
     const { region, endpoint } = locationOf(flags, await loadProfile(flags.profile));
     const writable = userPrefixes("allow-write", prefix, flags.allowWrite);
     const deletable = userPrefixes("allow-delete", prefix, flags.allowDelete);
-    const arn = `arn:${PARTITIONS.find(([start]) => region?.startsWith(start))?.[1] ?? "aws"}`;
+    // An AWS host has its region in it: a VPC endpoint's is like bucket.vpce-1a2b.s3.cn-north-1.vpce.amazonaws.com.cn.
+    const code = endpoint?.toLowerCase().match(/\.([a-z-]+-\d+)(\.vpce)?\.amazonaws\./)?.[1] ?? region;
+    const arn = `arn:${PARTITIONS.find(([start]) => code?.startsWith(start))?.[1] ?? "aws"}`;
     let Statement = statements(`${arn}:s3:::${bucket}`, prefix, writable, deletable);
-    if (isDirectoryBucket(bucket)) {
+    if (isDirectoryBucket(flags)) {
       Statement = [allow("Use", ["s3express:CreateSession"], [`${arn}:s3express:*:*:bucket/${bucket}`])];
       printNotice(flags.json, "A directory bucket has no permissions by key, so this allows every key, and deletes.");
     } else if (isR2(endpoint)) {
