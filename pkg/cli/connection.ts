@@ -1,5 +1,4 @@
 // From flags, variables and the profile to a client.
-
 import { Leases, memory, s3 } from "bucket-lease";
 import { type Command, Option } from "commander";
 import { type CredentialFlags, findCredentials } from "./credentials.js";

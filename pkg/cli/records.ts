@@ -1,5 +1,4 @@
 // status, revoke and forget.
-
 import type { Kind, LeaseStatus, Leases } from "bucket-lease";
 import { Command, Option } from "commander";
 import { connect, type SharedFlags } from "./connection.js";

@@ -1,9 +1,9 @@
 // Checks of what these credentials, and callers without any, are allowed to do.
-
+import { extendedEncodeURIComponent as encoded } from "@smithy/core/protocols";
 import { quote } from "../output.js";
 import { IF_ABSENT } from "./conditions.js";
 import { type Check, FIX_GRANT, fail, ok, unknown, warn } from "./finding.js";
-import { encoded, nonce, type Probe, sha256, statusOf, WRONG_ETAG } from "./probe.js";
+import { nonce, type Probe, sha256, statusOf, WRONG_ETAG } from "./probe.js";
 
 export const RECORD_FOLDERS = ["leases/", "every/", "once/"];
 

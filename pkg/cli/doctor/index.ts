@@ -1,5 +1,4 @@
 // `doctor`: is this bucket safe?
-
 import { Command, Help } from "commander";
 import type { SharedFlags } from "../connection.js";
 import { EXIT, exitCodeOfSignal, messageOf } from "../exit.js";

@@ -2,6 +2,7 @@
 
 import { createHash, randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { extendedEncodeURIComponent as encoded } from "@smithy/core/protocols";
 import { AwsV4Signer } from "aws4fetch";
 import type { Connection } from "../connection.js";
 import { messageOf } from "../exit.js";
@@ -40,8 +41,6 @@ export const THROTTLE_MS = 1100;
 
 export const nonce = () => randomBytes(8).toString("hex");
 export const sha256 = (text: string, form: "hex" | "base64" = "hex") => createHash("sha256").update(text).digest(form);
-export const encoded = (text: string) =>
-  encodeURIComponent(text).replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
 export const encodedKey = (key: string) => key.split("/").map(encoded).join("/");
 
 /** Only the status and the code: an error document repeats the signed request. */

@@ -38,19 +38,11 @@ export const lifecycle = new Command("lifecycle")
     if (format === "xml" && flags.json) throw usageError("Give --json or --format xml, not both.");
     const prefix = prefixOf(flags);
     // Named after the prefix, so that the rules of two prefixes can share a bucket.
-    const name = prefix.slice(0, -1).replace(/[^\w-]/g, "-");
-    const id = (purpose: string) => `${name.slice(-200)}-${purpose}`;
-
-    const once = {
-      ID: id("once"),
-      Status: "Enabled",
-      Filter: { Prefix: `${prefix}once/` },
-      Expiration: { Days: onceDays },
-    };
+    const name = prefix.slice(-201, -1).replace(/[^\w-]/g, "-");
+    const rule = (kind: string, Prefix: string) => ({ ID: `${name}-${kind}`, Status: "Enabled", Filter: { Prefix } });
+    const once = { ...rule("once", `${prefix}once/`), Expiration: { Days: onceDays } };
     const versions = {
-      ID: id("versions"),
-      Status: "Enabled",
-      Filter: { Prefix: prefix },
+      ...rule("versions", prefix),
       Expiration: { ExpiredObjectDeleteMarker: true },
       NoncurrentVersionExpiration: { NoncurrentDays: versionDays },
     };

@@ -1,5 +1,4 @@
 // `run`: flock across machines.
-
 import { hostname } from "node:os";
 import { type Lease, LeaseError } from "bucket-lease";
 import { Command, Option } from "commander";
@@ -10,13 +9,9 @@ import { printNotice, quote } from "../output.js";
 import { Job, type JobResult } from "./job.js";
 import { ORPHAN_ACTIONS, type SuperviseOptions, supervise } from "./supervise.js";
 
-interface RunFlags extends SharedFlags {
-  ttl: number;
+interface RunFlags extends SharedFlags, Pick<SuperviseOptions, "ttl" | "maxHold" | "grace" | "orphans"> {
   wait?: number;
   w?: number;
-  maxHold?: number;
-  grace: number;
-  orphans: SuperviseOptions["orphans"];
   label?: string;
   busyExitCode?: number;
 }
@@ -78,7 +73,7 @@ async function runJob(program: string[], lease: Lease, signals: SignalForwarder,
 }
 
 async function runUnderLease(name: string, program: string[], flags: RunFlags): Promise<number> {
-  const { ttl, wait = flags.w, maxHold, grace: graceMs, orphans, busyExitCode } = flags;
+  const { ttl, wait = flags.w, maxHold, busyExitCode } = flags;
   const { leases } = await connect(flags, { label: flags.label ?? `${hostname()}:${process.pid}` });
 
   const signals = new SignalForwarder();
@@ -101,7 +96,7 @@ async function runUnderLease(name: string, program: string[], flags: RunFlags): 
   if (flags.json) printNotice(true, "Holding the lease.", { event: "acquired", name, token, previous });
 
   const { result, leaseError } = await runJob(program, lease, signals, {
-    ...{ ttlMs: ttl, maxHoldMs: maxHold, graceMs, orphans },
+    ...flags,
     interrupted: () => signals.received !== undefined,
     notice: (message) => printNotice(flags.json, message),
   });

@@ -1,4 +1,5 @@
 // Keeping a job within its lease.
+import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Lease, LeaseError } from "bucket-lease";
 import { quote } from "../output.js";
@@ -13,10 +14,11 @@ const KILL_MARGIN_MS = 2 * POLL_MS;
 
 export const ORPHAN_ACTIONS = ["wait", "stop", "leave"] as const;
 
+/** Times are in milliseconds. */
 export interface SuperviseOptions {
-  graceMs: number;
-  ttlMs: number;
-  maxHoldMs: number | undefined;
+  grace: number;
+  ttl: number;
+  maxHold?: number;
   orphans: (typeof ORPHAN_ACTIONS)[number];
   /** Whether someone has asked us to end. */
   interrupted(): boolean;
@@ -28,7 +30,7 @@ async function stop(job: Job, options: SuperviseOptions, mustEnd: () => boolean)
   job.signalAll("SIGTERM");
   // A stopped process cannot act on the signal.
   job.signalAll("SIGCONT");
-  const killAt = performance.now() + options.graceMs;
+  const killAt = performance.now() + options.grace;
   let kills = 0;
   while (!job.result || job.members().length > 0) {
     if (kills > 0 || performance.now() >= killAt || mustEnd()) {
@@ -43,23 +45,18 @@ async function stop(job: Job, options: SuperviseOptions, mustEnd: () => boolean)
 /** Ends early if the command ends or the lease does. */
 async function sleepWhileRunning(ms: number, job: Job, lease: Lease): Promise<void> {
   const signals = job.result ? [lease.signal] : [lease.signal, job.endSignal];
-  await new Promise<void>((resolve) => {
-    const wake = () => {
-      clearTimeout(timer);
-      for (const signal of signals) signal.removeEventListener("abort", wake);
-      resolve();
-    };
-    const timer = setTimeout(wake, ms);
-    for (const signal of signals) signal.addEventListener("abort", wake);
-  });
+  const done = new AbortController();
+  const { signal } = done;
+  await Promise.race([sleep(ms, undefined, { signal }), ...signals.map((each) => once(each, "abort", { signal }))]);
+  done.abort();
 }
 
 /** Resolves once the job is over, with an error if it was stopped because the lease was ending. */
 export async function supervise(job: Job, lease: Lease, options: SuperviseOptions): Promise<LeaseError | undefined> {
   // A rival may start soon after the lease runs out, so the grace comes before that moment.
-  const leadMs = Math.min(options.graceMs + KILL_MARGIN_MS, options.ttlMs / 4);
+  const leadMs = Math.min(options.grace + KILL_MARGIN_MS, options.ttl / 4);
   const runningOut = () => lease.remainingMs <= KILL_MARGIN_MS;
-  const renewUntil = performance.now() + (options.maxHoldMs ?? Number.POSITIVE_INFINITY);
+  const renewUntil = performance.now() + (options.maxHold ?? Number.POSITIVE_INFINITY);
   let announced = false;
   for (;;) {
     if (job.result) {
