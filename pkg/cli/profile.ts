@@ -24,7 +24,7 @@ async function parseFiles(rewrite: (text: string) => string) {
     // AWS's tools also take a file that they cannot open as empty.
     const text = await readFile(path, "utf8").catch(() => "");
     if (text.includes("\0")) throw usageError(`${quote(path)} is not UTF-8 text. Save it as UTF-8.`);
-    externalDataInterceptor.interceptFile(file, rewrite(withPlainTitles(text)));
+    externalDataInterceptor.interceptFile(file, rewrite(withPlainTitles(text.replace(/\r\n?/g, "\n"))));
   }
   return parseKnownFiles({ configFilepath: "config", filepath: "credentials" });
 }

@@ -36,6 +36,7 @@ const KEY_VARIABLES = { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: s
 
 const WORKS = {
   "plain keys": { config: `[default]\n${ENDPOINT}` },
+  "lines that end in CR": { config: `[default]\r${ENDPOINT}` },
   "keys in the config file": { config: `[profile p]\n${ENDPOINT}${KEYS}`, args: ["--profile=p"] },
   "names in capitals": {
     config: `[default]\nENDPOINT_URL = ${endpoint}\n`,
