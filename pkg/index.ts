@@ -20,6 +20,7 @@ export type {
   Storable,
   Store,
   TermEnd,
+  Transport,
 } from "./base/types.js";
 export { memory } from "./stores/memory.js";
 export { r2 } from "./stores/r2.js";

@@ -40,6 +40,13 @@ export interface Limits {
   uploads?: number | undefined;
 }
 
+declare const transport: unique symbol;
+
+/** A way to send requests other than `fetch`, from `nodeHttp` in "bucket-lease/node". */
+export interface Transport {
+  readonly [transport]: true;
+}
+
 export interface Credentials {
   accessKeyId: string;
   secretAccessKey: string;

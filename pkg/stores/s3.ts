@@ -1,10 +1,12 @@
 import { limits, oneOf, optional, options, required, strings } from "../base/arguments.js";
-import type { Credentials, Limits, Store } from "../base/types.js";
+import { invalid } from "../base/errors.js";
+import type { Credentials, Limits, Store, Transport } from "../base/types.js";
 import { asStore, type Backend } from "../driver/backend.js";
 import { Client } from "../driver/client.js";
 import { runNow } from "../driver/operation.js";
 import { credentialsSource, fixedCredentials } from "./credentials.js";
 import { send } from "./http.js";
+import { senderOf } from "./transport.js";
 
 /** A bucket on AWS S3, or on any store that speaks its API and enforces conditional writes. */
 export function s3(settings: {
@@ -21,10 +23,18 @@ export function s3(settings: {
   writeHeaders?: Record<string, string> | undefined;
   limits?: Limits | undefined;
   fetch?: typeof fetch | undefined;
+  /** Instead of `fetch`: `nodeHttp()`, from "bucket-lease/node". */
+  transport?: Transport | undefined;
 }): Store {
-  const given = options("s3", settings, "bucket region endpoint addressing credentials writeHeaders limits fetch");
+  const given = options(
+    "s3",
+    settings,
+    "bucket region endpoint addressing credentials writeHeaders limits fetch transport",
+  );
   const { credentials } = given;
   const customFetch = optional("fetch", given.fetch, "function");
+  const transport = given.transport === undefined ? undefined : senderOf(given.transport);
+  if (customFetch && transport) throw invalid("`fetch` and `transport` each say how to send requests. Give only one.");
   const nextCredentials = credentialsSource(typeof credentials === "function" ? credentials : undefined);
   const backend: Backend = {
     settings: {
@@ -41,7 +51,7 @@ export function s3(settings: {
     limits: limits(given.limits),
     perform: (effect, body, onCancel) =>
       effect.kind === "http"
-        ? send(customFetch ?? fetch, effect, body, onCancel)
+        ? (transport?.(effect, body, onCancel) ?? send(customFetch ?? fetch, effect, body, onCancel))
         : nextCredentials(effect.kind === "credentials" && effect.refresh),
   };
   runNow(new Client(backend), "validate");

@@ -5,7 +5,7 @@ import { publish } from "./files.mjs";
 import { appendLicences } from "./licences.mjs";
 import { GLUE } from "./wasm.mjs";
 
-/** So that the Zarr entry throws the very class that the main entry exports. */
+/** So that the other entries throw the very class that the main entry exports. */
 const sharedErrorClass = {
   name: "shared error class",
   setup: (esbuild) =>
@@ -17,6 +17,14 @@ const BUNDLES = [
   { entry: "pkg/entries/inline.ts", outfile: "dist/index.js" },
   // The "node" platform annotates the exports, so that ES modules can import them by name.
   { entry: "pkg/entries/inline.ts", outfile: "dist/index.cjs", format: "cjs", platform: "node" },
+  { entry: "pkg/entries/node.ts", outfile: "dist/node.js", platform: "node", plugins: [sharedErrorClass] },
+  {
+    entry: "pkg/entries/node.ts",
+    outfile: "dist/node.cjs",
+    format: "cjs",
+    platform: "node",
+    plugins: [sharedErrorClass],
+  },
   { entry: "pkg/zarr/index.ts", outfile: "dist/zarr.js", plugins: [sharedErrorClass] },
   {
     entry: "pkg/cli/main.ts",

@@ -10,7 +10,16 @@ const tool = (name) => inCheckout(`node_modules/.bin/${name}`);
 
 describe("the tarball", { concurrency: 2 }, () => {
   test("holds the built files, their types, the licences and the README, and nothing else", () => {
-    const built = ["bucket_lease.wasm", "cli.js", "index.cjs", "index.js", "workerd.js", "zarr.js"];
+    const built = [
+      "bucket_lease.wasm",
+      "cli.js",
+      "index.cjs",
+      "index.js",
+      "node.cjs",
+      "node.js",
+      "workerd.js",
+      "zarr.js",
+    ];
     assert.deepEqual(packedFiles.filter((path) => !/^dist\/types\/.*\.d\.c?ts$/.test(path)).sort(), [
       ...["LICENSE-APACHE", "LICENSE-MIT", "README.md"],
       ...built.map((name) => `dist/${name}`),
@@ -47,6 +56,7 @@ describe("the tarball", { concurrency: 2 }, () => {
   test("its types compile in strict projects, with library checks on", async (t) => {
     const project = await install({ borrow: ["@types/node", "@cloudflare/workers-types", "zarrita"] });
     cpSync(join(project, "typed.ts"), join(project, "typed.cts"));
+    cpSync(join(project, "typed-node.ts"), join(project, "typed-node.cts"));
     const node = { module: "nodenext", lib: ["es2022"], types: ["node"] };
     const bundler = { module: "preserve", moduleResolution: "bundler", lib: ["es2022", "dom"], types: [] };
     const workers = {
@@ -57,8 +67,8 @@ describe("the tarball", { concurrency: 2 }, () => {
     };
 
     for (const [name, options, files] of [
-      ["nodenext, ES module", node, ["typed.ts"]],
-      ["node16, CommonJS", { ...node, module: "node16" }, ["typed.cts"]],
+      ["nodenext, ES module", node, ["typed.ts", "typed-node.ts"]],
+      ["node16, CommonJS", { ...node, module: "node16" }, ["typed.cts", "typed-node.cts"]],
       ["nodenext, CommonJS", node, ["typed.cts"]],
       ["bundler, with the DOM", bundler, ["typed.ts"]],
       ["Workers, without the DOM", workers, ["typed.ts", "typed-worker.ts"]],

@@ -40,6 +40,10 @@ describe("the installed package", { concurrency: 2 }, () => {
       const project = await install({ node });
       await t.test("ES module", () => takesLease(script(project, node, ["main.mjs"])));
       await t.test("CommonJS", () => takesLease(script(project, node, [NO_REQUIRE_ESM, "main.cjs"])));
+      await t.test("bucket-lease/node, ES module", () => takesLease(script(project, node, ["node.mjs"])));
+      await t.test("bucket-lease/node, CommonJS", () =>
+        takesLease(script(project, node, [NO_REQUIRE_ESM, "node.cjs"])),
+      );
 
       await t.test("the command, with neither optional peer", async () => {
         const bucket = await minio.newBucket();

@@ -1,0 +1,4 @@
+// bucket-lease/node: apart from the main entry, which must load where Node's modules do not exist.
+
+export type { Transport } from "../base/types.js";
+export { nodeHttp } from "../stores/node/index.js";

@@ -1,0 +1,13 @@
+// Compiled, never run.
+import { Agent } from "node:https";
+import { s3 } from "bucket-lease";
+import { nodeHttp } from "bucket-lease/node";
+
+const where = { bucket: "jobs", region: "eu-west-1" };
+
+s3({ ...where, transport: nodeHttp() });
+s3({ ...where, transport: nodeHttp({ agent: new Agent({ keepAlive: true }) }) });
+// @ts-expect-error only nodeHttp makes one
+s3({ ...where, transport: {} });
+// @ts-expect-error these are an agent's options
+nodeHttp({ agent: { keepAlive: true } });
