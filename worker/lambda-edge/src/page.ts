@@ -1,6 +1,7 @@
 // Keeps the page in the bucket fresh, with one rebuild at a time among all edge locations.
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Lease, LeaseError, type LeaseStatus, Leases, s3 } from "bucket-lease";
+import { nodeHttp } from "bucket-lease/node";
 import { render } from "./render.js";
 
 export const PAGE_PATH = "/index.html";
@@ -20,8 +21,9 @@ interface Edition {
 /** "stale": someone else is rebuilding, and the old page will do. "missing": the first page did not come in time. */
 type Outcome = "fresh" | "rebuilt" | "stale" | "missing";
 
-// The credentials are the role's, read from the AWS_* variables for each request.
-const store = s3(SETTINGS.store);
+// The credentials are the role's, read from the AWS_* variables for each request. A visitor waits for every cold
+// start, and node:http loads sooner than fetch.
+const store = s3({ ...SETTINGS.store, transport: nodeHttp() });
 
 const isRecent = (edition: Edition | undefined) => edition !== undefined && Date.now() - edition.builtAt < MAX_AGE_MS;
 
