@@ -99,6 +99,9 @@ pub(crate) async fn swap<R: ReadBack>(budget: &mut Budget<'_>, write: Write<'_>,
     }
 }
 
+/// The time that pacing leaves a holder for the write itself.
+const WRITE_ALLOWANCE_MS: u64 = 500;
+
 /// How a write keeps to a limit of one write a second.
 #[derive(Clone, Copy)]
 pub(crate) struct Pacing {
@@ -114,7 +117,8 @@ impl Pacing {
 
     /// For a holder with `remaining_ms` left. The limit may be only a guess, and keeping to it must not cost the lease.
     pub(crate) fn within(self, remaining_ms: u64) -> Self {
-        Self { longest_ms: if remaining_ms > 0 { remaining_ms / 2 } else { u64::MAX }, ..self }
+        let longest_ms = (remaining_ms / 2).max(remaining_ms.saturating_sub(WRITE_ALLOWANCE_MS));
+        Self { longest_ms: if remaining_ms > 0 { longest_ms } else { u64::MAX }, ..self }
     }
 
     /// On a store that has throttled this client, waits until the key can be written again.

@@ -120,7 +120,7 @@ test("the CORS rule covers every header that the library sends or reads", async 
     },
   });
   // The source also names the headers that only other stores call for.
-  const folder = new URL("../../src/store/s3/", import.meta.url);
+  const folder = new URL("../../src/backends/s3/", import.meta.url);
   for (const file of readdirSync(folder).filter((name) => name.endsWith(".rs"))) {
     const source = readFileSync(new URL(file, folder), "utf8").replace(/^\s*\/\/.*/gm, "");
     for (const [, name] of source.matchAll(/\.add\("([\w-]+)"/g)) sent.add(name);

@@ -34,7 +34,7 @@ counts! {
         Stalled "paused with the monotonic clock stalled"
         Killed "killed at an await"
         AllKilled "every process killed at once"
-        Cancelled "write's future dropped"
+        Cancelled "call's future dropped"
         WallOff "wall clock off by hours"
         WallJumped "wall clock jumped"
         Drifting "clock rate off by up to 1%"
@@ -83,6 +83,19 @@ counts! {
         Resumed "ticket resumed"
         TicketRefused "ticket refused"
         Elected "leader elected"
+    }
+    "Sharing" {
+        PassedOn "lease passed on in one write"
+        PassedOnUncollected "term given back that no caller collected"
+        MarkerStored "waiter's marker stored"
+        MarkersListed "busy client looked for markers"
+        NotModified "read answered without the body"
+        UpdateDone "update reported done"
+        UpdateShared "update written together with another"
+        UpdateConfirmed "update answered with no change of its own"
+        UpdateUnknown "update reported unknown"
+        UpdateInherited "update's write sent again by another caller"
+        UpdateFoundInLog "update settled after its term left the history"
     }
     "Tasks" {
         JobRan "job ran"

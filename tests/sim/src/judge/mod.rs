@@ -9,6 +9,7 @@ mod record;
 mod tasks;
 mod terms;
 mod traffic;
+mod updates;
 mod writes;
 
 pub(crate) use commits::{OP_METADATA, Planned, Step};
@@ -33,6 +34,7 @@ macro_rules! require {
 pub(crate) use require;
 
 pub(crate) const OBJECT_PREFIX: &str = "objects/";
+const MARKER_PREFIX: &str = "bucket-lease/pending/~queue/";
 pub(crate) const FINAL_PREFIX: &str = "out/";
 
 /// What a call was made for, which decides what its requests may do.
@@ -41,6 +43,7 @@ pub(crate) enum Intent {
     #[default]
     Lease,
     Resume,
+    Update,
     Task(TaskRules),
     Revoke {
         abandon_commit: bool,
@@ -56,6 +59,7 @@ struct Call {
     pinned: Option<u64>,
     /// The bucket has accepted a record from it.
     wrote: bool,
+    update: updates::Update,
 }
 
 #[derive(Default)]
@@ -92,6 +96,8 @@ impl Observer for Clerk {
     fn sent(&self, request: &Request) {
         if request.is_put() && record::is_record(&request.key) {
             judge(|judge| judge.record_sent(request));
+        } else if request.listing && request.key.starts_with(MARKER_PREFIX) {
+            world::count(Count::MarkersListed);
         }
     }
 
@@ -100,6 +106,9 @@ impl Observer for Clerk {
             key if record::is_record(key) => judge.record_accepted(change),
             key if key.starts_with(FINAL_PREFIX) => judge.final_key_changed(change),
             key if key.starts_with(OBJECT_PREFIX) => judge.objects.changed(change),
+            key if key.starts_with(MARKER_PREFIX) => {
+                change.after.iter().for_each(|_| world::count(Count::MarkerStored))
+            }
             _ => judge.commits.staged(change),
         });
     }

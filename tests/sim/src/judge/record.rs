@@ -59,6 +59,13 @@ impl Record {
         self.history.iter().find(|past| past.token == token).map(|past| past.end)
     }
 
+    /// This very write released the term before its own.
+    pub(super) fn was_passed_on(&self) -> bool {
+        let released =
+            |past: &Past| past.token + 1 == self.token && past.end.by_holder() && past.last_write == self.write;
+        self.holder.is_some() && self.history.last().is_some_and(released)
+    }
+
     pub(super) fn summary(&self) -> String {
         let holder = self.holder.as_ref().map_or("free".to_owned(), |it| format!("{:.6} for {} ms", it.id, it.ttl_ms));
         let value = self.value.map_or(String::new(), |value| format!(", value of op {}", value.op));

@@ -15,6 +15,7 @@ const TAKEOVER_MS: u64 = 3_000;
 pub(super) struct Book {
     pub(super) current: Option<Rc<Record>>,
     pub(super) written_at: u64,
+    pub(super) has_value_from: Option<u64>,
     /// Every accepted version, by ETag.
     pub(super) versions: BTreeMap<String, Rc<Record>>,
     pub(super) terms: BTreeMap<u64, Term>,
@@ -58,16 +59,33 @@ impl Judge {
             Some(before) if next.token == before.token => self.term_continued(request, before, &next, age_ms),
             _ => self.term_begun(request, before, &next, age_ms),
         }
-        self.judge_data(request, before, &next);
+        if next.holder.is_none() && before.is_none_or(|before| before.token < next.token) {
+            self.update_accepted(key, before, &next);
+        } else {
+            self.judge_data(request, before, &next);
+        }
+        if next.value.is_some() {
+            self.book(key).has_value_from.get_or_insert(world::now());
+        }
     }
 
     fn term_begun(&mut self, request: &Request, before: Option<&Record>, next: &Record, age_ms: u64) {
-        require!(next.holder.is_some(), "P1: the token rose with no holder");
-        if let Some(before) = before.filter(|before| before.holder.is_some()) {
+        let (key, is_update) = (&request.key, next.holder.is_none());
+        require!(
+            !is_update || matches!(self.intent(request.call), Intent::Update),
+            "P1: the token rose with no holder"
+        );
+        if let Some(before) = before.filter(|_| next.was_passed_on()) {
+            world::count(Count::PassedOn);
+            let by_holder = before.holder.is_some() && self.term(key, before.token).process == request.sender;
+            require!(by_holder, "P2: term {} was passed on by someone other than its holder", before.token);
+            self.term_released(request, before, next);
+        } else if let Some(before) = before.filter(|before| before.holder.is_some()) {
             self.term_expired(request, before, next, age_ms);
             world::count(if self.store_reports_time { Count::TakenByStoreClock } else { Count::TakenByWatching });
         }
-        let task_before = self.task_begun(request);
+        // A lease is passed on only to a caller that runs no task.
+        let task_before = if next.was_passed_on() { self.book(key).task } else { self.task_begun(request) };
         let terms = &mut self.book(&request.key).terms;
         let term = Term {
             process: request.sender,
@@ -81,6 +99,24 @@ impl Judge {
             job_started: false,
         };
         terms.insert(next.token, term);
+        if is_update {
+            require!(next.pending.is_none(), "an update was written before the pending commit was published");
+            self.term_ended(request, next, End::Released, next);
+        }
+    }
+
+    fn term_released(&mut self, request: &Request, before: &Record, next: &Record) {
+        let (key, token) = (&request.key, before.token);
+        if self.term(key, token).handles_due > 0 {
+            world::count(Count::PassedOnUncollected);
+        }
+        self.term_ended(
+            request,
+            before,
+            next.end_of(token).filter(|end| end.by_holder()).unwrap_or(End::Released),
+            next,
+        );
+        self.task_released(key, token);
     }
 
     fn term_expired(&mut self, request: &Request, before: &Record, next: &Record, age_ms: u64) {
@@ -91,7 +127,9 @@ impl Judge {
 
     fn term_ended(&mut self, request: &Request, before: &Record, end: End, next: &Record) {
         let (token, last_write) = (before.token, if end.by_holder() { &next.write } else { &before.write });
-        let entry = next.history.last().map(|past| (past.token, past.end, &past.last_write));
+        // An update that takes over ends two terms.
+        let entry = next.history.iter().rev().find(|past| past.token <= token || next.holder.is_some());
+        let entry = entry.map(|past| (past.token, past.end, &past.last_write));
         require!(entry == Some((token, end, last_write)), "term {token} ended as {end:?}; the history has {entry:?}");
         self.term(&request.key, token).end = Some(end);
     }
@@ -130,9 +168,7 @@ impl Judge {
                         world::count(Count::TtlShortened);
                     }
                 } else {
-                    let end = next.end_of(token).filter(|end| end.by_holder()).unwrap_or(End::Released);
-                    self.term_ended(request, before, end, next);
-                    self.task_released(key, token);
+                    self.term_released(request, before, next);
                 }
             }
         }

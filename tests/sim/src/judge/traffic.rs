@@ -22,6 +22,8 @@ struct Unsettled {
 pub(super) struct Traffic {
     /// Each body that was sent, by its write id.
     bodies: BTreeMap<String, Bytes>,
+    /// The call that first sent each.
+    first_senders: BTreeMap<String, u64>,
     /// By the request's number.
     parsed: BTreeMap<u64, Rc<Record>>,
     /// By call and key.
@@ -44,6 +46,9 @@ impl Judge {
         let Some(record) = self.traffic.parse(request) else { return };
         let first = self.traffic.bodies.entry(record.write.clone()).or_insert_with(|| request.body.clone());
         require!(*first == request.body, "two bodies share the write id {}", record.write);
+        if *self.traffic.first_senders.entry(record.write.clone()).or_insert(request.call) != request.call {
+            world::count(Count::UpdateInherited);
+        }
         let quoted = request.header("if-match").is_some_and(|etag| etag.starts_with('"'));
         let (number, base) = (request.number, request.condition.clone());
         let sent = Unsettled { record: record.clone(), number, base, quoted, refused: false, read_back: false };
@@ -84,6 +89,8 @@ impl Judge {
             _ if found.write == mine.write && sent.refused => Count::FoundOwnAfter412,
             _ if found.write == mine.write => Count::FoundOwn,
             _ if base.is_some_and(|base| base.write == found.write) => Count::FoundUnchanged,
+            None if mine.holder.is_none() && found.end_of(mine.token).is_none() => Count::UpdateFoundInLog,
+            None if landed() && (mine.holder.is_none() || mine.was_passed_on()) => Count::OverLanded,
             None if landed() => Count::AcquisitionOver,
             None => Count::RaceLost,
             _ if matches!(intent, Intent::Revoke { .. } | Intent::Forget | Intent::Resume) => Count::OperatorOvertaken,

@@ -31,6 +31,8 @@ pub(crate) struct Write {
     pub(super) has_value: bool,
     /// The call whose job produced it.
     pub(super) result_of: Option<u64>,
+    /// The update whose change produced it, and the value that the change was given.
+    pub(super) changed_by: Option<(u64, Option<Value>)>,
     pub(super) period: Option<u64>,
     pub(super) changes: Vec<Planned>,
     pub(super) told: Told,
@@ -87,14 +89,15 @@ impl Judge {
         let write = &mut self.writes[op];
         let in_term = before.is_some_and(|before| before.token == write.token && before.holder.is_some());
         require!(!write.applied, "P3: op {op} applied twice");
-        require!(in_term && next.token == write.token && request.key == write.key, "P2: op {op} applied out of term");
+        let token = next.token - u64::from(next.was_passed_on());
+        require!(in_term && token == write.token && request.key == write.key, "P2: op {op} applied out of term");
         require!(write.told != Told::Refused, "P3: op {op} applied after it was reported refused");
         write.applied = true;
         if write.told == Told::Unknown {
             world::count(Count::UnknownAppliedLater);
         }
         if write.result_of.is_some() {
-            require!(next.holder.is_none(), "result {op} was stored without a release");
+            require!(next.holder.is_none() || next.was_passed_on(), "result {op} was stored without a release");
             self.result_stored(op);
         }
     }

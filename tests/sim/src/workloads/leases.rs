@@ -1,6 +1,6 @@
 //! The ways of coming by a lease.
 
-use super::holder::Holder;
+use super::holder::{Holder, maybe_cancelled};
 use super::{Actor, ms};
 use crate::counts::Count;
 use crate::judge::{Intent, expect_named, judge, record_key};
@@ -29,7 +29,9 @@ impl Actor {
     pub(super) async fn acquire(&self, names: &[&str], options: AcquireOptions) -> Option<Holder<'_>> {
         let call = judge(|judge| judge.begin(Intent::Lease));
         world::note(|| format!("acquire {names:?}"));
-        let lease = self.leases.acquire_any(names, options).await.inspect_err(|error| refused(call, names, error));
+        let lease = maybe_cancelled(self.leases.acquire_any(names, options))
+            .await?
+            .inspect_err(|error| refused(call, names, error));
         lease.ok().map(|lease| Holder::new(self, lease))
     }
 

@@ -7,11 +7,12 @@ mod objects;
 mod operator;
 mod recovery;
 mod tasks;
+mod updates;
 
 pub(crate) use recovery::recover;
 
 use crate::world::{self, Process, StoreModel, one_in, pick, random, sleep};
-use bucket_lease::{Kind, Leases};
+use bucket_lease::{Kind, Leases, Limits};
 use futures_util::future::join_all;
 use std::cell::Cell;
 use std::rc::Rc;
@@ -22,6 +23,8 @@ enum Workload {
     Leases,
     /// Terms so short that a sleeper's leaves the history.
     Churn,
+    /// Many callers for each client.
+    Crowd,
     Election,
     Commits,
     Once,
@@ -48,7 +51,7 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub(crate) fn draw(rng: &mut fastrand::Rng, store: &StoreModel) -> Self {
-        let workload = match rng.u8(0..40) {
+        let workload = match rng.u8(0..46) {
             0..13 => Workload::Leases,
             13 => Workload::Churn,
             14..16 => Workload::Election,
@@ -56,12 +59,13 @@ impl Plan {
             25..30 => Workload::Once,
             30..33 => Workload::Every,
             33..36 => Workload::Refresh,
-            _ => Workload::Objects,
+            36..40 => Workload::Objects,
+            _ => Workload::Crowd,
         };
         let (shortest_ttl_ms, shortest_timeout_ms) = if store.one_write_a_second { (3000, 2500) } else { (1000, 300) };
         let several = matches!(workload, Workload::Leases | Workload::Once) && rng.u8(0..4) == 0;
         let requests = match workload {
-            Workload::Churn | Workload::Commits => rng.u64(40..=110),
+            Workload::Churn | Workload::Crowd | Workload::Commits => rng.u64(40..=110),
             _ => rng.u64(12..=45),
         };
         Self {
@@ -99,7 +103,8 @@ struct Actor {
 
 impl Actor {
     fn new(plan: &Rc<Plan>, process: Process) -> Self {
-        let client = process.client().timeout(ms(plan.timeout_ms)).check_store(one_in(3));
+        let limits = Limits::new().requests(pick(&[1, 3, 64, 64]));
+        let client = process.client_with(limits).timeout(ms(plan.timeout_ms)).check_store(one_in(3));
         Self { plan: plan.clone(), leases: client.build().expect("the settings are valid") }
     }
 
@@ -128,6 +133,8 @@ impl Actor {
         while !self.plan.is_over() {
             match self.plan.workload {
                 Workload::Churn => self.churn().await,
+                Workload::Crowd => self.join_crowd().await,
+                Workload::Leases | Workload::Commits | Workload::Refresh if one_in(8) => self.update().await,
                 Workload::Election => self.campaign().await,
                 Workload::Once => self.once().await,
                 Workload::Every => self.every().await,
@@ -136,7 +143,7 @@ impl Actor {
                 _ => self.take_lease().await,
             }
             match self.plan.workload {
-                Workload::Churn => sleep(random(1..=50)).await,
+                Workload::Churn | Workload::Crowd => sleep(random(1..=50)).await,
                 Workload::Objects => sleep(random(1..=300)).await,
                 _ => self.linger().await,
             }
@@ -163,7 +170,8 @@ fn keep_running<Work: Future<Output = ()> + 'static>(plan: &Rc<Plan>, tasks: u64
 
 pub(crate) fn start(plan: &Rc<Plan>) {
     for _ in 0..plan.processes {
-        keep_running(plan, pick(&[1, 1, 1, 2]), Actor::work);
+        let callers = if plan.workload == Workload::Crowd { random(2..=8) } else { pick(&[1, 1, 1, 2, 4]) };
+        keep_running(plan, callers, Actor::work);
     }
     if plan.meddler {
         keep_running(plan, 1, Actor::meddle);

@@ -1,5 +1,6 @@
 //! Callers of `once`, `every` and `refresh`.
 
+use super::holder::maybe_cancelled;
 use super::{Actor, ms};
 use crate::counts::Count;
 use crate::judge::{Intent, TaskRules, Told, Value, expect_named, judge, record_key, require};
@@ -85,7 +86,8 @@ impl Actor {
             options = options.fingerprint(fingerprint.to_string());
         }
         let task = TaskCall::begin(self, name, rules);
-        match self.leases.once(name, options, |run| task.job(run)).await {
+        let Some(outcome) = maybe_cancelled(self.leases.once(name, options, |run| task.job(run))).await else { return };
+        match outcome {
             Ok(once) => {
                 require!(once.ran == task.produced.get().is_some(), "once: `ran` is wrong");
                 task.returned(once.result);
@@ -124,7 +126,9 @@ impl Actor {
             Ok(new)
         };
         let fresh = |value: &Value| value.generation >= wanted;
-        match self.leases.refresh(name, options.after_crash(after_crash(rules)), fresh, job).await {
+        let refresh = self.leases.refresh(name, options.after_crash(after_crash(rules)), fresh, job);
+        let Some(outcome) = maybe_cancelled(refresh).await else { return };
+        match outcome {
             Ok(value) => task.returned(value),
             Err(error) => task.failed(error),
         }

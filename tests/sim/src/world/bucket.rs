@@ -110,6 +110,16 @@ impl World {
 
     fn get(&mut self, request: &Request) -> Response {
         let Some(object) = self.bucket.objects.get(&request.key) else { return Response::error(404, "NoSuchKey") };
+        if request.header("if-none-match").is_some_and(|etag| etag.trim_matches('"') == object.etag) {
+            self.counts.note(Count::NotModified);
+            let response = Response::new(304, Bytes::new()).with("etag", format!("\"{}\"", object.etag));
+            // HTTP lets a 304 leave this out.
+            return if self.rng.bool() {
+                response.with("last-modified", object.last_modified.clone())
+            } else {
+                response
+            };
+        }
         let mut response = match request.header("range") {
             Some(_) if object.body.is_empty() => return Response::error(416, "InvalidRange"),
             Some(_) => Response::new(206, object.body.slice(..1)),

@@ -56,7 +56,7 @@ impl Request {
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         let parameter = |name| query.split('&').find_map(|pair| pair.strip_prefix(name)).map(decoded);
         let condition = http.headers.iter().find_map(|(name, value)| match name.as_str() {
-            "if-none-match" | "cf-copy-destination-if-none-match" => Some(Condition::Absent),
+            "if-none-match" | "cf-copy-destination-if-none-match" if http.method != "GET" => Some(Condition::Absent),
             "if-match" | "cf-copy-destination-if-match" => Some(Condition::Matches(value.trim_matches('"').to_owned())),
             _ => None,
         });

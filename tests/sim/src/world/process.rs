@@ -1,7 +1,7 @@
 //! A process: its clocks, and its client.
 
 use super::{EPOCH_MS, World, with};
-use bucket_lease::{BoxFuture, Credentials, Host, Leases, LeasesBuilder, S3};
+use bucket_lease::{BoxFuture, Credentials, Host, Leases, LeasesBuilder, Limits, S3};
 
 /// A clock that keeps true time runs at this rate.
 pub(super) const TRUE_RATE: u64 = 10_000;
@@ -96,11 +96,16 @@ impl Process {
 
     /// A client on this process's clocks, whose requests go to the simulated bucket.
     pub fn client(self) -> LeasesBuilder {
+        self.client_with(Limits::new())
+    }
+
+    pub fn client_with(self, limits: Limits) -> LeasesBuilder {
         let store = S3::new(super::http::BUCKET)
             .endpoint(with(|world| world.setup.store.endpoint))
             .credentials(Credentials::new("simulated", "simulated"))
             .transport(self)
-            .build();
+            .build()
+            .and_then(|store| store.limits(limits));
         Leases::builder(store.expect("the model's endpoint is valid")).host(self).label(self.label())
     }
 
