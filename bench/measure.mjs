@@ -2,6 +2,8 @@
 import { spawnNode } from "../tests/support/children.mjs";
 
 export const LATENCY_MS = 20;
+/** How long a contended lease is held. */
+export const WORK_MS = 50;
 /** As many as a commit keeps in flight. */
 export const CONCURRENCY = 16;
 
@@ -17,6 +19,10 @@ export const range = (length) => Array.from({ length }, (_, index) => index);
 export const mean = (samples) => samples.reduce((sum, sample) => sum + sample, 0) / samples.length;
 export const times = (ratio) => `${ratio.toFixed(2)}×`;
 export const percent = (share) => `${Math.round(share * 100)}%`;
+
+export function failuresOf(codes) {
+  return codes.length === 0 ? "none failed" : `${codes.length} failed (${[...new Set(codes)].join(", ")})`;
+}
 
 export function median(samples) {
   const sorted = samples.toSorted((a, b) => a - b);

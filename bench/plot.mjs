@@ -1,14 +1,15 @@
 // The results as one SVG: a panel of bars for each comparison, and two for contention.
 export const LOCK_NAMES = {
-  "bucket-lease": "bucket-lease",
+  "bucket-lease": "bucket-lease, fetch",
+  "bucket-lease-node": "bucket-lease, node:http",
   bare: "Two bare PUTs",
   aws4fetch: "aws4fetch lock",
   sdk: "SDK lock",
   verrou: "Verrou on Redis",
 };
 const STORES = { s3: "Requests per acquisition", r2: "The same at one write a second" };
-const [PANEL_WIDTH, PANEL_HEIGHT, COLUMNS] = [400, 165, 2];
-const [LABEL_WIDTH, LONGEST_BAR, ROW_HEIGHT] = [125, 200, 24];
+const [PANEL_WIDTH, PANEL_HEIGHT, COLUMNS] = [430, 189, 2];
+const [LABEL_WIDTH, LONGEST_BAR, ROW_HEIGHT] = [165, 200, 24];
 const [OURS, THEIRS] = ["#0b62c4", "#9aa4af"];
 
 function panel({ title, bars }, index) {
@@ -30,7 +31,7 @@ export function plot(comparisons, curves) {
   const lockBar = ([lock, value]) => ({
     label: LOCK_NAMES[lock],
     value,
-    colour: lock === "bucket-lease" ? OURS : THEIRS,
+    colour: lock.startsWith("bucket-lease") ? OURS : THEIRS,
   });
   const crowdBar = ({ waiters, requests }) => ({ label: `${waiters} waiters`, value: requests, colour: OURS });
   const panels = [

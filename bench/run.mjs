@@ -2,13 +2,20 @@
 import { writeFile } from "node:fs/promises";
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { LOCK_NAMES, plot } from "./plot.mjs";
+import { keys, refresh, turns, verrou } from "./rows/callers.mjs";
 import { simulated, takeover, waiters } from "./rows/contention.mjs";
 import { cpu, latency, requests } from "./rows/cycles.mjs";
 import { commit, leases, memory } from "./rows/scale.mjs";
 import { cold, size } from "./rows/start.mjs";
+import { starvation } from "./rows/starvation.mjs";
+import { counters, throttled, updates } from "./rows/updates.mjs";
 import { stopServers } from "./servers.mjs";
 
-const ROWS = { requests, latency, cpu, cold, size, waiters, takeover, simulated, leases, memory, commit };
+const ROWS = {
+  ...{ requests, latency, cpu, cold, size },
+  ...{ updates, counters, throttled, turns, verrou, refresh, starvation, keys },
+  ...{ waiters, takeover, simulated, leases, memory, commit },
+};
 const PLOT = "target/bench/performance.svg";
 
 function printTable(head, rows) {
@@ -36,9 +43,13 @@ try {
 }
 
 printTable(
-  ["Measure", "Target", "Measured", "Result"],
-  results.map(({ measure, target, measured, met }) => [measure, target, measured, met ? "met" : "**missed**"]),
+  ["Measure", "Measured"],
+  results.map(({ measure, measured }) => [measure, measured]),
 );
+// The alternatives' rows have no target.
+const missed = results.filter(({ target, met }) => target && !met);
+console.log(missed.length === 0 ? "\nNo target was missed." : "\nThese miss their targets:\n");
+for (const { measure, target } of missed) console.log(`- ${measure}. Target: ${target}.`);
 const comparisons = results.flatMap(({ comparison }) => comparison ?? []);
 if (comparisons.length > 0) {
   const cells = (lock) => comparisons.map(({ ms }) => ms[lock]?.toPrecision(3) ?? "–");

@@ -9,10 +9,12 @@ const stops = [];
 let minio;
 let redis;
 
+export const atStop = (stop) => void stops.push(stop);
+
 export async function newBucket() {
   if (!minio) {
     minio = await startMinio();
-    stops.push(() => minio.stop());
+    atStop(() => minio.stop());
   }
   return minio.newBucket();
 }
@@ -20,18 +22,18 @@ export async function newBucket() {
 /** A new bucket behind a proxy that logs each request, and holds it for `delay` ms. */
 export async function newProxiedBucket(delay = 0) {
   const proxy = await startProxy(await newBucket());
-  stops.push(() => proxy.stop());
+  atStop(() => proxy.stop());
   if (delay > 0) proxy.rule({ delay });
   return proxy;
 }
 
-async function redisAddress() {
+export async function redisAddress() {
   if (!redis) {
     const [port] = await freePorts(1);
     const server = spawnProgram(null, "redis-server", {
       args: ["--bind", "127.0.0.1", "--port", String(port), "--save", ""],
     });
-    stops.push(() => server.kill());
+    atStop(() => server.kill());
     await until("Redis to start", () => server.output.stdout.includes("Ready to accept connections"));
     redis = { host: "127.0.0.1", port };
   }

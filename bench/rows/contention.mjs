@@ -1,12 +1,10 @@
 // Many clients and one lease: on MinIO in real time, and in the simulator (contention.rs) on virtual time.
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { Leases, s3 } from "../../dist/index.js";
 import { sleep } from "../../tests/support/wait.mjs";
-import { LATENCY_MS, mean, median, percent, range, timed } from "../measure.mjs";
-import { newProxiedBucket } from "../servers.mjs";
+import { mean, percent, range, timed, WORK_MS } from "../measure.mjs";
+import { newSlowBucket } from "../slow.mjs";
 
-const WORK_MS = 50;
 const TTL_MS = 2_000;
 const TAKEOVER_MARGIN_MS = 1_200;
 const CROWDS = [
@@ -18,8 +16,6 @@ const CARGO = "run --locked --quiet --profile sim --package bucket-lease-sim --e
 
 const list = (items, show) => items.map(show).join(", ");
 const requestsOf = (results) => `${list(results, ({ requests }) => requests.toPrecision(3))} requests`;
-// As on AWS and R2, where the store check does not run.
-const newClient = (proxy, label) => new Leases({ store: s3(proxy.options), checkStore: false, label });
 
 function crowdRow(measure, results) {
   const shares = (items) => `work running ${list(items, ({ working }) => percent(working))}`;
@@ -54,7 +50,7 @@ export async function simulated() {
       curves: lines.filter((line) => line.store),
     },
     {
-      measure: "The same at one write a second per key, simulated",
+      measure: "2, 32 and 256 waiters at one write a second per key, simulated",
       target: `≤ ${list(CROWDS, ({ throttledRequests }) => throttledRequests)} requests`,
       measured: requestsOf(on("r2")),
       met: on("r2").every(({ requests }, at) => requests <= CROWDS[at].throttledRequests),
@@ -63,43 +59,31 @@ export async function simulated() {
   ];
 }
 
-/** A store whose writes take LATENCY_MS in all, counting MinIO's own time and the proxy's. */
-async function newSlowBucket() {
-  const proxy = await newProxiedBucket(LATENCY_MS);
-  const lease = await newClient(proxy).acquire("calibration");
-  const samples = [];
-  for (const _ of range(40)) samples.push(await timed(() => lease.renew()));
-  await lease.release();
-  const ownMs = median(samples) - LATENCY_MS;
-  proxy.clearRules();
-  proxy.rule({ delay: Math.max(0, Math.round(LATENCY_MS - ownMs)) });
-  return proxy;
-}
-
 export async function waiters() {
-  const proxy = await newSlowBucket();
+  const bucket = await newSlowBucket();
   const results = [];
   for (const { waiters, runs } of CROWDS) {
     const shares = [];
-    proxy.clearLog();
-    for (const run of range(runs)) {
-      const clients = range(waiters).map(() => newClient(proxy));
-      const turn = (leases) => leases.withLease(`crowd-${waiters}-${run}`, { wait: "10m" }, () => sleep(WORK_MS));
-      shares.push((waiters * WORK_MS) / (await timed(() => Promise.all(clients.map(turn)))));
-    }
-    results.push({ requests: proxy.log.length / runs / waiters, working: mean(shares) });
+    const { requests } = await bucket.counting(async () => {
+      for (const run of range(runs)) {
+        const clients = range(waiters).map(() => bucket.newClient());
+        const turn = (leases) => leases.withLease(`crowd-${waiters}-${run}`, { wait: "10m" }, () => sleep(WORK_MS));
+        shares.push((waiters * WORK_MS) / (await timed(() => Promise.all(clients.map(turn)))));
+      }
+    });
+    results.push({ requests: requests / runs / waiters, working: mean(shares) });
   }
   return crowdRow("2, 32 and 256 waiters each acquiring once, on MinIO", results);
 }
 
 export async function takeover() {
-  const proxy = await newSlowBucket();
+  const bucket = await newSlowBucket();
   async function replace(run) {
     // Spread over a second, since the store's dates are in whole seconds.
     await sleep(run * 50);
     const name = `dead-${run}`;
-    const lease = await newClient(proxy).acquire(name, { ttl: TTL_MS, autoRenew: false });
-    const taken = newClient(proxy).withLease(name, { wait: "1m" }, () => performance.now());
+    const lease = await bucket.newClient().acquire(name, { ttl: TTL_MS, autoRenew: false });
+    const taken = bucket.newClient().withLease(name, { wait: "1m" }, () => performance.now());
     let lastWrite;
     // Long enough for the waiter to have slowed to its longest interval.
     for (const _ of range(6)) {

@@ -37,7 +37,7 @@ export async function leases() {
   return {
     measure: "1,000 and 10,000 leases held by one client",
     target: `time per lease flat (≤ ${MAX_GROWTH}×)`,
-    measured: `${few.toFixed(2)} and ${many.toFixed(2)} ms`,
+    measured: `${few.toFixed(2)} and ${many.toFixed(2)} ms a lease`,
     met: many <= few * MAX_GROWTH,
   };
 }
@@ -78,11 +78,11 @@ export async function commit() {
     {
       measure: "A commit of 1,000 objects of 1 KiB",
       target: "≤ 5.5 requests an object",
-      measured: perObject.toFixed(2),
+      measured: `${perObject.toFixed(2)} requests an object`,
       met: perObject <= 5.5,
     },
     {
-      measure: "The same",
+      measure: "The time of that commit, against plain PUTs",
       target: `≤ 4× the time of plain PUTs, ${CONCURRENCY} at once`,
       measured: `${times(ms.commit / ms.plain)}: ${seconds("commit")} s against ${seconds("plain")} s`,
       met: ms.commit <= 4 * ms.plain,
