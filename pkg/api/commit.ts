@@ -10,7 +10,7 @@ import type { Holding } from "./holding.js";
 export async function commit(holding: Holding, ...[changes, given]: Parameters<Lease["commit"]>): Promise<void> {
   const { value, onProgress } = options("commit", given, "value onProgress");
   optional("onProgress", onProgress, "function");
-  const edit = newValueIfGiven(value);
+  const edit = newValueIfGiven(value, holding.inherited);
   const iterator = iterate(changes);
   let exhausted = false;
   let waiting = false;

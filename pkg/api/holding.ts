@@ -8,6 +8,8 @@ const RETRY_MS = 100;
 
 export class Holding {
   view: HandleView;
+  /** The value's text when the lease was won: the only one that another language can have written. */
+  readonly inherited: string | null;
   readonly #client: Client;
   readonly #callerSignal: AbortSignal | undefined;
   /** Whether its timer keeps the process running, as it must while guarded work waits on nothing else. */
@@ -21,6 +23,7 @@ export class Holding {
   constructor(client: Client, view: HandleView, signal: AbortSignal | undefined, scoped: boolean) {
     this.#client = client;
     this.view = view;
+    this.inherited = view.value;
     this.#callerSignal = signal;
     this.#scoped = scoped;
     this.#update(view);

@@ -47,7 +47,7 @@ export class HeldLease<V> implements Lease<V> {
   }
 
   async setValue(value: unknown): Promise<void> {
-    await this.#holding.write({ setValue: newValue("value", value) });
+    await this.#holding.write({ setValue: newValue("value", value, this.#holding.inherited) });
     // Its reader may have changed the old object, even if the text is the same.
     this.#parsed = undefined;
   }
@@ -58,7 +58,10 @@ export class HeldLease<V> implements Lease<V> {
 
   async release(given?: Parameters<Lease["release"]>[0]): Promise<boolean> {
     const { value, failed } = options("release", given, "value failed");
-    const release = { failed: optional("failed", failed, "boolean") ?? false, value: newValueIfGiven(value) };
+    const release = {
+      failed: optional("failed", failed, "boolean") ?? false,
+      value: newValueIfGiven(value, this.#holding.inherited),
+    };
     return (await this.#holding.write<"changed">({ release })).changed;
   }
 

@@ -21,7 +21,7 @@ async function perform<R>(holding: Holding, job: (run: Run) => R | Promise<R>): 
   }
   let finish: JobOutcome;
   try {
-    finish = { returned: newValue("result", result) };
+    finish = { returned: newValue("result", result, holding.inherited) };
   } catch (error) {
     finish = { unstorable: error instanceof LeaseError ? error.message : "Reading it threw an error." };
   }

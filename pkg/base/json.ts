@@ -1,4 +1,5 @@
 import { invalid, quoted } from "./errors.js";
+import { roundedNumbers } from "./numbers.js";
 
 const MAX_BYTES = 256 * 1024;
 /** Below the depth that Rust readers of the same record accept. A cycle ends here too. */
@@ -7,14 +8,18 @@ const MAX_DEPTH = 100;
 /**
  * A copy of `value` that JSON carries unchanged, or INVALID. A property that is undefined is left out, as it reads back
  * the same. Messages name the place and the type, never the content.
+ *
+ * `stored` is the text that `value` may have been made from. A number that was rounded in parsing it is refused.
  */
-export function exactJson(what: string, value: unknown): unknown {
+export function exactJson(what: string, value: unknown, stored?: string | null): unknown {
+  const rounded = roundedNumbers(stored);
   let leastBytes = 0;
   const path: (string | number)[] = [];
 
+  const place = () => (path.length > 0 ? ` at ${quoted(path.slice(0, 8).join("."))}` : "");
+
   function refuse(problem: string): never {
-    const place = path.length > 0 ? ` at ${quoted(path.slice(0, 8).join("."))}` : "";
-    throw invalid(`The ${what} is not JSON: it has ${problem}${place}. Convert it to plain data first.`);
+    throw invalid(`The ${what} is not JSON: it has ${problem}${place()}. Convert it to plain data first.`);
   }
 
   function child(key: string | number, part: unknown): unknown {
@@ -33,6 +38,12 @@ export function exactJson(what: string, value: unknown): unknown {
       );
     }
     if (part === null || typeof part === "string" || typeof part === "boolean") return part;
+    if (typeof part === "number" && rounded.has(part)) {
+      throw invalid(
+        `The ${what} has a number${place()} that JavaScript rounded when it read the stored value, and writing it ` +
+          "back would change it. Have the program that stored it use a string, or leave it out.",
+      );
+    }
     if (typeof part === "number") return Number.isFinite(part) ? part : refuse(`${part}`);
     if (typeof part !== "object") return refuse(part === undefined ? "undefined" : `a ${typeof part}`);
     if (Array.isArray(part)) return Array.from(part, (item, index) => child(index, item));
@@ -49,12 +60,13 @@ export function exactJson(what: string, value: unknown): unknown {
   return value === undefined ? value : copy(value);
 }
 
-/** A value as the core takes it. Undefined removes the stored one. */
-export function newValue(what: string, value: unknown): "remove" | { set: unknown } {
-  return value === undefined ? "remove" : { set: exactJson(what, value) };
+/** A value as the core takes it. Undefined removes the stored one, whose text is `stored`. */
+export function newValue(what: string, value: unknown, stored: string | null): "remove" | { set: unknown } {
+  return value === undefined ? "remove" : { set: exactJson(what, value, stored) };
 }
 
-export const newValueIfGiven = (value: unknown) => (value === undefined ? ("keep" as const) : newValue("value", value));
+export const newValueIfGiven = (value: unknown, stored: string | null) =>
+  value === undefined ? ("keep" as const) : newValue("value", value, stored);
 
 export function parseJson<T>(text: string | null | undefined): T | undefined {
   return text ? JSON.parse(text) : undefined;

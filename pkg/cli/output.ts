@@ -1,5 +1,6 @@
 // Everything that reaches the terminal goes through here, since names, labels and values are other people's text.
 import { writeSync } from "node:fs";
+import { toJson } from "./exact.js";
 
 export const WIDTH = 100;
 
@@ -22,7 +23,7 @@ export function print(...lines: string[]): void {
 
 /** The escapes are JSON's own, so a parser gets the original text back. */
 export function printJson(value: unknown): void {
-  print(...JSON.stringify(value, null, 2).split("\n"));
+  print(...toJson(value, 2).split("\n"));
 }
 
 /** Not through `process.stderr`, which can make a pipe that the command of `run` shares non-blocking. */

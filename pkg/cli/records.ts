@@ -2,6 +2,7 @@
 import type { Kind, LeaseStatus, Leases } from "bucket-lease";
 import { Command, Option } from "commander";
 import { connect, type SharedFlags } from "./connection.js";
+import { exactly, toJson } from "./exact.js";
 import { EXIT, usageError } from "./exit.js";
 import { integerOption } from "./options.js";
 import { print, printJson, quote, table } from "./output.js";
@@ -25,7 +26,7 @@ function timeLeft({ state, holder }: LeaseStatus): string {
 }
 
 function truncatedJson(value: unknown): string | undefined {
-  const text: string | undefined = JSON.stringify(value);
+  const text: string | undefined = toJson(value);
   return text && text.length > MAX_JSON_CHARS ? `${text.slice(0, MAX_JSON_CHARS)}… (--json shows all)` : text;
 }
 
@@ -59,7 +60,7 @@ async function listAll(records: AsyncIterable<LeaseStatus>, json: boolean | unde
     // Printed as they come, since each may hold a large value.
     let opening = "[";
     for await (const record of records) {
-      print(`${opening}${JSON.stringify(record)}`);
+      print(`${opening}${toJson(exactly(record))}`);
       opening = ",";
     }
     return print(opening === "[" ? "[]" : "]");
@@ -86,8 +87,8 @@ export const status = new Command("status")
       return listAll(leases.list({ kind, startsWith }), flags.json, `No ${kind} records found in ${place}.`);
     }
     const record = await leases.inspect(name, { kind });
-    if (flags.json) printJson(record);
-    else if (record) print(...describe(record));
+    if (flags.json) printJson(record && exactly(record));
+    else if (record) print(...describe(exactly(record)));
     else print(`There is no ${kind} record ${quote(name)} in ${place}.${await otherKindHint(leases, name, kind)}`);
     if (!record) process.exitCode = EXIT.no;
   });

@@ -1,0 +1,21 @@
+// Printing stored JSON with the digits that it has. Node 20 lacks JSON.rawJSON, so long numbers travel as marked strings.
+import type { LeaseStatus } from "bucket-lease";
+import { replaceRounded, STORED_TEXT } from "../base/numbers.js";
+
+/** Random, so that no stored string has it. */
+const MARK = crypto.randomUUID();
+const MARKED = new RegExp(`"${MARK}([^"]+)"`, "g");
+
+function marked(owner: object): unknown {
+  const text = (owner as { [STORED_TEXT]?: string | null })[STORED_TEXT];
+  return text ? JSON.parse(replaceRounded(text, (digits) => `"${MARK}${digits}"`)) : undefined;
+}
+
+/** A copy whose value and `info` are fit only for `toJson`. */
+export function exactly(status: LeaseStatus): LeaseStatus {
+  const holder = status.holder && { ...status.holder, info: marked(status.holder) };
+  return { ...status, holder, value: marked(status) } as LeaseStatus;
+}
+
+export const toJson = (value: unknown, indent?: number): string =>
+  JSON.stringify(value, null, indent)?.replace(MARKED, "$1");
