@@ -38,6 +38,8 @@ pub use api::{
 };
 pub use backends::http::transport::{HttpRequest, HttpResponse, Transport};
 pub use backends::memory::MemoryStore;
+#[cfg(any(test, feature = "aws-credentials"))]
+pub use backends::s3::AwsCredentials;
 pub use backends::s3::{Addressing, Credentials, CredentialsProvider, S3};
 pub use base::error::{Error, ErrorCode, Result};
 pub use base::event::{Event, EventKind};

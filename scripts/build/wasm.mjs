@@ -8,7 +8,8 @@ import { publish, SCRATCH, unlessCurrent } from "./files.mjs";
 const OUTPUT = "dist/bucket_lease.wasm";
 /** What pkg/ imports as "#core". tsconfig.json names this directory too. */
 export const GLUE = join(SCRATCH, "glue");
-const CARGO = "rustc --lib --crate-type cdylib --profile wasm --target wasm32-unknown-unknown --features js";
+const CARGO =
+  "rustc --lib --crate-type cdylib --profile wasm --target wasm32-unknown-unknown --no-default-features --features js";
 // What rustc emits by default.
 const FEATURES = "bulk-memory multivalue mutable-globals nontrapping-float-to-int reference-types sign-ext";
 const OPTIMIZE = ["-Oz", ...FEATURES.split(" ").map((feature) => `--enable-${feature}`)];

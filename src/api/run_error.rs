@@ -25,6 +25,17 @@ impl<R, E> RunError<R, E> {
         }
     }
 
+    /// Either error as your own type, so that `.map_err(RunError::flatten)?` keeps its sources. Any result is dropped.
+    pub fn flatten(self) -> E
+    where
+        E: From<Error>,
+    {
+        match self {
+            Self::Job(error) => error,
+            Self::Lease { error, .. } => error.into(),
+        }
+    }
+
     /// Keeps `result` for the caller if `recorded` is an error.
     pub(super) fn keeping(result: R, recorded: Result<(), Error>) -> Result<R, Self> {
         match recorded {
@@ -65,4 +76,9 @@ impl<R, E: fmt::Display> fmt::Display for RunError<R, E> {
     }
 }
 
-impl<R, E: fmt::Debug + fmt::Display> std::error::Error for RunError<R, E> {}
+/// `E` need not be an error, so only the lease's error has sources here. [`RunError::flatten`] keeps those of both.
+impl<R, E: fmt::Debug + fmt::Display> std::error::Error for RunError<R, E> {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.lease_error()?.source()
+    }
+}

@@ -3,7 +3,7 @@
 use super::json::Json;
 
 /// Who holds a lease.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 #[non_exhaustive]
 pub struct Holder {
     /// The label that the holder's client was built with.
@@ -12,5 +12,6 @@ pub struct Holder {
     pub acquired_at_ms: u64,
     /// What is left of the ttl, to about a second. `None` if the store reports no time.
     pub remaining_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) info: Option<Json>,
 }

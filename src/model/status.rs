@@ -76,7 +76,9 @@ pub enum LeaseState {
 }
 
 /// A lease, as one read found it.
-#[derive(Clone, Debug)]
+///
+/// With serde_json it serializes whole, with the value and the holder's `info` exactly as they are stored.
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct LeaseStatus {
     /// The lease's name.
@@ -91,6 +93,7 @@ pub struct LeaseStatus {
     pub publishing: bool,
     /// Recent terms, oldest first.
     pub history: Vec<PastTerm>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) value: Option<Json>,
 }
 

@@ -7,6 +7,7 @@ mod commits;
 mod election;
 mod expiry;
 mod fixtures;
+mod habits;
 mod handles;
 mod objects;
 mod records;

@@ -1,5 +1,6 @@
 //! The S3 store against a scripted transport and a fixed clock.
 
+mod aws_credentials;
 mod cures;
 mod listings;
 mod properties;
