@@ -12,6 +12,8 @@ export async function commit(holding: Holding, ...[changes, given]: Parameters<L
   optional("onProgress", onProgress, "function");
   const edit = newValueIfGiven(value, holding.inherited);
   const iterator = iterate(changes);
+  // Told to the core, so that it can refuse too many before it uploads any.
+  let left = Array.isArray(changes) ? changes.length : changes instanceof Set ? changes.size : 0;
   let exhausted = false;
   let waiting = false;
 
@@ -21,7 +23,7 @@ export async function commit(holding: Holding, ...[changes, given]: Parameters<L
     const next = await iterator.next();
     waiting = false;
     exhausted = next.done === true;
-    return exhausted ? { answer: "done" } : describe(next.value);
+    return exhausted ? { answer: "done" } : describe(next.value, Math.max(0, --left));
   }
 
   const progressOf = (phase: "stage" | "publish") => (done: number) => onProgress?.({ phase, done });
@@ -48,16 +50,16 @@ function iterate(changes: Iterable<Change> | AsyncIterable<Change>): Iterator<Ch
   throw invalid("`commit` takes an array or another iterable of changes, such as [{ key, body }].");
 }
 
-async function describe(change: Change): Promise<Reply> {
+async function describe(change: Change, toFollow: number): Promise<Reply> {
   type Loose = ObjectHeaders & { key: string; body?: Body; last?: boolean | undefined; delete?: boolean };
   if (change instanceof Promise) throw invalid("A change is a promise. Await it, or pass an async generator.");
   const known = `key body last delete ${HEADER_NAMES}`;
   const { key, body, last, delete: deletion, ...rest } = options<Loose>("A change", change, known);
   required("key", key, "string");
   if (!optional("delete", deletion, "boolean")) {
-    const put = { key, last: optional("last", last, "boolean"), headers: headers(rest) };
+    const put = { key, last: optional("last", last, "boolean"), headers: headers(rest), toFollow };
     return { answer: { change: put }, bytes: await bytes(body as Body), keep: true };
   }
   if (body !== undefined) throw invalid("A change has both `delete` and a `body`. Give one of them.");
-  return { answer: { change: { key } } };
+  return { answer: { change: { key, toFollow } } };
 }

@@ -28,7 +28,8 @@ function fromEnvironment(): Reply {
   }
   if (variables.accessKeyId && variables.secretAccessKey) return { answer: { credentials: variables } };
   const failure =
-    "There are no credentials. Pass `credentials` to s3(), or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.";
+    "There are no credentials. Pass `credentials` to s3(), or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. " +
+    "Lambda with SnapStart, containers and EC2 set no such variables: there, pass a provider from the AWS SDK.";
   return failed("INVALID", failure);
 }
 

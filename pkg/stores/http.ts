@@ -1,5 +1,6 @@
 // One signed request through `fetch`, with what each runtime needs to send it as it is.
-import { type Bytes, type EffectOf, failed, type Reply } from "../driver/backend.js";
+import type { Bytes, EffectOf, Reply } from "../driver/backend.js";
+import { unanswered } from "./failures.js";
 
 const MAX_REASON_LENGTH = 32 * 1024;
 
@@ -26,7 +27,7 @@ export async function send(
     onCancel(() => controller.abort());
     const headers = Object.fromEntries(request.headers);
     const init: RequestInit = { method, headers, redirect: "manual", signal: controller.signal };
-    if (method === "GET" && supports("no-store", url)) init.cache = "no-store";
+    if ((method === "GET" || method === "HEAD") && supports("no-store", url)) init.cache = "no-store";
     // Some settings make Next.js cache even a no-store read. It leaves alone what is marked as its own.
     if ("__nextPatched" in fetch) Object.assign(init, { next: { internal: true } });
     if (method === "PUT") init.body = body;
@@ -50,7 +51,8 @@ export async function send(
     const bytes = short ? new Uint8Array(await response.arrayBuffer()) : await readUpTo(response, limit);
     return { answer, bytes, keep: response.ok && bodyUse === "passedOn" };
   } catch (error) {
-    return failed("UNAVAILABLE", explain(error));
+    const { code, cause } = (error ?? {}) as { code?: unknown; cause?: { code?: unknown } };
+    return unanswered(explain(error), [code, cause?.code].filter((each) => typeof each === "string").join(" "));
   }
 }
 
@@ -80,10 +82,11 @@ function explain(error: unknown): string {
   if (!(error instanceof Error)) return "fetch failed";
   const cause = error.cause as { code?: unknown; message?: unknown } | undefined;
   const detail = cause?.message || cause?.code;
-  const why = `${error.message}${detail ? ` (${detail})` : ""}`;
+  const why = `${error.message}${detail ? ` (${String(detail).trim()})` : ""}`;
   if (why.length > MAX_REASON_LENGTH) return "fetch failed";
   // A browser tells a script nothing about a request that it blocked.
-  const inBrowser = "document" in globalThis || "importScripts" in globalThis;
+  // Under jsdom, Node has a `document` too.
+  const inBrowser = ("document" in globalThis || "importScripts" in globalThis) && !globalThis.process?.versions?.node;
   if (!inBrowser || !(error instanceof TypeError)) return why;
   return `${why}. If the store is up, its bucket lacks a CORS rule for this page: \`npx bucket-lease cors\` prints one`;
 }

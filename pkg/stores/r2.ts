@@ -1,7 +1,9 @@
 import type { Answer, ErrorCode } from "#core";
+import { oneOf, options } from "../base/arguments.js";
 import { invalid, quoted } from "../base/errors.js";
 import type { ObjectHeaders, Store } from "../base/types.js";
 import { asStore, type Bytes, failed, type Reply, type StoreEffect } from "../driver/backend.js";
+import { unanswered } from "./failures.js";
 
 interface R2Object {
   key: string;
@@ -35,26 +37,42 @@ const FAULTS: Record<string, "preconditionFailed" | "throttled" | [ErrorCode, ad
   10069: ["DENIED", "Keep this key out of the bucket's lock rules."],
 };
 
+/** What the core allows for a store's servers to disagree by. */
+const CLOCK_TOLERANCE_MS = 500;
+
+/** The bindings whose dates have contradicted this clock. By binding, since a store is often made for each request. */
+const outOfStep = new WeakSet<Binding>();
+
 /** A bucket bound to a Worker, which needs no keys. */
-// biome-ignore lint/complexity/noBannedTypes: fits R2Bucket without depending on Cloudflare's types
-export function r2(binding: Record<(typeof METHODS)[number], Function>): Store {
+export function r2(
+  // biome-ignore lint/complexity/noBannedTypes: fits R2Bucket without depending on Cloudflare's types
+  binding: Record<(typeof METHODS)[number], Function>,
+  settings?: {
+    /**
+     * "watch" takes a lease over only after seeing it unchanged for a whole ttl. Use it where the Worker's clock is not
+     * Cloudflare's, as with a remote binding in local development. The default, "clock", also goes by the record's age.
+     */
+    expiry?: "clock" | "watch" | undefined;
+  },
+): Store {
   if (METHODS.some((method) => typeof binding?.[method] !== "function")) {
     throw invalid("r2() needs an R2 binding, such as env.BUCKET. Check `r2_buckets` in the Wrangler config.");
   }
+  const watching = oneOf("expiry", options("r2", settings, "expiry").expiry, ["clock", "watch"]) === "watch";
   return asStore(
-    { settings: "r2", perform: (effect, body) => act(binding as Binding, effect, body).catch(classify) },
+    { settings: "r2", perform: (effect, body) => act(binding as Binding, watching, effect, body).catch(classify) },
     {},
   );
 }
 
-async function act(bucket: Binding, effect: StoreEffect, body: Bytes): Promise<Reply> {
+async function act(bucket: Binding, watching: boolean, effect: StoreEffect, body: Bytes): Promise<Reply> {
   switch (effect.kind) {
     case "head":
-      return { answer: describe(await bucket.head(effect.key)) };
+      return { answer: describe(bucket, watching, await bucket.head(effect.key)) };
     case "get": {
       const object = await bucket.get(effect.key);
       // Before the body, or a slow download would make the record look older than it was.
-      const answer = describe(object);
+      const answer = describe(bucket, watching, object);
       if (!object) return { answer };
       if (object.size <= effect.limit)
         return { answer, bytes: new Uint8Array(await object.arrayBuffer()), keep: effect.keep };
@@ -65,7 +83,9 @@ async function act(bucket: Binding, effect: StoreEffect, body: Bytes): Promise<R
       const { key, ifAbsent, ifVersion } = effect;
       const { metadata: customMetadata, ...httpMetadata } = effect.headers;
       const onlyIf = ifAbsent ? { etagDoesNotMatch: "*" } : ifVersion ? { etagMatches: ifVersion } : undefined;
+      const sent = Date.now();
       const object = await bucket.put(key, body, { onlyIf, httpMetadata, customMetadata });
+      if (object) compareClocks(bucket, sent, Number(object.uploaded));
       return { answer: object ? { store: { version: object.etag } } : "preconditionFailed" };
     }
     case "delete":
@@ -85,17 +105,29 @@ async function act(bucket: Binding, effect: StoreEffect, body: Bytes): Promise<R
   }
 }
 
-/** A binding has no clock, so the Worker's own, which Cloudflare keeps, stands in for the store's. */
-function describe(object: R2Object | null): Answer {
-  if (!object) return { store: { now: Date.now() } };
+/** The store dated a write between `sent` and now, so this clock is ahead of it by between `least` and `most`. */
+function compareClocks(bucket: Binding, sent: number, uploaded: number): void {
+  const [least, most] = [sent - uploaded, Date.now() - uploaded];
+  if (least > CLOCK_TOLERANCE_MS || most < -CLOCK_TOLERANCE_MS) outOfStep.add(bucket);
+  else if (most <= CLOCK_TOLERANCE_MS && least >= -CLOCK_TOLERANCE_MS) outOfStep.delete(bucket);
+}
+
+/**
+ * A binding has no clock, so the Worker's own, which Cloudflare keeps, stands in for the store's. With no time in a
+ * reply, the core goes by watching alone.
+ */
+function describe(bucket: Binding, watching: boolean, object: R2Object | null): Answer {
+  const now = watching || outOfStep.has(bucket) ? undefined : Date.now();
+  if (!object) return { store: { now } };
   const headers = { ...object.httpMetadata, metadata: object.customMetadata };
-  return { store: { now: Date.now(), version: object.etag, modified: object.uploaded.getTime(), headers } };
+  return { store: { now, version: object.etag, modified: object.uploaded.getTime(), headers } };
 }
 
 function classify(error: unknown): Reply {
   const message = error instanceof Error ? error.message : "an unknown error";
-  const fault = FAULTS[/\((\d+)\)$/.exec(message)?.[1] ?? ""] ?? ["UNAVAILABLE", ""];
+  const fault = FAULTS[/\((\d+)\)$/.exec(message)?.[1] ?? ""];
+  if (!fault) return unanswered(`R2 answered ${quoted(message)}.`);
   return typeof fault === "string"
     ? { answer: fault }
-    : failed(fault[0], `R2 answered ${quoted(message)}. ${fault[1]}`.trimEnd());
+    : failed(fault[0], `R2 answered ${quoted(message)}. ${fault[1]}`);
 }

@@ -8,6 +8,22 @@ import { credentialsSource, fixedCredentials } from "./credentials.js";
 import { send } from "./http.js";
 import { senderOf } from "./transport.js";
 
+/** The core never follows these, and warns if they point elsewhere. */
+function endpointVariables(): Record<string, string> {
+  const { Deno } = globalThis as { Deno?: { permissions: { querySync(what: object): { state: string } } } };
+  const found: Record<string, string> = {};
+  try {
+    for (const variable of ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"]) {
+      // A warning is not worth a prompt.
+      if (Deno && Deno.permissions.querySync({ name: "env", variable }).state !== "granted") continue;
+      found[variable] = globalThis.process.env[variable] ?? "";
+    }
+  } catch {
+    // A browser or a Worker has no `process`.
+  }
+  return found;
+}
+
 /** A bucket on AWS S3, or on any store that speaks its API and enforces conditional writes. */
 export function s3(settings: {
   bucket: string;
@@ -44,6 +60,7 @@ export function s3(settings: {
         endpoint: optional("endpoint", given.endpoint, "string"),
         addressing: oneOf("addressing", given.addressing, ["path", "virtual"]),
         writeHeaders: strings("writeHeaders", given.writeHeaders),
+        variables: given.endpoint === undefined ? endpointVariables() : {},
         credentials:
           credentials === undefined || typeof credentials === "function" ? undefined : fixedCredentials(credentials),
       },

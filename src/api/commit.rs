@@ -28,7 +28,7 @@ impl Change {
 
     /// Deletes `key`, if it exists.
     pub fn delete(key: impl Into<String>) -> Self {
-        Self(ObjectChange { key: key.into(), body: None, headers: ObjectHeaders::new(), last: false })
+        Self(ObjectChange { key: key.into(), body: None, headers: ObjectHeaders::new(), last: false, to_follow: 0 })
     }
 
     /// The headers to store the object with.
@@ -97,7 +97,8 @@ impl<S: Stream<Item = Result<Change>> + MaybeSend> ChangeSource for Changes<'_, 
             if self.handle.phase() != Phase::Open {
                 return Err(self.handle.lost());
             }
-            Ok(self.stream.next().await.transpose()?.map(|change| change.0))
+            let change = self.stream.next().await.transpose()?;
+            Ok(change.map(|change| ObjectChange { to_follow: self.stream.size_hint().0, ..change.0 }))
         })
     }
 }

@@ -97,7 +97,12 @@ impl Backend for MemoryStore {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities { trusted: true, conditional_copy: Some(true), ..Capabilities::default() }
+        Capabilities {
+            trusted: true,
+            conditional_copy: Some(true),
+            conditional_delete: Some(true),
+            ..Capabilities::default()
+        }
     }
 }
 

@@ -121,4 +121,13 @@ impl Bucket {
     pub(crate) fn warn(&self, name: &str, message: &str) {
         self.report(EventKind::Warning, name, None, Some(message));
     }
+
+    /// Warns of doubtful settings, once for each store.
+    pub(crate) fn voice_doubt(&self, name: &str) {
+        let Some(doubt) = self.store.backend.doubt().filter(|_| self.listener.is_some()) else { return };
+        if !self.store.quirks.get().voiced_doubt {
+            self.store.quirks.learn(|quirks| quirks.voiced_doubt = true);
+            self.warn(name, doubt);
+        }
+    }
 }

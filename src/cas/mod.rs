@@ -4,6 +4,7 @@ pub(crate) mod bucket;
 pub(crate) mod check;
 pub(crate) mod feed;
 pub(crate) mod hints;
+pub(crate) mod listing;
 pub(crate) mod records;
 pub(crate) mod retry;
 pub(crate) mod swap;

@@ -125,8 +125,10 @@ fn store(settings: StoreSettings, quirks: Option<String>) -> Result<Store> {
     Ok(store)
 }
 
-fn s3(S3Settings { bucket, region, endpoint, addressing, credentials, write_headers }: S3Settings) -> Result<Store> {
-    let mut s3 = S3::new(bucket);
+fn s3(
+    S3Settings { bucket, region, endpoint, addressing, credentials, write_headers, variables }: S3Settings,
+) -> Result<Store> {
+    let mut s3 = S3::new(bucket).environment(&|name| variables.get(name).cloned());
     s3 = region.into_iter().fold(s3, S3::region);
     s3 = endpoint.into_iter().fold(s3, S3::endpoint);
     s3 = addressing.into_iter().fold(s3, S3::addressing);

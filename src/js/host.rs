@@ -103,9 +103,13 @@ impl ChangeSource for JsHost {
     fn next(&mut self) -> BoxFuture<'_, Result<Option<ObjectChange>>> {
         Box::pin(perform(Effect::Callback { value: None, body: None }).map(|(answer, body)| match answer {
             Answer::Done => Ok(None),
-            Answer::Change(change) => {
-                Ok(Some(ObjectChange { key: change.key, body, headers: change.headers.into(), last: change.last }))
-            }
+            Answer::Change(change) => Ok(Some(ObjectChange {
+                key: change.key,
+                body,
+                headers: change.headers.into(),
+                last: change.last,
+                to_follow: change.to_follow,
+            })),
             other => Err(other.into_error()),
         }))
     }

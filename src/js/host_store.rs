@@ -69,6 +69,7 @@ impl Backend for HostStore {
             trusted: true,
             one_write_a_second: self.is_r2,
             conditional_copy: Some(false),
+            conditional_delete: Some(!self.is_r2),
             clock_slack_ms: if self.is_r2 { REMOTE_CLOCK_SLACK_MS } else { 0 },
             ..Capabilities::default()
         }

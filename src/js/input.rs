@@ -218,6 +218,8 @@ pub(super) struct Change {
     pub(super) key: String,
     pub(super) headers: Headers,
     pub(super) last: bool,
+    #[serde(rename = "toFollow")]
+    pub(super) to_follow: usize,
 }
 
 #[derive(Default, Serialize, Deserialize, Tsify)]
@@ -295,4 +297,6 @@ pub(super) struct S3Settings {
     /// Absent if they are to be asked for.
     pub(super) credentials: Option<Keys>,
     pub(super) write_headers: BTreeMap<String, String>,
+    /// The environment's variables about endpoints.
+    pub(super) variables: BTreeMap<String, String>,
 }

@@ -1,12 +1,13 @@
 //! Looking at leases without taking them.
 
 use crate::base::digest::sha256_hex;
-use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::error::{Error, ErrorCode, Result, not_json};
 use crate::base::host::BoxFuture;
 use crate::base::pool::{MAX_TRANSFERS, read_all};
 use crate::cas::bucket::Bucket;
+use crate::cas::listing::Listing;
 use crate::cas::records;
-use crate::cas::retry::{Budget, list_page};
+use crate::cas::retry::Budget;
 use crate::model::expiry::{Watch, time_to_vacancy};
 use crate::model::keys::RecordId;
 use crate::model::record::not_a_record;
@@ -68,9 +69,12 @@ pub(crate) async fn list_keys(
     starts_with: &str,
     cursor: Option<&str>,
 ) -> Result<(Vec<Vec<String>>, Option<String>)> {
-    let page = list_page(bucket, starts_with, &bucket.layout.records(kind, starts_with), cursor).await?;
-    let batches = page.entries.chunks(READ_AHEAD).map(|batch| batch.iter().map(|entry| entry.key.clone()).collect());
-    Ok((batches.collect(), page.cursor))
+    // The cursor is the whole listing as text, since JavaScript keeps it between pages.
+    let mut listing: Listing = cursor.map(serde_json::from_str).transpose().map_err(not_json)?.unwrap_or_default();
+    let entries = listing.next_page(bucket, starts_with, &bucket.layout.records(kind, starts_with)).await?;
+    let cursor = (!listing.is_done()).then(|| serde_json::to_string(&listing)).transpose().map_err(not_json)?;
+    let batches = entries.chunks(READ_AHEAD).map(|batch| batch.iter().map(|entry| entry.key.clone()).collect());
+    Ok((batches.collect(), cursor))
 }
 
 /// The statuses of the records at `keys`, in order. An object that is not a record raises a warning.

@@ -27,6 +27,12 @@ pub(crate) struct Layout {
 
 impl Layout {
     pub(crate) fn new(prefix: &str) -> Result<Self> {
+        if prefix.split_once("://").is_some_and(|(scheme, _)| !scheme.contains('/')) {
+            return Err(Error::invalid(
+                "The prefix is a URL. Give only the folder inside the bucket, such as \"app/\": the bucket is a setting \
+                 of its own.",
+            ));
+        }
         let bare = prefix.strip_suffix('/').unwrap_or(prefix);
         check_path("prefix", bare, MAX_PREFIX_BYTES)?;
         Ok(Self { prefix: [bare, "/"].concat() })

@@ -1,6 +1,7 @@
 //! tokio and rustls.
 
 use super::errors::explained;
+use crate::backends::http::transport::HttpRequest;
 use crate::base::host::BoxFuture;
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
@@ -45,8 +46,27 @@ fn tls() -> Result<ClientConfig, rustls::Error> {
     Ok(trusting.unwrap_or_else(|_| builder.with_root_certificates(RootCertStore::empty())).with_no_client_auth())
 }
 
-pub(super) fn uncached(request: reqwest::RequestBuilder) -> reqwest::RequestBuilder {
-    request
+pub(super) fn uncached(builder: reqwest::RequestBuilder, _: &HttpRequest) -> reqwest::RequestBuilder {
+    builder
+}
+
+/// The fix for a failure that a retry would meet again.
+pub(super) fn lasting_advice(error: &reqwest::Error) -> Option<&'static str> {
+    let first: Option<&(dyn std::error::Error + 'static)> = error.is_connect().then_some(error);
+    // `source` skips the error that an `io::Error` wraps.
+    let mut causes = std::iter::successors(first, |cause| match cause.downcast_ref::<std::io::Error>() {
+        Some(wrapper) => wrapper.get_ref().map(|inner| inner as _),
+        None => cause.source(),
+    });
+    match causes.find_map(|cause| cause.downcast_ref())? {
+        rustls::Error::InvalidCertificate(_) => {
+            Some("The server's certificate was refused. Check the endpoint's host, or trust the certificate's issuer.")
+        }
+        rustls::Error::InvalidMessage(_) => {
+            Some("The server does not speak TLS on that port. Start the endpoint with http://, or correct the port.")
+        }
+        _ => None,
+    }
 }
 
 pub(super) async fn read_up_to(mut response: reqwest::Response, limit: usize) -> reqwest::Result<Vec<u8>> {

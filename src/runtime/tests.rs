@@ -1,7 +1,9 @@
 //! The transport against a loopback server that misbehaves, and the host under tokio.
 
+use super::cache_mode::CacheMode;
 use super::{ReqwestTransport, SystemHost};
 use crate::backends::http::transport::{BodyUse, HttpRequest, HttpResponse, Transport};
+use crate::base::error::ErrorCode;
 use crate::base::host::Host;
 use crate::store::Body;
 use std::io::{BufRead, BufReader, Write};
@@ -106,6 +108,39 @@ fn a_cut_reply_is_an_error_and_is_not_retried() {
         assert!(why.starts_with("No reply from http://127.0.0.1:") && !why.contains("hunter2"), "{why}");
         assert_eq!(heads.len(), 1);
     }
+}
+
+fn bare(method: &'static str, url: String, headers: &[&str]) -> HttpRequest {
+    let headers = headers.iter().map(|name| (name.to_string(), "x".into())).collect();
+    HttpRequest { method, url, headers, response_limit: LIMIT, body: Body::default(), body_use: BodyUse::Parsed }
+}
+
+#[test]
+fn only_a_read_uses_the_mode_in_which_fetch_adds_a_cache_header() {
+    for (method, headers, mode) in [
+        ("GET", &[][..], CacheMode::NoStore),
+        ("PUT", &[], CacheMode::Default),
+        ("PUT", &["if-match"], CacheMode::ForceCache),
+        ("PUT", &["if-none-match"], CacheMode::ForceCache),
+        ("PUT", &["if-match", "cache-control"], CacheMode::Default),
+    ] {
+        assert_eq!(CacheMode::of(&bare(method, String::new(), headers)), mode);
+    }
+}
+
+#[test]
+fn https_to_a_plain_port_is_named_and_not_for_retrying() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let request = bare("GET", format!("https://{}/k", listener.local_addr().unwrap()), &[]);
+    let error = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let (mut stream, _) = listener.accept()?;
+            stream.write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n")?;
+            std::io::copy(&mut stream, &mut std::io::sink())
+        });
+        run(ReqwestTransport::new().try_send(request)).err().unwrap()
+    });
+    assert!(error.code() == ErrorCode::OutcomeUnknown && error.message().contains("does not speak TLS"), "{error}");
 }
 
 #[test]

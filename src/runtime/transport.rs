@@ -3,7 +3,7 @@
 use super::errors::explained;
 use super::platform;
 use crate::backends::http::transport::{HttpRequest, HttpResponse, Transport};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::host::BoxFuture;
 use futures_util::TryFutureExt;
 
@@ -35,14 +35,18 @@ impl ReqwestTransport {
         }
         let failed = |error: reqwest::Error| {
             let (origin, error) = (url.origin().ascii_serialization(), error.without_url());
-            let message = format!("No reply from {origin}: {}. {}", explained(&error), platform::NO_REPLY_ADVICE);
-            Error::unavailable(message).caused_by(error)
+            // The caller's own client may have sent the request once before it failed like this.
+            let (code, advice) = match platform::lasting_advice(&error) {
+                Some(advice) => (ErrorCode::OutcomeUnknown, advice),
+                None => (ErrorCode::Unavailable, platform::NO_REPLY_ADVICE),
+            };
+            Error::new(code, format!("No reply from {origin}: {}. {advice}", explained(&error))).caused_by(error)
         };
-        let response = platform::uncached(builder).send().await.map_err(failed)?;
+        let response = platform::uncached(builder, &request).send().await.map_err(failed)?;
         if *response.url() != url {
             // `fetch`, or the caller's own client, followed a redirect. The answer is not the bucket's.
             return match request.method {
-                "GET" => Ok(HttpResponse::new(0, Vec::new(), Vec::new())),
+                "GET" | "HEAD" => Ok(HttpResponse::new(0, Vec::new(), Vec::new())),
                 _ => Err(Error::unavailable("The write was redirected. Check the bucket's region and the endpoint.")),
             };
         }

@@ -1,9 +1,12 @@
 //! JavaScript's globals, which browsers, Workers, Node and Deno share.
 
+use super::cache_mode::CacheMode;
 use super::errors::explained;
+use crate::backends::http::transport::HttpRequest;
 use crate::base::host::BoxFuture;
 use futures_util::StreamExt;
 use gloo_timers::future::TimeoutFuture;
+use web_sys::{Request, RequestCache, RequestInit};
 
 pub(super) const NO_REPLY_ADVICE: &str = "Check the endpoint, the network and, in a browser, the bucket's CORS rule.";
 
@@ -26,8 +29,24 @@ pub(super) fn client() -> Result<reqwest::Client, String> {
     reqwest::Client::builder().build().map_err(|error| explained(&error))
 }
 
-pub(super) fn uncached(request: reqwest::RequestBuilder) -> reqwest::RequestBuilder {
-    request.fetch_cache_no_store()
+pub(super) fn uncached(builder: reqwest::RequestBuilder, request: &HttpRequest) -> reqwest::RequestBuilder {
+    // Workers throw on force-cache, and with an old compatibility date on every mode.
+    let supports = |mode| {
+        let init = RequestInit::new();
+        init.set_cache(mode);
+        Request::new_with_str_and_init(&request.url, &init).is_ok()
+    };
+    match CacheMode::of(request) {
+        CacheMode::NoStore if supports(RequestCache::NoStore) => builder.fetch_cache_no_store(),
+        CacheMode::ForceCache if supports(RequestCache::ForceCache) => builder.fetch_cache_force_cache(),
+        _ => builder,
+    }
+}
+
+/// The fix for a failure that a retry would meet again. reqwest keeps only the text of what `fetch` threw.
+pub(super) fn lasting_advice(error: &reqwest::Error) -> Option<&'static str> {
+    let advice = "The Worker has used up its subrequests. Do less in one invocation, or raise the limit.";
+    explained(error).contains("Too many subrequests").then_some(advice)
 }
 
 pub(super) async fn read_up_to(response: reqwest::Response, limit: usize) -> reqwest::Result<Vec<u8>> {

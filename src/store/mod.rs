@@ -59,6 +59,11 @@ pub(crate) trait Backend: MaybeSend + MaybeSync {
 
     fn capabilities(&self) -> Capabilities;
 
+    /// Why its settings may not lead where the user meant, if they give cause for doubt.
+    fn doubt(&self) -> Option<&str> {
+        None
+    }
+
     /// A well-formed version that no object has.
     fn unused_version(&self) -> Version {
         Version::from("0".repeat(32))
@@ -100,6 +105,8 @@ pub(crate) struct Capabilities {
     pub(crate) one_write_a_second: bool,
     /// Whether a copy honours conditions on its destination; `None` if only a probe can tell.
     pub(crate) conditional_copy: Option<bool>,
+    /// Whether a delete honours `If-Match`; `None` if only a probe can tell.
+    pub(crate) conditional_delete: Option<bool>,
     /// By how much `now - modified` may overstate an object's age.
     pub(crate) clock_slack_ms: u64,
 }
@@ -194,6 +201,8 @@ pub(crate) enum Fault {
     Throttled,
     /// Worth another try, and a write may have landed.
     Transient(Error),
+    /// Trying again will not help, and yet a write may have landed.
+    Lasting(Error),
     /// Access denied to a caller that the store recognised. On a read it may only mean "absent, and you may not list".
     Forbidden(Error),
     /// The object is longer than the read's limit.
@@ -209,10 +218,16 @@ impl Fault {
 
     /// By the error's code: only `Unavailable` is worth another try.
     pub(crate) fn of(error: Error) -> Self {
-        if error.code() == ErrorCode::Unavailable { Self::Transient(error) } else { Self::Fatal(error) }
+        match error.code() {
+            ErrorCode::Unavailable => Self::Transient(error),
+            ErrorCode::OutcomeUnknown => {
+                Self::Lasting(Error::new(ErrorCode::Misconfigured, error.message()).caused_by(error))
+            }
+            _ => Self::Fatal(error),
+        }
     }
 
-    /// Trying again will not help.
+    /// Trying again will not help, and this try wrote nothing.
     pub(crate) fn is_permanent(&self) -> bool {
         matches!(self, Self::Forbidden(_) | Self::Fatal(_))
     }
@@ -222,7 +237,9 @@ impl Fault {
             Self::PreconditionFailed => "the store refused the write's condition",
             Self::Throttled => "the store is limiting requests to this key",
             Self::TooLarge => "the reply was too long",
-            Self::Transient(error) | Self::Forbidden(error) | Self::Fatal(error) => error.message(),
+            Self::Transient(error) | Self::Lasting(error) | Self::Forbidden(error) | Self::Fatal(error) => {
+                error.message()
+            }
         }
     }
 }
@@ -234,7 +251,7 @@ impl From<Fault> for Error {
             fault.reason().trim_end_matches('.')
         ));
         match fault {
-            Fault::Forbidden(error) | Fault::Fatal(error) => error,
+            Fault::Lasting(error) | Fault::Forbidden(error) | Fault::Fatal(error) => error,
             Fault::Transient(last) => timed_out.caused_by(last),
             _ => timed_out,
         }

@@ -13,6 +13,12 @@ pub(crate) struct LearnedQuirks {
     pub(crate) alternate_form_enforced: Option<bool>,
     /// Whether a copy honours conditions, once a probe has told.
     pub(crate) conditional_copy: Option<bool>,
+    /// Whether a copy of an absent object fails, and not for want of a right, once a probe has told.
+    pub(crate) refuses_absent_source: Option<bool>,
+    /// A listener has been warned, if there was cause, that deletes ignore conditions.
+    pub(crate) checked_deletes: bool,
+    /// A listener has been told of [`Backend::doubt`](super::Backend::doubt).
+    pub(crate) voiced_doubt: bool,
     /// Writes must carry a checksum, as under Object Lock.
     pub(crate) needs_checksum: bool,
     /// What to add to the wall clock when signing.

@@ -29,10 +29,11 @@ export function copyFaults(getRig) {
     });
   }
 
-  test("a copy that is denied inside a 200 keeps its staged object for the next holder", async (t) => {
+  test("a copy that is denied inside a 200, and then a put, keeps its staged object for the next holder", async (t) => {
     const [rig, name] = [getRig(), "inside-denied"];
     const { proxy, copy, commit } = await setUp(t, name);
     proxy.rule({ ...copy, answer: { status: 200, code: "AccessDenied" } });
+    proxy.rule({ method: "PUT", when: (request) => !copy.when(request) && request.key === copy.key, answer: 403 });
     await assert.rejects(commit(), { code: "DENIED", committed: true });
     assert.equal((await rig.staged(name)).length, 1);
     await rig.call("revoke", { name });

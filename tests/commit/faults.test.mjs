@@ -165,11 +165,24 @@ describe("commit under faults", { concurrency: 4 }, () => {
     assert.deepEqual([await bucket.keys("out/"), await bucket.keys(PENDING)], [["out/old"], []]);
   });
 
-  test("a commit that can never be published blocks the lease until it is abandoned", async () => {
+  test("a folder that may not be written is DENIED before the commit point", async () => {
     const bucket = await minio.newBucket();
     const credentials = await minio.newUser(writesOnlyUnder(bucket, ["bucket-lease/", "open/"]));
+    await client({ ...bucket.options, credentials }).withLease("job", async (lease) => {
+      const changes = [...numbered("open", 1), ...numbered("closed", 1)];
+      const error = await lease.commit(changes).then(assert.fail, (error) => error);
+      assert.deepEqual([error.code, Boolean(error.committed)], ["DENIED", false]);
+    });
+    assert.deepEqual([await bucket.keys("open/"), await bucket.keys(PENDING)], [[], []]);
+  });
+
+  test("a commit that can never be published blocks the lease until it is abandoned", async () => {
+    const bucket = await minio.newBucket();
+    const credentials = await minio.newUser(writesOnlyUnder(bucket, ["bucket-lease/", "open/", "closed/but-this"]));
     const leases = client({ ...bucket.options, credentials });
-    const doomed = leases.withLease("job", (lease) => lease.commit([{ key: "closed/a", body: "x" }], { value: 1 }));
+    // Only a folder's first key is tried beforehand.
+    const changes = ["closed/but-this", "closed/a"].map((key) => ({ key, body: "x" }));
+    const doomed = leases.withLease("job", (lease) => lease.commit(changes, { value: 1 }));
     await assert.rejects(doomed, { code: "DENIED", committed: true });
     await assert.rejects(leases.acquire("job"), { code: "DENIED", message: /abandonCommit/ });
     await leases.revoke("job");
@@ -180,7 +193,7 @@ describe("commit under faults", { concurrency: 4 }, () => {
       assert.deepEqual([lease.value, lease.previous], [1, "failed"]);
       await lease.commit([{ key: "open/a", body: "x" }]);
     });
-    assert.deepEqual([await bucket.keys("closed/"), await bucket.keys(PENDING)], [[], []]);
+    assert.deepEqual([await bucket.keys("closed/a"), await bucket.keys(PENDING)], [[], []]);
   });
 
   test("a commit that is abandoned under its publisher does not report success", async (t) => {

@@ -40,7 +40,8 @@ export async function storedIn({ options: { endpoint, bucket, region, credential
 function describeRequest(url, { method, headers }) {
   const { pathname, searchParams } = new URL(url);
   if (searchParams.has("list-type")) return { op: "list", key: searchParams.get("prefix") };
-  const op = headers["x-amz-copy-source"] ? "copy" : method.toLowerCase();
+  const source = headers["x-amz-copy-source"];
+  const op = source?.endsWith("/probe/nothing") ? "probe" : source ? "copy" : method.toLowerCase();
   return { op, key: decodeURIComponent(pathname).split("/").slice(2).join("/") };
 }
 

@@ -161,14 +161,17 @@ function suite({ start, copies }) {
 
   test(`an object costs ${copies ? "4 requests, by copy" : "5 requests, by get and put"}, and a deletion 5`, async () => {
     const { requests } = await succeed("commit", { name: "cost", changes: numbered("cost", 8) });
-    const about = (requests) => requests.filter(({ key }) => /(^|put\/|delete\/)cost\/\d/.test(key));
+    const about = (requests) =>
+      requests.filter(({ op, key }) => op !== "probe" && /(^|put\/|delete\/)cost\/\d/.test(key));
     assert.equal(about(requests).length, 8 * (copies ? 4 : 5));
     const writes = requests.filter((request) => isFinal(request) && isWrite(request));
     assert.deepEqual(new Set(writes.map(({ op }) => op)), new Set([copies ? "copy" : "put"]));
     // The commit point, three listings, two reads of the record, and then the release.
-    const isProbe = ({ key }) => /\/probe\/|\/check/.test(key);
+    const isProbe = ({ op, key }) => op === "probe" || /\/probe\/|\/check/.test(key);
     assert.equal(requests.filter((request) => !isProbe(request)).length - about(requests).length, 7);
-    assert.equal(requests.filter(({ key }) => key.includes("/probe/")).length, 1);
+    assert.equal(requests.filter(({ op, key }) => op !== "probe" && key.includes("/probe/")).length, 1);
+    // One for the folder, and one that proves such a request harmless.
+    assert.equal(requests.filter(({ op }) => op === "probe").length, start === r2Rig ? 0 : 2);
 
     const deletions = numbered("cost", 8).map(({ key }) => ({ key, delete: true }));
     assert.equal(about((await succeed("commit", { name: "cost", changes: deletions })).requests).length, 8 * 5);

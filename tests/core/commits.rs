@@ -38,7 +38,8 @@ fn plain_objects_go_first_then_the_last_then_deletions() {
         a.take().await.commit(changes, options).await.unwrap();
 
         let sent = a.machine().sent.clone();
-        let writes = sent.iter().filter(|request| request.kind != "GET" && request.key.len() == "site/a".len());
+        let writes =
+            sent.iter().filter(|request| !"GET PROBE".contains(request.kind) && request.key.len() == "site/a".len());
         assert_eq!(writes.map(|request| &request.key).collect::<Vec<_>>(), ["site/c", "site/b", "site/a"]);
         assert_eq!(bucket.keys(PENDING), [""; 0]);
         let expected = [CommitPhase::Stage, CommitPhase::Publish].map(|phase| [1, 2, 3].map(|done| (phase, done)));

@@ -6,6 +6,7 @@ mod api;
 mod commits;
 mod election;
 mod expiry;
+mod faults;
 mod fixtures;
 mod habits;
 mod handles;

@@ -149,10 +149,10 @@ suite(
       await failure("MISCONFIGURED", leases.inspect("n"), /does not answer as S3/);
     });
 
-    test("a hidden ETag names the CORS rule", async ({ leases, rival, proxy }) => {
+    test("a missing ETag is named, with no talk of CORS outside a browser", async ({ leases, rival, proxy }) => {
       await rival.withLease("n", () => {});
       proxy.rule({ ...READ, replyHeaders: { etag: null } });
-      await failure("MISCONFIGURED", leases.acquire("n"), /ExposeHeaders/);
+      await failure("MISCONFIGURED", leases.acquire("n"), /no usable ETag(?!.*CORS)/);
     });
 
     for (const outage of [503, "drop", "hang"]) {

@@ -48,6 +48,8 @@ function deferred() {
 }
 
 function matches({ method, key, when }, request) {
+  // A commit's copy of nothing, which tries the right to write a key, is not the write that a rule waits for.
+  if (request.headers["x-amz-copy-source"]?.endsWith("/probe/nothing")) return false;
   if (method && method !== request.method) return false;
   if (typeof key === "string" && !request.key.includes(key)) return false;
   if (key instanceof RegExp && !key.test(request.key)) return false;

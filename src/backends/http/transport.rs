@@ -14,7 +14,9 @@ pub trait Transport: MaybeSend + MaybeSync {
     fn send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse, String>>;
 
     /// What the library calls. Override it to give an error a [source](Error::caused_by). An error with the code
-    /// [`Unavailable`](crate::ErrorCode::Unavailable) is retried; use any other only if the request was never sent.
+    /// [`Unavailable`](crate::ErrorCode::Unavailable) is retried. One with
+    /// [`OutcomeUnknown`](crate::ErrorCode::OutcomeUnknown) is for a fault in the set-up that a retry would meet again,
+    /// and a write is then settled by reading. Use any other code only if the request was never sent.
     fn try_send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse>> {
         Box::pin(self.send(request).map_err(Error::unavailable))
     }
@@ -24,7 +26,7 @@ pub trait Transport: MaybeSend + MaybeSync {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct HttpRequest {
-    /// `GET`, `PUT` or `DELETE`.
+    /// `GET`, `PUT` or `DELETE`; or `HEAD`, for an archived object.
     pub method: &'static str,
     /// Already percent-encoded.
     pub url: String,
@@ -74,6 +76,17 @@ impl HttpResponse {
     pub(crate) fn header(&self, name: &str) -> Option<&str> {
         let (_, value) = self.headers.iter().find(|(other, _)| other == name)?;
         Some(value.trim_ascii()).filter(|value| !value.is_empty())
+    }
+
+    /// For a reply that should have been an S3 document, or empty.
+    pub(crate) fn is_web_page(&self) -> bool {
+        let starts = |text: &[u8], start: &str| {
+            text.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start.as_bytes()))
+        };
+        let body = self.bytes().trim_ascii_start();
+        // Some servers label even their XML as HTML.
+        let labelled = self.header("content-type").is_some_and(|kind| starts(kind.as_bytes(), "text/html"));
+        labelled && !starts(body, "<?xml") || starts(body, "<!doctype html") || starts(body, "<html")
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {

@@ -29,6 +29,8 @@ pub(super) struct Address {
     pub(super) vendor: Vendor,
     /// An AWS directory bucket.
     pub(super) directory: bool,
+    /// The endpoint's path has the bucket's name in it, and goes on.
+    pub(super) inside_bucket: bool,
 }
 
 struct Endpoint {
@@ -56,7 +58,7 @@ impl Address {
         let custom = endpoint.is_some();
         let mut endpoint = match endpoint {
             Some(text) => Endpoint::parse(text)?,
-            None => Endpoint::aws(region, zone)?,
+            None => Endpoint::aws(region.map(str::to_ascii_lowercase).as_deref(), zone)?,
         };
         let pasted_in_host = custom && endpoint.drop_bucket(bucket, addressing)?;
         let vendor = Vendor::of(&endpoint.host);
@@ -90,13 +92,19 @@ impl Address {
         let scheme = if *secure { "https://" } else { "http://" };
         let parts =
             if in_host { [scheme, bucket, ".", host, port, path] } else { [scheme, host, port, path, "/", bucket] };
+        let mut region = region.unwrap_or_else(|| vendor.default_region(host)).to_owned();
+        // A self-hosted store's region is whatever it was given, capitals and all.
+        if vendor != Vendor::Other || vendor::vpc_region(host).is_some() {
+            region.make_ascii_lowercase();
+        }
         Ok(Self {
             bucket: bucket.to_owned(),
-            region: region.unwrap_or_else(|| vendor.default_region(host)).to_owned(),
+            region,
             url: parts.concat(),
             bucket_in_path: !in_host,
             vendor,
             directory: zone.is_some(),
+            inside_bucket: path.split('/').any(|segment| segment == bucket),
         })
     }
 }

@@ -100,7 +100,9 @@ impl CredentialsProvider for Environment {
 pub(super) fn from_variables(variable: &dyn Fn(&str) -> Option<String>) -> Result<Credentials> {
     let (Some(id), Some(secret)) = (variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY")) else {
         return Err(Error::invalid(
-            "There are no credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or pass credentials.",
+            "There are no credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or pass credentials. \
+             Lambda with SnapStart, containers and EC2 set no such variables: there, pass `AwsCredentials`, from the \
+             `aws-credentials` feature.",
         ));
     };
     Ok(Credentials::new(id, secret).session_token(variable("AWS_SESSION_TOKEN").unwrap_or_default()))

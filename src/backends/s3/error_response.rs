@@ -30,6 +30,7 @@ pub(super) struct ErrorResponse {
     code: String,
     message: String,
     region: Option<String>,
+    web_page: bool,
 }
 
 impl ErrorResponse {
@@ -54,6 +55,7 @@ impl ErrorResponse {
             code,
             message,
             region: response.header("x-amz-bucket-region").map(str::to_owned).or(region),
+            web_page: response.is_web_page(),
         })
     }
 
@@ -131,6 +133,10 @@ impl ErrorResponse {
                 ErrorCode::Denied,
                 &format!("A bucket lock covers {}. Narrow the lock rule, or use another prefix.", quoted(key)),
             ),
+            (Meaning::Archived, _) => fatal(
+                ErrorCode::Denied,
+                &format!("{} is archived, so it cannot be read. Restore it first.", quoted(key)),
+            ),
             (Meaning::NotAllowed, _) | (_, 403) => Fault::Forbidden(error(
                 ErrorCode::Denied,
                 &format!(
@@ -143,6 +149,7 @@ impl ErrorResponse {
                 fatal(ErrorCode::Invalid, &format!("The store will not take the key or the size of {}.", quoted(key)))
             }
             // Something in front of the store may have said 404 after passing the write on.
+            (_, 404) if self.web_page && self.code.is_empty() => web_page(self.status),
             (_, 404) if write => Fault::transient(format!("Check the endpoint. {said}")),
             (_, ..300 | 409 | 412 | 416 | 425 | 429) => Fault::transient(said),
             _ if self.code.is_empty() => fatal(
@@ -165,6 +172,17 @@ impl ErrorResponse {
         };
         format!("The store answered {said}.")
     }
+}
+
+/// Whatever sent the page may have passed a write on.
+pub(super) fn web_page(status: u16) -> Fault {
+    Fault::Lasting(Error::new(
+        ErrorCode::Misconfigured,
+        format!(
+            "The endpoint does not answer as S3 does: it sent a web page, with the status {status}. Check its host, \
+             port and path, which must be the S3 API's and not a console's, and any proxy on the way."
+        ),
+    ))
 }
 
 fn permission(address: &Address, action: &Action<'_>) -> &'static str {

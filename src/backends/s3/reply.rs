@@ -1,6 +1,7 @@
 //! What a 2xx response says.
 
 use super::address::Address;
+use super::error_response::web_page;
 use super::listing;
 use super::request::METADATA_PREFIX;
 use crate::backends::http::dates::http_date;
@@ -28,7 +29,10 @@ pub(super) fn without_object(response: &HttpResponse) -> Reply {
 }
 
 pub(super) fn read(address: &Address, key: &str, action: &Action<'_>, response: &HttpResponse) -> Result<Reply, Fault> {
-    let unusable = |what: &str| Fault::transient(format!("The store answered {} {what}", response.status));
+    let unusable = |what: &str| match response.is_web_page() {
+        true => web_page(response.status),
+        false => Fault::transient(format!("The store answered {} {what}", response.status)),
+    };
     let written = |version| Some(Object { version, ..Object::default() });
     let mut reply = without_object(response);
     match *action {
@@ -66,13 +70,7 @@ pub(super) fn read(address: &Address, key: &str, action: &Action<'_>, response: 
 /// All of an object but its body.
 fn described(response: &HttpResponse) -> Result<Object, Fault> {
     let given = response.header("etag").unwrap_or_default();
-    let Some(version) = plain_etag(given) else {
-        return Err(Fault::Fatal(Error::new(
-            ErrorCode::Misconfigured,
-            "The store's reply has no usable ETag. In a browser, add ETag and Date to ExposeHeaders in the bucket's \
-             CORS rule (`bucket-lease cors` prints one). Elsewhere, check that the endpoint is an S3 API.",
-        )));
-    };
+    let version = plain_etag(given).ok_or_else(|| no_etag(response))?;
     let header = |name| response.header(name).map(str::to_owned);
     let own_name = |(name, value): &(String, String)| Some((name.strip_prefix(METADATA_PREFIX)?.into(), value.clone()));
     let headers = ObjectHeaders {
@@ -84,6 +82,27 @@ fn described(response: &HttpResponse) -> Result<Object, Fault> {
         metadata: response.headers.iter().filter_map(own_name).collect(),
     };
     Ok(Object { version, headers, modified: response.header("last-modified").and_then(http_date), ..Object::default() })
+}
+
+fn no_etag(response: &HttpResponse) -> Fault {
+    // A browser would have hidden these as well.
+    let all_shown = ["connection", "server", "transfer-encoding"].iter().any(|name| response.header(name).is_some());
+    let advice = match all_shown {
+        true if response.is_web_page() => return web_page(response.status),
+        true => "Check that the endpoint is an S3 API, and that no proxy removes the header.",
+        false => {
+            "In a browser, add ETag and Date to ExposeHeaders in the bucket's CORS rule (`bucket-lease cors` prints \
+             one). Elsewhere, check that the endpoint is an S3 API."
+        }
+    };
+    Fault::Fatal(Error::new(ErrorCode::Misconfigured, format!("The store's reply has no usable ETag. {advice}")))
+}
+
+/// Whether the store undid the object's encoding, which drops that header, weakens the ETag and loses the length.
+pub(super) fn was_decoded(response: &HttpResponse) -> bool {
+    let starts = |(name, start)| response.header(name).is_some_and(|value| value.starts_with(start));
+    response.header("content-encoding").is_none()
+        && [("etag", "W/"), ("transfer-encoding", "chunked")].into_iter().any(starts)
 }
 
 /// Without `W/` and quotes. `None` if it could not go back in `If-Match` and mean that one version.

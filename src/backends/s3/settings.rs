@@ -53,6 +53,8 @@ pub struct S3 {
     credentials: Option<Box<dyn CredentialsProvider>>,
     write_headers: Vec<(String, String)>,
     transport: Option<Box<dyn Transport>>,
+    /// The variable that would send AWS's own tools to another endpoint.
+    endpoint_variable: Option<&'static str>,
 }
 
 impl S3 {
@@ -66,7 +68,16 @@ impl S3 {
             credentials: None,
             write_headers: Vec::new(),
             transport: None,
+            endpoint_variable: None,
         }
+        .environment(&|name| std::env::var(name).ok())
+    }
+
+    /// Only notes what is set. A variable that moved some callers to another store would split their leases in two.
+    pub(crate) fn environment(self, variable: &dyn Fn(&str) -> Option<String>) -> Self {
+        let ignored = variable("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS").is_some_and(|it| it.eq_ignore_ascii_case("true"));
+        let is_set = |name: &&str| !ignored && variable(name).is_some_and(|value| !value.is_empty());
+        Self { endpoint_variable: ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"].into_iter().find(is_set), ..self }
     }
 
     /// The bucket's region, required without an endpoint. `AWS_REGION` is never read: it says where the code runs.
@@ -107,12 +118,27 @@ impl S3 {
     }
 
     pub(crate) fn build_or(self, default_transport: fn() -> Result<Box<dyn Transport>>) -> Result<Store> {
+        let address = Address::new(&self.bucket, self.region.as_deref(), self.endpoint.as_deref(), self.addressing)?;
         Ok(Store::new(Client {
-            address: Address::new(&self.bucket, self.region.as_deref(), self.endpoint.as_deref(), self.addressing)?,
+            doubt: self.doubt(&address),
+            address,
             write_headers: checked_write_headers(&self.write_headers)?,
             credentials: self.credentials.map_or_else(credentials::default_provider, Ok)?,
             transport: self.transport.map_or_else(default_transport, Ok)?,
         }))
+    }
+
+    fn doubt(&self, address: &Address) -> Option<String> {
+        if address.inside_bucket {
+            let doubt = "The endpoint's path goes on past the bucket's name, so these leases are apart from those of \
+                         callers who leave that path out. End the endpoint before the bucket, and put a folder in the prefix.";
+            return Some(doubt.to_owned());
+        }
+        let name = self.endpoint_variable.filter(|_| self.endpoint.is_none())?;
+        Some(format!(
+            "{name} is set, but this store was given no endpoint, so its requests go to AWS. Pass the endpoint that \
+             you mean, or set AWS_IGNORE_CONFIGURED_ENDPOINT_URLS=true."
+        ))
     }
 }
 

@@ -50,6 +50,7 @@ impl Vendor {
             one_write_a_second: self == Self::R2,
             // MinIO and others ignore a copy's conditions and answer 200.
             conditional_copy: known.then_some(true),
+            conditional_delete: (self == Self::Aws).then_some(true),
             clock_slack_ms: REMOTE_CLOCK_SLACK_MS,
         }
     }
@@ -59,7 +60,7 @@ impl Vendor {
         match self {
             Self::R2 => "auto",
             Self::Aws => host.split('.').skip(1).find(|label| is_aws_region(label)).unwrap_or("us-east-1"),
-            Self::Other => "us-east-1",
+            Self::Other => vpc_region(host).unwrap_or("us-east-1"),
         }
     }
 
@@ -71,6 +72,12 @@ impl Vendor {
 
 fn under_aws(host: &str) -> Option<&str> {
     AWS_DOMAINS.iter().find_map(|(_, domain)| host.strip_suffix(domain))
+}
+
+/// AWS: a VPC interface endpoint is named `bucket.vpce-<id>.s3.<region>.vpce.amazonaws.com`.
+pub(super) fn vpc_region(host: &str) -> Option<&str> {
+    let (service, region) = under_aws(host)?.strip_suffix(".vpce")?.rsplit_once('.')?;
+    (service.ends_with(".s3") && is_aws_region(region)).then_some(region)
 }
 
 pub(super) fn is_aws_region(text: &str) -> bool {
@@ -125,6 +132,7 @@ pub(super) enum Meaning {
     NotAllowed,
     WrongRegion,
     Locked,
+    Archived,
     BadObject,
     NotImplemented,
     Unknown,
@@ -140,11 +148,14 @@ pub(super) fn meaning(code: &str) -> Meaning {
         "ConditionalRequestConflict" | "OperationAborted" | "ConcurrentModification" => Meaning::TryAgain,
         // These come as 400, but the fault was on the way: the body stalled, or arrived damaged.
         "RequestTimeout" | "IncompleteBody" | "BadDigest" | "XAmzContentSHA256Mismatch" => Meaning::TryAgain,
+        // R2: also a 400, for an upload that was cut off.
+        "ClientDisconnect" => Meaning::TryAgain,
         // The last is R2's.
         "RequestTimeTooSkewed" | "ExpiredRequest" => Meaning::ClockSkewed,
         "ExpiredToken" | "TokenRefreshRequired" => Meaning::SessionExpired,
         // `InvalidTokenId` is MinIO's.
         "InvalidAccessKeyId" | "SignatureDoesNotMatch" | "InvalidToken" | "InvalidTokenId" => Meaning::BadCredentials,
+        "InvalidObjectState" => Meaning::Archived,
         "AccessDenied" => Meaning::NotAllowed,
         "PermanentRedirect" | "AuthorizationHeaderMalformed" | "IllegalLocationConstraintException" => {
             Meaning::WrongRegion

@@ -21,8 +21,8 @@ impl Keys {
         self.0.first().map(String::as_str)
     }
 
-    pub(super) fn add(&mut self, key: &str) -> Result<()> {
-        if self.0.len() == MAX_CHANGES {
+    pub(super) fn add(&mut self, key: &str, to_follow: usize) -> Result<()> {
+        if self.0.len().saturating_add(to_follow) >= MAX_CHANGES {
             return Err(Error::invalid("A commit can have up to 100,000 changes. Split this one."));
         }
         if !self.0.insert(key.to_owned()) {

@@ -1,9 +1,11 @@
 //! Several objects changed under one fence: stage them, commit with one swap, publish.
 
 mod keys;
+mod late_deletes;
 pub(crate) mod point;
 mod preflight;
 pub(crate) mod publish;
 pub(crate) mod stage;
 mod staged;
 mod sweep;
+mod writable;

@@ -5,8 +5,9 @@ use super::staged::Step;
 use super::sweep::remove;
 use crate::base::error::{Error, Result, quoted};
 use crate::cas::bucket::Bucket;
+use crate::cas::listing::Listing;
 use crate::cas::records;
-use crate::cas::retry::{Budget, list_page};
+use crate::cas::retry::Budget;
 use crate::model::keys::RecordId;
 use crate::store::{Action, Fault};
 
@@ -48,17 +49,12 @@ pub(super) async fn check_may_publish(
 /// Some stores keep names for themselves and leave them out of listings. Such an object would never be published.
 async fn check_all_listed(bucket: &Bucket, id: &RecordId, token: u64, home: &str, mut unlisted: Keys) -> Result<()> {
     let name = &id.name;
-    let mut cursor = None;
-    loop {
-        let page = list_page(bucket, name, home, cursor.as_deref()).await?;
-        for entry in &page.entries {
+    let mut listing = Listing::default();
+    while !listing.is_done() {
+        for entry in listing.next_page(bucket, name, home).await? {
             if let Some((_, key)) = entry.key.strip_prefix(home).and_then(|rest| rest.split_once('/')) {
                 unlisted.remove(key);
             }
-        }
-        cursor = page.cursor;
-        if cursor.is_none() {
-            break;
         }
     }
     let Some(key) = unlisted.first() else { return Ok(()) };

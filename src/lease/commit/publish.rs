@@ -37,6 +37,8 @@ struct Publisher<'a> {
     on_progress: &'a dyn OnProgress,
     done: AtomicU64,
     conflict: AtomicBool,
+    /// A copy can need rights that a get and a put do not, as when something has tagged the staged object.
+    copy_refused: AtomicBool,
 }
 
 /// Publishes `pending`, renewing as it goes. False if the record has stopped naming it.
@@ -46,7 +48,8 @@ pub(super) async fn publish(
     pending: &PendingCommit,
     on_progress: &dyn OnProgress,
 ) -> Result<bool> {
-    let publisher = Publisher { bucket, handle, pending, on_progress, done: 0.into(), conflict: false.into() };
+    let (conflict, copy_refused) = Default::default();
+    let publisher = Publisher { bucket, handle, pending, on_progress, done: 0.into(), conflict, copy_refused };
     let published = renewing_during(bucket, handle, publisher.run()).await?;
     if published {
         handle.update(|state| state.drained = Some(pending.directory.clone()));
@@ -100,7 +103,8 @@ impl Publisher<'_> {
                 return Err(Error::unavailable(message));
             }
 
-            let by_copy = !self.pending.encoded && copies_safely(self.bucket, self.name()).await;
+            let may_copy = !self.pending.encoded && !self.copy_refused.load(Relaxed);
+            let by_copy = may_copy && copies_safely(self.bucket, self.name()).await;
             let mut rest = remaining.staged.as_slice();
             self.conflict.store(false, Relaxed);
             while !rest.is_empty() && !self.conflict.load(Relaxed) {
@@ -158,6 +162,11 @@ impl Publisher<'_> {
                         self.conflict.store(true, Relaxed)
                     }
                     Err(Fault::PreconditionFailed) => return destination.denied.map_or(Ok(()), Err),
+                    // In a new round, because this pool has set no room aside for bodies.
+                    Err(fault) if by_copy && step != Step::Delete && fault.is_permanent() => {
+                        self.copy_refused.store(true, Relaxed);
+                        self.conflict.store(true, Relaxed);
+                    }
                     Err(fault) => return Err(fault.into()),
                 }
                 Ok(())

@@ -1,9 +1,11 @@
 //! Uploading a commit's objects where no reader looks, and refusing there whatever could not be published.
 
 use super::keys::Keys;
+use super::late_deletes::warn_of_late_deletes;
 use super::preflight::{check_may_delete, check_may_publish};
 use super::staged::{ENCODING, STAMP, Step};
 use super::sweep::discard;
+use super::writable::{Samples, check_may_write};
 use crate::base::error::Result;
 use crate::base::host::{BoxFuture, MaybeSend};
 use crate::base::pool::{OnProgress, Pool};
@@ -21,6 +23,8 @@ pub(crate) struct ObjectChange {
     pub(crate) body: Option<Body>,
     pub(crate) headers: ObjectHeaders,
     pub(crate) last: bool,
+    /// How many more changes its source is known to have.
+    pub(crate) to_follow: usize,
 }
 
 /// The changes of one commit, asked for only as there is room for them.
@@ -41,6 +45,7 @@ pub(crate) async fn stage(
     let home = bucket.layout.pending_directory(name, &pending.directory);
     let max_key_bytes = MAX_KEY_BYTES - home.len() - Step::Delete.folder().len();
     let (mut keys, done) = (Keys::default(), AtomicU64::new(0));
+    let (mut samples, mut deletes) = (Samples::default(), false);
     let mut pool = Pool::default();
 
     let feed = async {
@@ -51,7 +56,11 @@ pub(crate) async fn stage(
             change.headers.validate().map_err(|error| error.about(&change.key))?;
             let size = change.body.as_ref().map_or(0, Body::size) as u64;
             change.body.as_ref().map_or(Ok(()), |body| body.check_size(&change.key))?;
-            keys.add(&change.key).map_err(|error| error.about(&change.key))?;
+            keys.add(&change.key, change.to_follow).map_err(|error| error.about(&change.key))?;
+            match change.body {
+                Some(_) => samples.add(&change.key),
+                None => deletes = true,
+            }
             change.headers = change.headers.with_own(STAMP, &pending.directory);
             if let Some(encoding) = change.headers.content_encoding.take() {
                 (change.headers, pending.encoded) = (change.headers.with_own(ENCODING, &encoding), true);
@@ -70,6 +79,12 @@ pub(crate) async fn stage(
     let any = !keys.is_empty();
     if staged.is_ok() && any {
         staged = check_may_publish(bucket, id, *token, &home, keys).await;
+    }
+    if staged.is_ok() {
+        staged = check_may_write(bucket, name, &home, &samples).await;
+    }
+    if staged.is_ok() && deletes {
+        warn_of_late_deletes(bucket, name, &home).await;
     }
     match staged {
         Ok(()) => Ok(any.then_some(pending)),

@@ -2,9 +2,9 @@
 
 use crate::base::error::{Error, ErrorCode, Result, quoted};
 use crate::cas::bucket::Bucket;
-use crate::cas::retry::list_page;
+use crate::cas::listing::Listing;
 use crate::model::keys::MAX_KEY_BYTES;
-use crate::store::{Entry, MAX_OBJECT_BYTES, Page};
+use crate::store::{Entry, MAX_OBJECT_BYTES};
 
 /// Metadata on a staged or published object: the directory that it came from.
 pub(super) const STAMP: &str = "commit";
@@ -46,11 +46,11 @@ pub(super) struct Remaining {
 pub(super) async fn list_remaining(bucket: &Bucket, name: &str, directory: &str) -> Result<Remaining> {
     let home = bucket.layout.pending_directory(name, directory);
     // One listing is usually all there is.
-    let Page { mut entries, cursor } = first_page(bucket, name, &bucket.layout.pending(name)).await?;
-    let others = cursor.is_some() || entries.iter().any(|entry| !entry.key.starts_with(&home));
-    if cursor.is_some() {
+    let (mut entries, more) = first_page(bucket, name, &bucket.layout.pending(name)).await?;
+    let others = more || entries.iter().any(|entry| !entry.key.starts_with(&home));
+    if more {
         for step in Step::IN_ORDER {
-            entries = first_page(bucket, name, &[&home, step.folder()].concat()).await?.entries;
+            entries = first_page(bucket, name, &[&home, step.folder()].concat()).await?.0;
             if !entries.is_empty() {
                 break;
             }
@@ -72,15 +72,14 @@ pub(super) async fn list_remaining(bucket: &Bucket, name: &str, directory: &str)
     Ok(Remaining { staged, others })
 }
 
-/// Skips empty pages, and the folders that stores built on a file system list.
-async fn first_page(bucket: &Bucket, name: &str, prefix: &str) -> Result<Page> {
-    let mut cursor = None;
+/// Skips empty pages, and the folders that stores built on a file system list. Also tells whether there is more.
+async fn first_page(bucket: &Bucket, name: &str, prefix: &str) -> Result<(Vec<Entry>, bool)> {
+    let mut listing = Listing::default();
     loop {
-        let mut page = list_page(bucket, name, prefix, cursor.as_deref()).await?;
-        page.entries.retain(|entry| !entry.key.ends_with('/'));
-        if !page.entries.is_empty() || page.cursor.is_none() {
-            return Ok(page);
+        let mut entries = listing.next_page(bucket, name, prefix).await?;
+        entries.retain(|entry| !entry.key.ends_with('/'));
+        if !entries.is_empty() || listing.is_done() {
+            return Ok((entries, !listing.is_done()));
         }
-        cursor = page.cursor;
     }
 }

@@ -4,7 +4,8 @@ use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::host::MaybeSync;
 use crate::base::pool::Pool;
 use crate::cas::bucket::Bucket;
-use crate::cas::retry::{Budget, list_page};
+use crate::cas::listing::Listing;
+use crate::cas::retry::Budget;
 use crate::model::record::directory_token;
 use crate::store::{Action, Condition};
 
@@ -33,22 +34,19 @@ pub(super) async fn discard(bucket: &Bucket, name: &str, directory: &str, cause:
 async fn remove_directories(bucket: &Bucket, name: &str, prefix: &str, selected: &dyn Selector) {
     let parent = bucket.layout.pending(name);
     let removal = async {
-        let mut cursor = None;
-        loop {
-            let page = list_page(bucket, name, prefix, cursor.as_deref()).await?;
+        let mut listing = Listing::default();
+        while !listing.is_done() {
+            let entries = listing.next_page(bucket, name, prefix).await?;
             let mut pool = Pool::default();
-            for entry in &page.entries {
+            for entry in &entries {
                 let directory = entry.key.strip_prefix(&parent).and_then(|rest| rest.split_once('/'));
                 if entry.key.starts_with(prefix) && directory.is_some_and(|(directory, _)| selected(directory)) {
                     pool.add(0, Box::pin(remove(bucket, name, &entry.key))).await?;
                 }
             }
             pool.finish().await?;
-            cursor.clone_from(&page.cursor);
-            if cursor.is_none() {
-                return Ok::<_, Error>(());
-            }
         }
+        Ok::<_, Error>(())
     };
     if let Err(error) = removal.await {
         bucket.warn(name, &["Some staged objects were left for a later commit to delete. ", error.message()].concat());

@@ -38,7 +38,7 @@ pub(crate) struct Object {
 /// A request, taken apart.
 #[derive(Clone)]
 pub(crate) struct Request {
-    /// GET, LIST, PUT, COPY or DELETE.
+    /// GET, LIST, PUT, COPY or DELETE; or PROBE, for the copy of nothing that tries the right to write.
     pub(crate) kind: &'static str,
     /// For a listing, its prefix.
     pub(crate) key: String,
@@ -57,6 +57,9 @@ impl Request {
         let query = |name| rest.split(['?', '&']).find_map(|pair| pair.strip_prefix(name)).map(decoded);
         let (kind, key) = match query("prefix=") {
             Some(prefix) => ("LIST", prefix),
+            None if http.headers.iter().any(|(_, value)| value.ends_with("/probe/nothing")) => {
+                ("PROBE", decoded(&rest[1..]))
+            }
             None if http.headers.iter().any(|(name, _)| name == "x-amz-copy-source") => ("COPY", decoded(&rest[1..])),
             None => (http.method, decoded(&rest[1..])),
         };
@@ -142,7 +145,7 @@ impl Contents {
                 self.objects.remove(&request.key);
                 Bytes::new()
             }
-            "COPY" => {
+            "COPY" | "PROBE" => {
                 let source = decoded(&request.header("x-amz-copy-source").unwrap()[BUCKET.len() + 2..]);
                 let Some(source) = self.objects.get(&source).cloned() else { return refusal(404) };
                 let etag = self.put(&request.key, source.body, source.headers);

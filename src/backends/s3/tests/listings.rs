@@ -56,7 +56,7 @@ fn a_directory_bucket_lists_the_folder_and_filters() {
 fn a_page_that_is_not_understood_is_never_an_empty_one() {
     let whole = listing(&["p/a"], LAST_PAGE);
     let mut bodies = vec![
-        "<html></html>".to_owned(),
+        "<Other></Other>".to_owned(),
         listing(&[], ""),
         listing(&[], "<IsTruncated>true</IsTruncated>"),
         listing(&["elsewhere"], LAST_PAGE),

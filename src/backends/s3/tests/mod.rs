@@ -2,6 +2,8 @@
 
 mod aws_credentials;
 mod cures;
+mod doubts;
+mod encodings;
 mod listings;
 mod properties;
 mod replies;
@@ -74,7 +76,7 @@ fn refusal(status: u16, code: &str) -> Answer {
 }
 
 fn aws() -> S3 {
-    S3::new("data").region("eu-west-1")
+    S3::new("data").region("eu-west-1").environment(&|_| None)
 }
 
 fn r2() -> S3 {
@@ -181,6 +183,7 @@ fn kind(outcome: &Result<Reply, Fault>) -> &'static str {
         Err(Fault::PreconditionFailed) => "refused",
         Err(Fault::Throttled) => "throttled",
         Err(Fault::Transient(_)) => "transient",
+        Err(Fault::Lasting(_)) => "lasting",
         Err(Fault::TooLarge) => "too large",
         Err(Fault::Forbidden(error)) if error.code() == ErrorCode::Denied => "forbidden",
         Err(Fault::Forbidden(error)) => panic!("forbidden, but {error}"),
@@ -190,7 +193,9 @@ fn kind(outcome: &Result<Reply, Fault>) -> &'static str {
 
 fn message(outcome: &Result<Reply, Fault>) -> &str {
     match outcome {
-        Err(Fault::Transient(error) | Fault::Forbidden(error) | Fault::Fatal(error)) => error.message(),
+        Err(Fault::Transient(error) | Fault::Lasting(error) | Fault::Forbidden(error) | Fault::Fatal(error)) => {
+            error.message()
+        }
         _ => "",
     }
 }

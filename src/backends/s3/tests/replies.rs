@@ -66,10 +66,10 @@ fn a_missing_key_is_an_answer() {
 
 #[test]
 fn another_servers_404_is_not_a_missing_key() {
-    for body in ["", "<html><body>Not Found</body></html>"] {
-        assert_fault(&on_aws(&GET, answer(404, &[], body)), "MISCONFIGURED", "does not answer as S3");
-        assert_fault(&on_aws(&put(matches()), answer(404, &[], body)), "transient", "endpoint");
-        assert_fault(&on_aws(&delete(), answer(404, &[], body)), "transient", "endpoint");
+    for (body, read, write) in [("", "MISCONFIGURED", "transient"), ("<html>Not Found</html>", "lasting", "lasting")] {
+        assert_fault(&on_aws(&GET, answer(404, &[], body)), read, "does not answer as S3");
+        assert_fault(&on_aws(&put(matches()), answer(404, &[], body)), write, "endpoint");
+        assert_fault(&on_aws(&delete(), answer(404, &[], body)), write, "endpoint");
     }
 }
 
@@ -95,6 +95,7 @@ fn refusals_of_a_write_are_sorted() {
         (409, "ConcurrentModification", "transient", ""),
         (409, "", "transient", "409"),
         (400, "RequestTimeout", "transient", ""),
+        (400, "ClientDisconnect", "transient", ""),
         (408, "", "transient", ""),
         (499, "", "transient", "499"),
         (500, "InternalError", "transient", "InternalError"),

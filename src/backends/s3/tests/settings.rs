@@ -54,6 +54,10 @@ fn an_endpoint_implies_a_region() {
         (at("http://localhost:9000"), "us-east-1"),
         (at("http://localhost:3900").region("garage"), "garage"),
         (at("s3.dualstack.eu-west-2.amazonaws.com"), "eu-west-2"),
+        (at("bucket.vpce-0a1b-2c3.s3.eu-west-2.vpce.amazonaws.com"), "eu-west-2"),
+        (aws().region("EU-WEST-1"), "eu-west-1"),
+        (r2().region("AUTO"), "auto"),
+        (at("http://localhost:9000").region("Attic-1"), "Attic-1"),
         (at("s3express-use2-az1.us-east-2.amazonaws.com"), "us-east-2"),
     ] {
         let request = Rig::new(settings).request("k", &GET);

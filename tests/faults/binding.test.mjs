@@ -1,0 +1,64 @@
+// An R2 binding whose clock, limits or listings are not what they should be.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Leases, r2 } from "bucket-lease";
+import { fakeBinding } from "./binding.mjs";
+
+const HOUR = 3_600_000;
+const HELD = { ttl: "10 min", autoRenew: false };
+const client = (binding, settings, onEvent) => new Leases({ store: r2(binding, settings), onEvent });
+
+test("a clock that is seen to be fast takes no lease, until it is seen to be right", async () => {
+  const binding = Object.assign(fakeBinding(), { behindMs: HOUR });
+  await client(binding).acquire("job", HELD);
+  assert.equal(await client(binding).tryAcquire("job", HELD), null);
+
+  binding.behindMs = 0;
+  await client(binding).acquire("other", HELD);
+  assert.equal((await client(binding).inspect("job")).state, "expired");
+});
+
+test('with expiry "watch", even a first read does not go by the clock', async () => {
+  const binding = Object.assign(fakeBinding(), { behindMs: HOUR });
+  await client(binding).acquire("job", HELD);
+  assert.equal(await client({ ...binding }, { expiry: "watch" }).tryAcquire("job", HELD), null);
+  assert.equal((await client({ ...binding }).inspect("job")).state, "expired");
+  assert.throws(() => r2(binding, { expiry: "never" }), { code: "INVALID" });
+});
+
+test("a write that meets the limit on requests is not retried, and not reported as refused", async () => {
+  const binding = fakeBinding();
+  const lease = await client(binding).acquire("job", HELD);
+  let calls = 0;
+  binding.put = binding.get = async () => {
+    calls++;
+    throw new Error("Too many API requests by single worker invocation.");
+  };
+  await assert.rejects(lease.setValue(1), { code: "OUTCOME_UNKNOWN", message: /used up its subrequests/ });
+  assert.equal(calls, 2);
+});
+
+test("empty pages whose cursors alternate end in an error", async () => {
+  let pages = 0;
+  const list = async () => ({ objects: [], truncated: pages < 100, cursor: `${pages++ % 2}` });
+  const listing = client({ ...fakeBinding(), list }).list();
+  await assert.rejects(listing.next(), { code: "UNAVAILABLE", message: /does not end/ });
+});
+
+test("an array of 100,001 changes is INVALID before any request", async () => {
+  const binding = fakeBinding();
+  const lease = await client(binding).acquire("job", HELD);
+  const changes = Array.from({ length: 100_001 }, (_, index) => ({ key: `${index}`, body: "" }));
+  binding.put = () => Promise.reject(new Error("put: Refused. (10003)"));
+  await assert.rejects(lease.commit(changes), { code: "INVALID", message: /100,000/ });
+  await assert.rejects(lease.commit(changes.slice(1)), { code: "DENIED" });
+});
+
+test("the first commit that deletes raises a warning", async () => {
+  const warnings = [];
+  const leases = client(fakeBinding(), {}, ({ type, message }) => type === "warning" && warnings.push(message));
+  const lease = await leases.acquire("job", HELD);
+  for (const key of ["a", "b"]) await lease.commit([{ key, delete: true }]);
+  assert.equal(warnings.length, 1);
+  assert.match(warnings[0], /ignores If-Match on a delete/);
+});
