@@ -29,7 +29,7 @@ export async function update<V>(
         throw invalid("`change` must not be async. Do slow work first, or use `withLease`.");
       }
       last = { value };
-      return { answer: { changed: newValue("value", value) } };
+      return { answer: { changed: newValue("value", value, old) } };
     } catch (error) {
       last = { error };
       return failed("INVALID", CALLER_THREW);

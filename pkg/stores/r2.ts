@@ -1,7 +1,7 @@
 import type { Answer, ErrorCode } from "#core";
-import { oneOf, options } from "../base/arguments.js";
+import { limits, oneOf, options } from "../base/arguments.js";
 import { invalid, quoted } from "../base/errors.js";
-import type { ObjectHeaders, Store } from "../base/types.js";
+import type { Limits, ObjectHeaders, Store } from "../base/types.js";
 import { asStore, type Bytes, failed, type Reply, type StoreEffect } from "../driver/backend.js";
 import { unanswered } from "./failures.js";
 
@@ -14,9 +14,14 @@ interface R2Object {
   customMetadata?: Record<string, string>;
 }
 
+interface R2ObjectBody extends R2Object {
+  body: ReadableStream;
+  arrayBuffer(): Promise<ArrayBuffer>;
+}
+
 interface Binding {
   head(key: string): Promise<R2Object | null>;
-  get(key: string): Promise<(R2Object & { body: ReadableStream; arrayBuffer(): Promise<ArrayBuffer> }) | null>;
+  get(key: string, options?: object): Promise<R2Object | R2ObjectBody | null>;
   put(key: string, body: Bytes, options: object): Promise<R2Object | null>;
   list(options: object): Promise<{ objects: R2Object[]; truncated: boolean; cursor?: string }>;
   delete(key: string): Promise<void>;
@@ -53,14 +58,21 @@ export function r2(
      * Cloudflare's, as with a remote binding in local development. The default, "clock", also goes by the record's age.
      */
     expiry?: "clock" | "watch" | undefined;
+    /** Caps on what is in flight through this store. */
+    limits?: Limits | undefined;
   },
 ): Store {
   if (METHODS.some((method) => typeof binding?.[method] !== "function")) {
     throw invalid("r2() needs an R2 binding, such as env.BUCKET. Check `r2_buckets` in the Wrangler config.");
   }
-  const watching = oneOf("expiry", options("r2", settings, "expiry").expiry, ["clock", "watch"]) === "watch";
+  const given = options("r2", settings, "expiry limits");
+  const watching = oneOf("expiry", given.expiry, ["clock", "watch"]) === "watch";
   return asStore(
-    { settings: "r2", perform: (effect, body) => act(binding as Binding, watching, effect, body).catch(classify) },
+    {
+      settings: "r2",
+      limits: limits(given.limits),
+      perform: (effect, body) => act(binding as Binding, watching, effect, body).catch(classify),
+    },
     {},
   );
 }
@@ -70,10 +82,14 @@ async function act(bucket: Binding, watching: boolean, effect: StoreEffect, body
     case "head":
       return { answer: describe(bucket, watching, await bucket.head(effect.key)) };
     case "get": {
-      const object = await bucket.get(effect.key);
+      const object = await bucket.get(
+        effect.key,
+        effect.unlessVersion ? { onlyIf: { etagDoesNotMatch: effect.unlessVersion } } : undefined,
+      );
       // Before the body, or a slow download would make the record look older than it was.
       const answer = describe(bucket, watching, object);
       if (!object) return { answer };
+      if (!("body" in object)) return { answer: { store: { ...answer.store, unchanged: true } } };
       if (object.size <= effect.limit)
         return { answer, bytes: new Uint8Array(await object.arrayBuffer()), keep: effect.keep };
       await object.body.cancel();
@@ -116,7 +132,7 @@ function compareClocks(bucket: Binding, sent: number, uploaded: number): void {
  * A binding has no clock, so the Worker's own, which Cloudflare keeps, stands in for the store's. With no time in a
  * reply, the core goes by watching alone.
  */
-function describe(bucket: Binding, watching: boolean, object: R2Object | null): Answer {
+function describe(bucket: Binding, watching: boolean, object: R2Object | null): Extract<Answer, { store: unknown }> {
   const now = watching || outOfStep.has(bucket) ? undefined : Date.now();
   if (!object) return { store: { now } };
   const headers = { ...object.httpMetadata, metadata: object.customMetadata };

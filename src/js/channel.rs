@@ -10,10 +10,12 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+type Answered = (Answer, Option<Body>);
+
 thread_local! {
     static OUTPUTS: RefCell<Outputs> = RefCell::default();
     static LAST_EFFECT: Cell<u32> = const { Cell::new(0) };
-    static UNANSWERED: RefCell<BTreeMap<u32, oneshot::Sender<(Answer, Option<Body>)>>> = RefCell::default();
+    static UNANSWERED: RefCell<BTreeMap<u32, oneshot::Sender<Answered>>> = RefCell::default();
 }
 
 pub(super) fn emit(output: Output) {
@@ -25,7 +27,7 @@ pub(super) fn take_outputs() -> Outputs {
 }
 
 /// Asks for `effect` when first polled, and cancels it if dropped unanswered.
-pub(super) async fn perform(effect: Effect) -> (Answer, Option<Body>) {
+pub(super) async fn perform(effect: Effect) -> Answered {
     struct CancelOnDrop(u32);
     impl Drop for CancelOnDrop {
         fn drop(&mut self) {

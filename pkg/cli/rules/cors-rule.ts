@@ -1,6 +1,6 @@
 // The browser demo shows this rule too, so nothing here may depend on Node.
 
-const METHODS = ["GET", "PUT", "DELETE"];
+const METHODS = ["GET", "HEAD", "PUT", "DELETE"];
 const OWN_METADATA = ["commit", "encoding", "writes"].map((name) => `x-amz-meta-bucket-lease-${name}`);
 const MAX_AGE_SECONDS = 3600;
 
