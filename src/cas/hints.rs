@@ -20,6 +20,8 @@ pub(crate) struct RecordHints {
     /// The record as this client's last release left it.
     pub(crate) released: Option<StoredRecord>,
     pub(crate) released_at: Option<Moment>,
+    /// The token of the term that one of this client's callers is in.
+    pub(crate) holding: Option<u64>,
     /// Others use this lease too, so the record is unlikely to be as it was left.
     pub(crate) contended: bool,
     /// Lets a series of single tries outlast a dead holder on a store that reports no time.
@@ -55,6 +57,7 @@ impl From<Option<Json>> for ValueSeen {
 impl RecordHints {
     /// Takes in a write of this client's that has landed.
     pub(crate) fn wrote(&mut self, stored: &StoredRecord, now: Moment) {
+        self.holding = stored.record.holder.as_ref().map(|_| stored.record.token);
         if stored.record.holder.is_none() {
             (self.released, self.released_at, self.watch) = (Some(stored.clone()), Some(now), None);
         }

@@ -289,6 +289,7 @@ impl<'a> AcquireState<'a> {
                 (released, contended, self.wrote_at) = (hints.released.take(), hints.contended, hints.released_at);
                 idle_ms = hints.released_at.map_or(u64::MAX, |at| now.since(at));
                 self.repeats = released.is_some() && idle_ms <= BUSY_GAP_MS;
+                self.own_token = self.own_token.or(hints.holding);
                 look = self.own_token.is_none() && is_time_to_look(hints, self.repeats, now);
             });
         } else if self.id.kind == Kind::Lease && !self.reached {
@@ -404,6 +405,9 @@ impl<'a> AcquireState<'a> {
         let bucket = &self.client.bucket;
         // None of the others can land now. The next caller comes to the front, where a release will find it.
         (self.unsettled, self.place) = (Vec::new(), None);
+        if self.id.kind == Kind::Lease {
+            bucket.hints.update(&self.id, &mut |hints| hints.holding = Some(stored.record.token));
+        }
         self.marker.remove(bucket, &self.id).await;
         let handle = Handle::open(&self.id, stored, mine.sent, bucket.now(), self.params.renew_for_ms);
         match make_ready(self.client, &handle, handle.unused(mine.run_before), self.stop).await {

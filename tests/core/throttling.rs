@@ -2,10 +2,6 @@
 
 use crate::world::*;
 
-fn record_writes(node: &Node) -> usize {
-    node.machine().sent.iter().filter(|request| request.kind == "PUT" && request.key == RECORD).count()
-}
-
 #[test]
 fn a_throttled_acquisition_is_not_resent_once_a_rival_has_won() {
     run(async {
@@ -16,7 +12,7 @@ fn a_throttled_acquisition_is_not_resent_once_a_rival_has_won() {
         let _rivals = b.take().await;
 
         assert!(tried.await.is_none());
-        assert_eq!(record_writes(&a), 1);
+        assert_eq!(a.count(RECORD_WRITE), 1);
     });
 }
 
@@ -34,7 +30,7 @@ fn a_waiter_passes_over_a_fresh_release_unless_its_wait_is_nearly_over() {
             read.pass();
 
             assert!(waited.await.unwrap().held());
-            assert_eq!((elapsed_ms() == released_at, record_writes(&a)), (writes_at_once, 2));
+            assert_eq!((elapsed_ms() == released_at, a.count(RECORD_WRITE)), (writes_at_once, 2));
         });
     }
 }

@@ -3,7 +3,7 @@
 use super::bucket::{BUCKET, Bucket, ENDPOINT, Request, refusal};
 use super::executor::{START_MS, elapsed_ms, nudge, sleep, spawn, until};
 use bucket_lease::{BoxFuture, Credentials, EventKind, Host, HttpRequest, HttpResponse, Leases, LeasesBuilder};
-use bucket_lease::{S3, Transport};
+use bucket_lease::{Limits, S3, Transport};
 use sha2::{Digest, Sha256};
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -131,10 +131,18 @@ impl Bucket {
     }
 
     pub(crate) fn node_with(&self, configure: impl FnOnce(LeasesBuilder) -> LeasesBuilder) -> Node {
+        self.build_node(Limits::new(), configure)
+    }
+
+    pub(crate) fn node_limited(&self, limits: Limits) -> Node {
+        self.build_node(limits, |builder| builder)
+    }
+
+    fn build_node(&self, limits: Limits, configure: impl FnOnce(LeasesBuilder) -> LeasesBuilder) -> Node {
         let link = self.host();
         let store = S3::new(BUCKET).endpoint(ENDPOINT).credentials(Credentials::new("id", "secret"));
         let machine = link.machine.clone();
-        let builder = Leases::builder(store.transport(link.clone()).build().unwrap())
+        let builder = Leases::builder(store.transport(link.clone()).build().unwrap().limits(limits).unwrap())
             .host(link.clone())
             .on_event(move |event| machine.lock().unwrap().events.push(event.kind));
         Node { leases: configure(builder).build().unwrap(), link }
@@ -144,6 +152,11 @@ impl Bucket {
 impl Node {
     pub(crate) fn machine(&self) -> MutexGuard<'_, Machine> {
         self.link.machine.lock().unwrap()
+    }
+
+    /// How many such requests it has sent.
+    pub(crate) fn count(&self, filter: Filter) -> usize {
+        self.machine().sent.iter().filter(|request| selects(filter, request)).count()
     }
 
     /// Holds up the next such request, from now on, and gives it to the test.
