@@ -9,6 +9,7 @@ import { codeBlocks, ROOT } from "./snippets.mjs";
 import { standIns } from "./stand-ins.mjs";
 
 const PRELUDE = join(import.meta.dirname, "prelude.d.ts");
+const WORKERS = join(import.meta.dirname, "workers.d.ts");
 const snippets = codeBlocks().filter(({ language }) => ["ts", "js"].includes(language));
 
 // Inside the package, so that its own name resolves.
@@ -28,9 +29,10 @@ const declared = Array.from(readFileSync(PRELUDE, "utf8").matchAll(/(?:const|fun
 const typesOnly = declared.filter((name) => !(name in given));
 
 function canRun({ code }) {
+  const available = /^(bucket-lease(\/zarr)?|cloudflare:workers|zarrita|node:(assert.*|test|timers.*))$/;
   const imports = Array.from(code.matchAll(/(?:from |import[ (])"(.+?)"/g), ([, source]) => source);
   return (
-    imports.every((source) => /^(bucket-lease(\/zarr)?|zarrita|node:(assert.*|test|timers.*))$/.test(source)) &&
+    imports.every((source) => available.test(source)) &&
     !/await fetch\(|=> fetch\(|require\(/.test(code) &&
     !typesOnly.some((name) => new RegExp(`\\b${name}\\b`).test(code))
   );
@@ -41,7 +43,8 @@ describe("snippets in the docs", { concurrency: 3 }, () => {
     const mistake = { page: "mistake", line: 1, language: "js", code: 'await leases.acquire("n", { tll: "5s" });' };
     const files = [...snippets, mistake].map((snippet) => save(snippet, "check", snippet.code));
     const compilerOptions = { allowJs: true, checkJs: true, noImplicitAny: false, moduleDetection: "force" };
-    const project = { extends: join(ROOT, "tsconfig.json"), compilerOptions, include: [], files: [PRELUDE, ...files] };
+    const sources = { include: [], files: [PRELUDE, WORKERS, ...files] };
+    const project = { extends: join(ROOT, "tsconfig.json"), compilerOptions, ...sources };
     writeFileSync(join(folder, "tsconfig.json"), JSON.stringify(project));
 
     // JavaScript has no way to say what a lease's value is, so there its use is not an error.
@@ -67,7 +70,8 @@ describe("snippets in the docs", { concurrency: 3 }, () => {
 
   for (const snippet of snippets.filter(canRun)) {
     test(`${snippet.page}:${snippet.line} runs`, async (t) => {
-      const code = snippet.code.replaceAll('"bucket-lease"', JSON.stringify(import.meta.resolve("./offline.mjs")));
+      const offline = JSON.stringify(import.meta.resolve("./offline.mjs"));
+      const code = snippet.code.replaceAll(/"(bucket-lease|cloudflare:workers)"/g, offline);
       const child = spawnNode(t, new URL("run.mjs", import.meta.url), {
         args: [save(snippet, "run", code)],
         // Or a snippet that uses node:test would report to this run.

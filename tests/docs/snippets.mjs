@@ -1,6 +1,8 @@
 // The code blocks of the project's Markdown.
-import { globSync, readFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
+import assert from "node:assert/strict";
+import { globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
@@ -19,4 +21,16 @@ export function codeBlocks() {
       code,
     }));
   });
+}
+
+/** Saves the one block of `page` that contains `text` as a file that can import the package, until the tests end. */
+export function saveBlock(page, text) {
+  const blocks = codeBlocks().filter((block) => block.page === page && block.code.includes(text));
+  assert.equal(blocks.length, 1, `blocks of ${page} with "${text}"`);
+  mkdirSync(join(ROOT, "target"), { recursive: true });
+  const folder = mkdtempSync(join(ROOT, "target", "snippet-"));
+  process.once("exit", () => rmSync(folder, { recursive: true }));
+  const file = join(folder, `snippet.${blocks[0].language}`);
+  writeFileSync(file, blocks[0].code);
+  return pathToFileURL(file);
 }

@@ -23,7 +23,6 @@ export async function standIns() {
     ...library,
     leases,
     lease: await leases.acquire("the snippet's lease"),
-    env: { BUCKET: {} },
     ctx: { waitUntil: nothing },
     get signal() {
       setTimeout(() => shutdown.abort(), 200);

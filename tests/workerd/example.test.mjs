@@ -8,10 +8,11 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { after, before, describe, test } from "node:test";
 import { fileURLToPath } from "node:url";
+import { saveBlock } from "../docs/snippets.mjs";
 import { spawnNode } from "../support/children.mjs";
 import { startProxy } from "../support/proxy.mjs";
 import { startMinio } from "../support/servers.mjs";
-import { startWranglerBundle } from "../support/workerd.mjs";
+import { startWorker, startWranglerBundle } from "../support/workerd.mjs";
 
 const API_KEY = "test-key";
 const scratch = await mkdtemp(join(tmpdir(), "bucket-lease-worker-"));
@@ -28,6 +29,8 @@ const wrangler = await spawnNode(null, new URL("../../node_modules/wrangler/bin/
 assert.equal(wrangler.code, 0, wrangler.stdout + wrangler.stderr);
 
 const times = (count, action) => Promise.all(Array.from({ length: count }, action));
+const upTo = (count) => Array.from({ length: count }, (_, index) => index + 1);
+const sorted = (numbers) => numbers.toSorted((a, b) => a - b);
 
 const s3Vars = ({ bucket, endpoint, region, credentials }) => ({
   S3_BUCKET: bucket,
@@ -94,10 +97,9 @@ for (const [name, start] of Object.entries(STORES)) {
 
     test("racing requests each advance the counter by one", async () => {
       assert.deepEqual(await worker.call("GET", "/counter"), { status: 200, count: 0, state: "free" });
-      const replies = await times(3, () => worker.call("POST", "/counter"));
-      const countsByToken = replies.sort((a, b) => a.token - b.token).map((reply) => reply.count);
-      assert.deepEqual(countsByToken, [1, 2, 3]);
-      assert.deepEqual(await worker.call("GET", "/counter"), { status: 200, count: 3, state: "free" });
+      const counts = await times(30, async () => (await worker.call("POST", "/counter")).count);
+      assert.deepEqual(sorted(counts), upTo(30));
+      assert.deepEqual(await worker.call("GET", "/counter"), { status: 200, count: 30, state: "free" });
     });
 
     test("the cron saves each hour once, whether its tick is repeated or late", async () => {
@@ -143,6 +145,23 @@ for (const [name, start] of Object.entries(STORES)) {
     });
   });
 }
+
+test("the README's first example gives each request a number of its own", async (t) => {
+  const worker = await startWorker(saveBlock("README.md", "export default"));
+  t.after(() => worker.stop());
+  assert.deepEqual(sorted(await times(30, () => worker.json("/"))), upTo(30));
+});
+
+test("concurrent requests share writes", async (t) => {
+  const proxy = await startProxy(await minio.newBucket());
+  const worker = await startExample(s3Vars(proxy.options));
+  t.after(() => Promise.all([worker.stop(), proxy.stop()]));
+  const write = { method: "PUT", key: "leases/counter" };
+  proxy.rule({ ...write, delay: 500 });
+  await times(30, () => worker.call("POST", "/counter"));
+  assert.equal((await worker.call("GET", "/counter")).count, 30);
+  assert.ok(proxy.count(write) <= 10, `${proxy.count(write)} writes`);
+});
 
 describe("guards", () => {
   let proxy;

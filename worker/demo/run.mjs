@@ -3,7 +3,9 @@ import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { startWorker } from "../../tests/support/workerd.mjs";
 
-const RACERS = 6;
+const RACERS = 50;
+/** The first request, the racers, B and C. */
+const ACCEPTED = RACERS + 3;
 const API_KEY = randomUUID();
 const stalled = Promise.withResolvers();
 const wake = Promise.withResolvers();
@@ -30,38 +32,49 @@ async function call(method, path) {
   return { status: response.status, ...(await response.json()) };
 }
 
-async function advance(who) {
+async function advance() {
   const reply = await call("POST", "/counter");
   assert.equal(reply.status, 200, reply.message);
-  tell(`${who} holds token ${reply.token} and writes ${reply.count}`);
-  return reply;
+  return reply.count;
+}
+
+/** Advances the counter while nobody else does, and gives the record as that left it. */
+async function advanceAlone(who) {
+  const count = await advance();
+  const { token, history } = await call("GET", "/status");
+  tell(`${who} writes ${count} with token ${token}`);
+  return { count, token, history };
 }
 
 async function race() {
-  chapter(`1. ${RACERS} requests race to add 1 to a counter. The lease makes them take turns.`);
-  const replies = await Promise.all(Array.from({ length: RACERS }, (_, index) => advance(`request ${index + 1}`)));
-  const countsByToken = replies.sort((a, b) => a.token - b.token).map((reply) => reply.count);
+  chapter(`1. One request adds 1 to a counter. Then ${RACERS} race to do the same.`);
+  const first = await advanceAlone("The first");
+  const counts = await Promise.all(Array.from({ length: RACERS }, advance));
   assert.deepEqual(
-    countsByToken,
-    replies.map((_, index) => index + 1),
+    counts.sort((a, b) => a - b),
+    counts.map((_, index) => first.count + index + 1),
   );
-  assert.equal(new Set(replies.map((reply) => reply.token)).size, RACERS);
-  tell(`The counter is ${RACERS}: no update was lost, and each holder had a higher token than the last.`);
+  tell(`The others get ${counts[0]} to ${counts.at(-1)}: no update was lost, and no number was given twice.`);
+  // Each write raises the token by one.
+  const writes = (await call("GET", "/status")).token - first.token;
+  tell(`Writes to the bucket for those ${RACERS}: ${writes}.`);
 }
 
 async function stall() {
-  chapter("2. Request A takes the lease with a ttl of 3 s, then freezes.");
+  chapter("2. Request A takes the counter's lease with a ttl of 3 s, then freezes.");
   const lateReply = call("POST", "/stall");
   const a = await Promise.race([stalled.promise, lateReply.then((reply) => assert.fail(reply.message))]);
   const frozenAt = performance.now();
   tell(`A holds token ${a.token} and is about to write ${a.count}`);
 
   chapter("3. Request B waits for A's lease to run out, and takes over. C follows.");
-  const b = await advance("B");
-  assert.equal(b.previous, "expired");
+  const b = await advanceAlone("B");
+  assert.equal(b.history.find((term) => term.token === a.token)?.end, "expired");
   assert.ok(b.token > a.token);
-  tell(`(${((performance.now() - frozenAt) / 1000).toFixed(1)} s after A froze; B was told that A's term expired)`);
-  const c = await advance("C");
+  tell(
+    `(${((performance.now() - frozenAt) / 1000).toFixed(1)} s after A froze; the record says that A's term expired)`,
+  );
+  const c = await advanceAlone("C");
 
   chapter(`4. A wakes up, and sends its stale write of ${a.count} over C's ${c.count}.`);
   wake.resolve();
@@ -74,8 +87,8 @@ try {
   await race();
   await stall();
   const { count } = await call("GET", "/counter");
-  assert.equal(count, RACERS + 2);
-  chapter(`Checked: ${RACERS + 2} writes were accepted, the stale one was not, and the counter is ${count}.`);
+  assert.equal(count, ACCEPTED);
+  chapter(`Checked: ${ACCEPTED} changes were accepted, the stale one was not, and the counter is ${count}.`);
 } finally {
   wake.resolve();
   await worker.stop();

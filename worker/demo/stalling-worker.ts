@@ -1,4 +1,4 @@
-// The example Worker plus one route, POST /stall. Only the demo runs this file; Wrangler deploys src/index.ts.
+// The example Worker plus POST /stall and GET /status. Only the demo runs this file; Wrangler deploys src/index.ts.
 import type { Lease } from "bucket-lease";
 import { COUNTER } from "../src/counter.js";
 import { errorResponse } from "../src/http.js";
@@ -17,7 +17,9 @@ function advanceWithStall(pause: Fetcher) {
 
 export default {
   fetch(request, env, context) {
-    if (new URL(request.url).pathname !== "/stall") return example.fetch(request, env, context);
-    return advanceWithStall(env.PAUSE).catch(errorResponse);
+    const { pathname } = new URL(request.url);
+    if (pathname === "/stall") return advanceWithStall(env.PAUSE).catch(errorResponse);
+    if (pathname === "/status") return leases.inspect(COUNTER).then((status) => Response.json(status));
+    return example.fetch(request, env, context);
   },
 } satisfies ExportedHandler<Cloudflare.Env & { PAUSE: Fetcher }>;

@@ -1,15 +1,10 @@
-import type { Lease } from "bucket-lease";
 import { leases } from "./leases.js";
 
 export const COUNTER = "counter";
 
-export function advanceCounter() {
-  return leases.withLease(COUNTER, { ttl: "10s", wait: "25s" }, async (lease: Lease<number>) => {
-    const count = (lease.value ?? 0) + 1;
-    // Fenced: had this request stalled and lost the lease, the store would refuse the write.
-    await lease.setValue(count);
-    return { count, token: lease.token, previous: lease.previous };
-  });
+/** The isolate's concurrent requests share one write, and each gets a number of its own. */
+export async function advanceCounter() {
+  return { count: await leases.update<number>(COUNTER, (count = 0) => count + 1) };
 }
 
 export async function readCounter() {

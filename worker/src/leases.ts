@@ -15,7 +15,7 @@ function chooseStore(): Store {
   });
 }
 
-// One client serves every request in the isolate. What it remembers between them saves requests to the store.
+// One client serves every request in the isolate. Only callers of one client share reads and writes.
 export const leases = new Leases({
   store: chooseStore(),
   label: "example-worker",
