@@ -5,6 +5,7 @@ import type * as zarrita from "zarrita";
 
 declare global {
   type Lease<V = unknown> = library.Lease<V>;
+  type Leases = library.Leases;
   type R2Bucket = workers.R2Bucket;
   type ExecutionContext = workers.ExecutionContext;
   type Env = { BUCKET: R2Bucket };
