@@ -8,12 +8,13 @@ const SWEEP_FROM = 16;
 const SWEEP_EVERY_MS = 100;
 /** After a freeze every operation looks overdue until its timer gets its turn. So it must stay so for this long, */
 const GRACE_MS = 5_000;
-/** or through this many sweeps, between which other timers have plainly run. */
-const GRACE_SWEEPS = 6;
+/** or through this many rounds, in each of which another operation's timer was set and then fired. */
+const GRACE_ROUNDS = 6;
 
 const live = new Map<number, Presence>();
 let lastId = 0;
 let sweptAt = 0;
+export let round = 0;
 
 /** Holds no promise or timer of a request that may vanish. */
 export class Presence {
@@ -26,10 +27,10 @@ export class Presence {
   /** An update's `change`, which whichever caller leads will run. */
   change: ((value: string | null) => Reply) | undefined;
   #due = Number.POSITIVE_INFINITY;
-  #overdue: { since: number; sweeps: number } | undefined;
+  #overdue: { since: number; round: number } | undefined;
 
   constructor() {
-    if (live.size >= SWEEP_FROM) sweep();
+    if (live.size >= SWEEP_FROM && Math.abs(performance.now() - sweptAt) >= SWEEP_EVERY_MS) sweep();
     live.set(this.id, this);
   }
 
@@ -45,8 +46,8 @@ export class Presence {
 
   hasVanished(now: number): boolean {
     if (now <= this.#due) return false;
-    this.#overdue ??= { since: now, sweeps: 0 };
-    return now - this.#overdue.since >= GRACE_MS || ++this.#overdue.sweeps > GRACE_SWEEPS;
+    this.#overdue ??= { since: now, round };
+    return now - this.#overdue.since >= GRACE_MS || round - this.#overdue.round >= GRACE_ROUNDS;
   }
 
   wake(): void {
@@ -90,9 +91,12 @@ export function inCore<T>(call: () => T): T {
 }
 
 /** Frees the operations of requests that ended mid-await, which nothing else tells us of. */
-export function sweep(): void {
-  const now = performance.now();
-  if (Math.abs(now - sweptAt) < SWEEP_EVERY_MS) return;
-  sweptAt = now;
-  for (const presence of live.values()) if (presence.hasVanished(now)) presence.abandon();
+function sweep(): void {
+  sweptAt = performance.now();
+  for (const presence of live.values()) if (presence.hasVanished(sweptAt)) presence.abandon();
+}
+
+export function endRound(): void {
+  round++;
+  sweep();
 }

@@ -1,6 +1,6 @@
 // How an operation hears that another has woken it, in its own request and async context.
 import { runtime } from "./instance.js";
-import { type Presence, sweep } from "./presence.js";
+import { endRound, type Presence, round } from "./presence.js";
 
 /** In Workers: how often an operation shows that its request is still there, */
 const PULSE_MS = 100;
@@ -12,6 +12,8 @@ export class Pulse {
   readonly #onWake: () => void;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #lookMs: number | undefined;
+  /** When it first saw this round, by its own request's clock: each request has one, and they differ under load. */
+  #seen = { round: -1, at: 0 };
 
   constructor(presence: Presence, onWake: () => void) {
     this.#presence = presence;
@@ -51,7 +53,9 @@ export class Pulse {
     this.#lookMs &&= Math.min(this.#lookMs + 1, LOOK_MS.latest);
     this.#schedule();
     // Whoever it is waiting for may have vanished.
-    if (this.#lookMs) sweep();
+    const now = performance.now();
+    if (this.#seen.round === round && this.#lookMs && now - this.#seen.at >= PULSE_MS) endRound();
+    if (this.#seen.round !== round) this.#seen = { round, at: now };
     if (this.#presence.woken || !this.#presence.isLive) this.#woken();
   }
 

@@ -89,7 +89,7 @@ async function act(bucket: Binding, watching: boolean, effect: StoreEffect, body
       // Before the body, or a slow download would make the record look older than it was.
       const answer = describe(bucket, watching, object);
       if (!object) return { answer };
-      if (!("body" in object)) return { answer: { store: { ...answer.store, unchanged: true } } };
+      if (!("arrayBuffer" in object)) return { answer: { store: { ...answer.store, unchanged: true } } };
       if (object.size <= effect.limit)
         return { answer, bytes: new Uint8Array(await object.arrayBuffer()), keep: effect.keep };
       await object.body.cancel();
