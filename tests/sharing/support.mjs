@@ -20,9 +20,7 @@ export function slowBinding(ms) {
     binding[method] = async (...parameters) => {
       binding.requests++;
       await sleep(ms);
-      const reply = await inner[method](...parameters);
-      // Without a `body`, an object counts as unchanged.
-      return method === "get" && reply ? { body: null, ...reply } : reply;
+      return inner[method](...parameters);
     };
   }
   return binding;

@@ -33,8 +33,8 @@ async function setUp(t, job, bucket) {
 }
 
 test("100 concurrent deliveries of one key run the job once, and all get its result", async (t) => {
-  const { call, runs } = await setUp(t, async (proxy) => {
-    await until("the other deliveries", () => proxy.count() >= 100);
+  const { call, runs } = await setUp(t, async () => {
+    await until("the other deliveries", async () => (await call("/deliveries", {})) === 100);
     return "receipt";
   });
   const replies = await times(100, () => call("/once", { key: "event", options: { wait: "60s" } }));
