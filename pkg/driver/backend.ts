@@ -14,6 +14,9 @@ export interface Reply {
   keep?: boolean | undefined;
 }
 
+/** Takes the length of each chunk of a reply's body, as it arrives. */
+export type OnReceived = (bytes: number) => void;
+
 export interface Backend {
   /** May hold credentials. */
   settings: StoreSettings;
@@ -21,7 +24,12 @@ export interface Backend {
   /** What the core has learned about the store. */
   quirks?: string | undefined;
   /** `onCancel` takes what to do if the core stops waiting for the reply. */
-  perform(effect: StoreEffect, body: Bytes, onCancel: (cancel: () => void) => void): Reply | Promise<Reply>;
+  perform(
+    effect: StoreEffect,
+    body: Bytes,
+    onCancel: (cancel: () => void) => void,
+    onReceived?: OnReceived,
+  ): Reply | Promise<Reply>;
 }
 
 export const failed = (code: Extract<Answer, { failed: unknown }>["failed"]["code"], message: string): Reply => ({

@@ -19,12 +19,19 @@ export interface Recipient {
   callback?(value: string | null, body: Bytes | undefined): Promise<Reply>;
 }
 
+interface Pending {
+  due: number;
+  /** Bytes of the reply that the core has not been told of. */
+  received: number;
+  cancel?: () => void;
+}
+
 export class Effects {
   /** What the call's callback threw, to be rethrown once the operation has ended. */
   thrown: { error: unknown } | undefined;
   readonly #backend: Backend;
   readonly #recipient: Recipient;
-  readonly #pending = new Map<number, { due: number; cancel?: () => void }>();
+  readonly #pending = new Map<number, Pending>();
   readonly #bodies = new Map<number, Bytes>();
   #nextBody = FIRST_BODY;
 
@@ -54,7 +61,7 @@ export class Effects {
   }
 
   perform(id: number, effect: Effect): void {
-    const pending: { due: number; cancel?: () => void } = { due: 0 };
+    const pending: Pending = { due: 0, received: 0 };
     this.#pending.set(id, pending);
     const reply = (reply: Reply) => {
       if (this.#pending.delete(id)) this.#recipient.answer(id, reply);
@@ -62,7 +69,11 @@ export class Effects {
     const body = "body" in effect && effect.body !== null ? this.bytes(effect.body) : undefined;
 
     if (effect.kind === "sleep") {
-      const timer = setTimeout(reply, Math.min(effect.ms, LONGEST_TIMER_MS), { answer: "done" });
+      const ring = () => {
+        this.#reportReceived();
+        reply({ answer: "done" });
+      };
+      const timer = setTimeout(ring, Math.min(effect.ms, LONGEST_TIMER_MS));
       pending.due = performance.now() + effect.ms;
       pending.cancel = () => clearTimeout(timer);
     } else if (effect.kind === "change") {
@@ -80,9 +91,23 @@ export class Effects {
         () => reply({ answer: "done" }),
       );
     } else {
-      const replied = this.#backend.perform(effect, body ?? NO_BYTES, (cancel) => (pending.cancel = cancel));
+      const replied = this.#backend.perform(
+        effect,
+        body ?? NO_BYTES,
+        (cancel) => (pending.cancel = cancel),
+        (bytes) => (pending.received += bytes),
+      );
       if (replied instanceof Promise) replied.then(reply, (cause) => this.#recipient.cutOff(cause));
       else reply(replied);
+    }
+  }
+
+  /** The core looks at progress only when a timer ends, so it is not stepped for each chunk. */
+  #reportReceived(): void {
+    for (const [id, pending] of this.#pending) {
+      const { received } = pending;
+      pending.received = 0;
+      if (received > 0) this.#recipient.answer(id, { answer: { received } });
     }
   }
 

@@ -1,6 +1,7 @@
 // One signed request through `fetch`, with what each runtime needs to send it as it is.
-import type { Bytes, EffectOf, Reply } from "../driver/backend.js";
+import type { Bytes, EffectOf, OnReceived, Reply } from "../driver/backend.js";
 import { unanswered } from "./failures.js";
+import { readUpTo, SHORT_BODY_BYTES } from "./stream.js";
 
 const MAX_REASON_LENGTH = 32 * 1024;
 
@@ -21,6 +22,7 @@ export async function send(
   { method, url, limit, bodyUse, ...request }: EffectOf<"http">,
   body: Bytes,
   onCancel: (cancel: () => void) => void,
+  onReceived?: OnReceived,
 ): Promise<Reply> {
   try {
     const controller = new AbortController();
@@ -47,34 +49,17 @@ export async function send(
       await response.body?.cancel().catch(() => {});
       return { answer };
     }
-    const short = plain && length <= limit;
-    const bytes = short ? new Uint8Array(await response.arrayBuffer()) : await readUpTo(response, limit);
+    const fits = plain && length <= limit;
+    // Not every `fetch` gives a web stream.
+    const atOnce = fits && (length <= SHORT_BODY_BYTES || !response.body?.getReader);
+    const bytes = atOnce
+      ? new Uint8Array(await response.arrayBuffer())
+      : await readUpTo(response.body, limit, fits ? length : 0, onReceived);
     return { answer, bytes, keep: response.ok && bodyUse === "passedOn" };
   } catch (error) {
     const { code, cause } = (error ?? {}) as { code?: unknown; cause?: { code?: unknown } };
     return unanswered(explain(error), [code, cause?.code].filter((each) => typeof each === "string").join(" "));
   }
-}
-
-/** Stops one chunk past `limit`, which is enough for the core to see that the body is too long. */
-async function readUpTo(response: Response, limit: number): Promise<Bytes> {
-  const reader = response.body?.getReader();
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  while (reader && size <= limit) {
-    const { done, value } = await reader.read();
-    if (done) break;
-    chunks.push(value);
-    size += value.length;
-  }
-  if (size > limit) await reader?.cancel();
-  const bytes = new Uint8Array(size);
-  size = 0;
-  for (const chunk of chunks) {
-    bytes.set(chunk, size);
-    size += chunk.length;
-  }
-  return bytes;
 }
 
 /** The core removes credentials from this text, and would not recognise one that had been cut short. */

@@ -2,8 +2,9 @@ import type { Answer, ErrorCode } from "#core";
 import { limits, oneOf, options } from "../base/arguments.js";
 import { invalid, quoted } from "../base/errors.js";
 import type { Limits, ObjectHeaders, Store } from "../base/types.js";
-import { asStore, type Bytes, failed, type Reply, type StoreEffect } from "../driver/backend.js";
+import { asStore, type Bytes, failed, type OnReceived, type Reply, type StoreEffect } from "../driver/backend.js";
 import { unanswered } from "./failures.js";
+import { readUpTo, SHORT_BODY_BYTES } from "./stream.js";
 
 interface R2Object {
   key: string;
@@ -71,13 +72,20 @@ export function r2(
     {
       settings: "r2",
       limits: limits(given.limits),
-      perform: (effect, body) => act(binding as Binding, watching, effect, body).catch(classify),
+      perform: (effect, body, _, onReceived) =>
+        act(binding as Binding, watching, effect, body, onReceived).catch(classify),
     },
     {},
   );
 }
 
-async function act(bucket: Binding, watching: boolean, effect: StoreEffect, body: Bytes): Promise<Reply> {
+async function act(
+  bucket: Binding,
+  watching: boolean,
+  effect: StoreEffect,
+  body: Bytes,
+  onReceived?: OnReceived,
+): Promise<Reply> {
   switch (effect.kind) {
     case "head":
       return { answer: describe(bucket, watching, await bucket.head(effect.key)) };
@@ -90,10 +98,16 @@ async function act(bucket: Binding, watching: boolean, effect: StoreEffect, body
       const answer = describe(bucket, watching, object);
       if (!object) return { answer };
       if (!("arrayBuffer" in object)) return { answer: { store: { ...answer.store, unchanged: true } } };
-      if (object.size <= effect.limit)
-        return { answer, bytes: new Uint8Array(await object.arrayBuffer()), keep: effect.keep };
-      await object.body.cancel();
-      return { answer: "tooLarge" };
+      if (object.size > effect.limit) {
+        await object.body.cancel();
+        return { answer: "tooLarge" };
+      }
+      // A stand-in for a binding may have no stream.
+      const bytes =
+        object.size <= SHORT_BODY_BYTES || !object.body
+          ? new Uint8Array(await object.arrayBuffer())
+          : await readUpTo(object.body, effect.limit, object.size, onReceived);
+      return { answer, bytes, keep: effect.keep };
     }
     case "put": {
       const { key, ifAbsent, ifVersion } = effect;

@@ -66,9 +66,10 @@ export function s3(settings: {
       },
     },
     limits: limits(given.limits),
-    perform: (effect, body, onCancel) =>
+    perform: (effect, body, onCancel, onReceived) =>
       effect.kind === "http"
-        ? (transport?.(effect, body, onCancel) ?? send(customFetch ?? fetch, effect, body, onCancel))
+        ? (transport?.(effect, body, onCancel, onReceived) ??
+          send(customFetch ?? fetch, effect, body, onCancel, onReceived))
         : nextCredentials(effect.kind === "credentials" && effect.refresh),
   };
   runNow(new Client(backend), "validate");

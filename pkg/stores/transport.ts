@@ -1,9 +1,14 @@
 // What is inside a `Transport`.
 import { invalid } from "../base/errors.js";
 import type { Transport } from "../base/types.js";
-import type { Bytes, EffectOf, Reply } from "../driver/backend.js";
+import type { Bytes, EffectOf, OnReceived, Reply } from "../driver/backend.js";
 
-export type Send = (request: EffectOf<"http">, body: Bytes, onCancel: (cancel: () => void) => void) => Promise<Reply>;
+export type Send = (
+  request: EffectOf<"http">,
+  body: Bytes,
+  onCancel: (cancel: () => void) => void,
+  onReceived?: OnReceived,
+) => Promise<Reply>;
 
 /** Registered, since transports are bundled apart from the main entry. The suffix versions `Send`. */
 const sendKey = Symbol.for("bucket-lease.transport.1");

@@ -3,7 +3,7 @@
 use crate::base::host::{BoxFuture, Host};
 use crate::base::sync::lock;
 use crate::store::{
-    Action, Backend, Capabilities, Condition, Entry, Fault, Object, Page, Quirks, Reply, Store, Version,
+    Action, Backend, Capabilities, Condition, Entry, Fault, Object, Page, Progress, Quirks, Reply, Store, Version,
 };
 use std::collections::BTreeMap;
 use std::ops::Bound;
@@ -92,6 +92,7 @@ impl Backend for MemoryStore {
         action: &'a Action<'a>,
         host: &'a dyn Host,
         _: &'a Quirks,
+        _: &'a Progress,
     ) -> BoxFuture<'a, Result<Reply, Fault>> {
         Box::pin(self.apply(key, action, host))
     }

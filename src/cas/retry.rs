@@ -8,13 +8,15 @@ use crate::base::error::{Error, Result};
 use crate::base::event::EventKind;
 use crate::base::sync::unless;
 use crate::base::time::jitter;
-use crate::store::{Action, Fault, Load, Page, Permit, Priority, Reply};
+use crate::store::{Action, Fault, Load, Page, Permit, Priority, Progress, Reply};
 
 const FIRST_BACKOFF_MS: u64 = 10;
 const MAX_BACKOFF_MS: u64 = 1_000;
 pub(crate) const WRITE_INTERVAL_MS: u64 = 1_000;
 /// The slowest link that a transfer is given time for: about 2 Mbit/s.
 const SLOWEST_BYTES_PER_MS: u64 = 256;
+/// A reply is waited for while it arrives at least this fast. Far below the slowest link, which many may share.
+const MIN_PROGRESS_BYTES_PER_MS: u64 = 16;
 const MAX_SHARING: u64 = 64;
 /// A smaller upload is over too soon to hold up a renewal.
 const LARGE_UPLOAD_BYTES: u64 = 128 * 1024;
@@ -128,13 +130,17 @@ impl<'a> Budget<'a> {
         // Even the last request gets a fair chance: it may be the one that settles a write.
         let limit_ms = self.attempt_ms.min(self.left_ms.max(timeout_ms / 10));
         let began = host.monotonic_ms();
-        let call = store.backend.call(key, action, &**host, &store.quirks);
-        let result = unless(self.time_out(limit_ms), call).await;
+        let progress = Progress::default();
+        let call = store.backend.call(key, action, &**host, &store.quirks, &progress);
+        let result = unless(self.time_out(limit_ms, &progress), call).await;
         store.gate.count(!matches!(result, None | Some(Err(Fault::Transient(_)))));
         let Some(result) = result else {
             self.charge(limit_ms);
             self.attempt_ms = self.attempt_ms.saturating_mul(2);
-            return Err(Fault::transient(format!("no reply within {limit_ms} ms")));
+            return Err(Fault::transient(match progress.bytes() {
+                0 => format!("no reply within {limit_ms} ms"),
+                bytes => format!("the reply stalled, or came too slowly, after {bytes} bytes"),
+            }));
         };
         self.charge(host.monotonic_ms().saturating_sub(began).min(limit_ms).max(1));
         if matches!(result, Err(Fault::Throttled)) {
@@ -144,9 +150,16 @@ impl<'a> Budget<'a> {
     }
 
     /// Completes when a request has had its time. Transfers share one link, so each also gets time for the others.
-    async fn time_out(&self, limit_ms: u64) {
+    async fn time_out(&self, limit_ms: u64, progress: &Progress) {
         let Bucket { store, host, .. } = self.bucket;
-        host.sleep(limit_ms).await;
+        // Each period in which enough arrived earns another.
+        loop {
+            let before = progress.bytes();
+            host.sleep(limit_ms).await;
+            if progress.bytes() - before <= limit_ms * MIN_PROGRESS_BYTES_PER_MS {
+                break;
+            }
+        }
         if self.load.bytes > 0
             && let extra_ms @ 1.. = store.gate.bytes_in_flight().saturating_sub(self.load.bytes) / SLOWEST_BYTES_PER_MS
         {

@@ -4,7 +4,7 @@ use super::input::{Answer, KeptBytes};
 use super::output::{Effect, Output, Outputs, Payload};
 use crate::base::error::{Error, Result};
 use crate::base::host::BoxFuture;
-use crate::store::{Body, HostBody};
+use crate::store::{Body, HostBody, Progress};
 use futures_channel::oneshot;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -12,10 +12,15 @@ use std::sync::Arc;
 
 type Answered = (Answer, Option<Body>);
 
+struct Unanswered {
+    sender: oneshot::Sender<Answered>,
+    progress: Option<Progress>,
+}
+
 thread_local! {
     static OUTPUTS: RefCell<Outputs> = RefCell::default();
     static LAST_EFFECT: Cell<u32> = const { Cell::new(0) };
-    static UNANSWERED: RefCell<BTreeMap<u32, oneshot::Sender<Answered>>> = RefCell::default();
+    static UNANSWERED: RefCell<BTreeMap<u32, Unanswered>> = RefCell::default();
 }
 
 pub(super) fn emit(output: Output) {
@@ -27,7 +32,12 @@ pub(super) fn take_outputs() -> Outputs {
 }
 
 /// Asks for `effect` when first polled, and cancels it if dropped unanswered.
-pub(super) async fn perform(effect: Effect) -> Answered {
+pub(super) fn perform(effect: Effect) -> impl Future<Output = Answered> {
+    perform_with(effect, None)
+}
+
+/// Counts in `progress` what arrives before the answer.
+pub(super) async fn perform_with(effect: Effect, progress: Option<Progress>) -> Answered {
     struct CancelOnDrop(u32);
     impl Drop for CancelOnDrop {
         fn drop(&mut self) {
@@ -39,14 +49,16 @@ pub(super) async fn perform(effect: Effect) -> Answered {
 
     let id = LAST_EFFECT.replace(LAST_EFFECT.get().wrapping_add(1));
     let (sender, receiver) = oneshot::channel();
-    UNANSWERED.with_borrow_mut(|effects| effects.insert(id, sender));
+    UNANSWERED.with_borrow_mut(|effects| effects.insert(id, Unanswered { sender, progress }));
     let _cancel = CancelOnDrop(id);
     emit(Output::Perform { id, effect });
     receiver.await.unwrap_or((Answer::Done, None))
 }
 
 pub(super) fn deliver(id: u32, answer: Answer, body: Option<Body>) {
-    if let Some(sender) = UNANSWERED.with_borrow_mut(|effects| effects.remove(&id)) {
+    if let Answer::Received(bytes) = answer {
+        UNANSWERED.with_borrow(|effects| effects.get(&id)?.progress.as_ref().map(|progress| progress.add(bytes)));
+    } else if let Some(Unanswered { sender, .. }) = UNANSWERED.with_borrow_mut(|effects| effects.remove(&id)) {
         let _ = sender.send((answer, body));
     }
 }

@@ -1,6 +1,6 @@
 //! The core's traits, implemented by effects.
 
-use super::channel::perform;
+use super::channel::{perform, perform_with};
 use super::input::Answer;
 use super::output::{Effect, text};
 use crate::backends::http::transport::{HttpRequest, HttpResponse, Transport};
@@ -54,11 +54,11 @@ impl Transport for JsHost {
     }
 
     fn try_send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse>> {
-        let HttpRequest { method, url, headers, response_limit: limit, body, body_use } = request;
+        let HttpRequest { method, url, headers, response_limit: limit, body, body_use, progress } = request;
         Box::pin(async move {
             let effect =
                 Effect::Http { method: method.to_owned(), url, headers, body: (&body).into(), limit, body_use };
-            match perform(effect).await {
+            match perform_with(effect, Some(progress)).await {
                 (Answer::Http { status, headers }, body) => {
                     Ok(HttpResponse { status, headers, body: body.unwrap_or_default() })
                 }

@@ -1,19 +1,20 @@
 //! A store that JavaScript implements: an R2 binding, or memory.
 
-use super::channel::perform;
+use super::channel::perform_with;
 use super::input::{Answer, StoreReply};
 use super::output::Effect;
 use crate::base::error::Error;
 use crate::base::host::{BoxFuture, Host};
 use crate::store::{
-    Action, Backend, Capabilities, Condition, Entry, Fault, Object, Page, Quirks, REMOTE_CLOCK_SLACK_MS, Reply,
+    Action, Backend, Capabilities, Condition, Entry, Fault, Object, Page, Progress, Quirks, REMOTE_CLOCK_SLACK_MS,
+    Reply,
 };
 
 pub(super) struct HostStore {
     pub(super) is_r2: bool,
 }
 
-async fn call(key: String, action: &Action<'_>) -> Result<Reply, Fault> {
+async fn call(key: String, action: &Action<'_>, progress: &Progress) -> Result<Reply, Fault> {
     let version = |condition| match condition {
         Condition::Matches { version, .. } => Some(String::from(version.clone())),
         _ => None,
@@ -35,7 +36,7 @@ async fn call(key: String, action: &Action<'_>) -> Result<Reply, Fault> {
         Action::List { cursor } => Effect::List { prefix: key, cursor: cursor.map(str::to_owned) },
         Action::Copy { .. } => return Err(Fault::Fatal(Error::invalid("This store cannot copy."))),
     };
-    let (answer, body) = perform(effect).await;
+    let (answer, body) = perform_with(effect, Some(progress.clone())).await;
     let StoreReply { now, version, modified, headers, unchanged, entries, cursor } = match answer {
         Answer::Store(reply) => *reply,
         Answer::PreconditionFailed => return Err(Fault::PreconditionFailed),
@@ -60,8 +61,9 @@ impl Backend for HostStore {
         action: &'a Action<'a>,
         _: &'a dyn Host,
         _: &'a Quirks,
+        progress: &'a Progress,
     ) -> BoxFuture<'a, Result<Reply, Fault>> {
-        Box::pin(call(key.to_owned(), action))
+        Box::pin(call(key.to_owned(), action, progress))
     }
 
     fn capabilities(&self) -> Capabilities {

@@ -168,7 +168,12 @@ impl Call {
 #[serde(rename_all = "camelCase")]
 pub(super) enum Answer {
     Done,
-    Http { status: u16, headers: Vec<(String, String)> },
+    /// This many more bytes of the reply have arrived. The real answer is still to come.
+    Received(usize),
+    Http {
+        status: u16,
+        headers: Vec<(String, String)>,
+    },
     Store(Box<StoreReply>),
     PreconditionFailed,
     Throttled,
@@ -177,7 +182,10 @@ pub(super) enum Answer {
     Fresh(bool),
     Changed(ValueEdit),
     Change(Box<Change>),
-    Failed { code: ErrorCode, message: String },
+    Failed {
+        code: ErrorCode,
+        message: String,
+    },
 }
 
 impl Answer {

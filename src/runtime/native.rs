@@ -69,11 +69,12 @@ pub(super) fn lasting_advice(error: &reqwest::Error) -> Option<&'static str> {
     }
 }
 
-pub(super) async fn read_up_to(mut response: reqwest::Response, limit: usize) -> reqwest::Result<Vec<u8>> {
+pub(super) async fn read_body(mut response: reqwest::Response, request: &HttpRequest) -> reqwest::Result<Vec<u8>> {
     let mut body = Vec::new();
-    while body.len() <= limit
+    while body.len() <= request.response_limit
         && let Some(chunk) = response.chunk().await?
     {
+        request.report_received(chunk.len());
         body.extend_from_slice(&chunk);
     }
     Ok(body)

@@ -31,6 +31,7 @@ fn exchange(
         response_limit: LIMIT,
         body: Body::default(),
         body_use: BodyUse::Parsed,
+        progress: Default::default(),
     };
     std::thread::scope(|scope| {
         let server = scope.spawn(|| {
@@ -112,7 +113,15 @@ fn a_cut_reply_is_an_error_and_is_not_retried() {
 
 fn bare(method: &'static str, url: String, headers: &[&str]) -> HttpRequest {
     let headers = headers.iter().map(|name| (name.to_string(), "x".into())).collect();
-    HttpRequest { method, url, headers, response_limit: LIMIT, body: Body::default(), body_use: BodyUse::Parsed }
+    HttpRequest {
+        method,
+        url,
+        headers,
+        response_limit: LIMIT,
+        body: Body::default(),
+        body_use: BodyUse::Parsed,
+        progress: Default::default(),
+    }
 }
 
 #[test]
@@ -126,6 +135,22 @@ fn only_a_read_uses_the_mode_in_which_fetch_adds_a_cache_header() {
     ] {
         assert_eq!(CacheMode::of(&bare(method, String::new(), headers)), mode);
     }
+}
+
+#[test]
+fn a_body_is_reported_before_it_is_whole() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let request = bare("GET", format!("http://{}/k", listener.local_addr().unwrap()), &[]);
+    let progress = request.progress.clone();
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let (mut stream, _) = listener.accept()?;
+            BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
+            stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nabc")
+        });
+        assert!(run(ReqwestTransport::new().send(request)).is_err());
+    });
+    assert_eq!(progress.bytes(), 3);
 }
 
 #[test]

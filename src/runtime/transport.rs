@@ -54,7 +54,7 @@ impl ReqwestTransport {
         let headers = response.headers().iter();
         let headers = headers.map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()));
         let headers = headers.collect();
-        let body = platform::read_up_to(response, request.response_limit).await.map_err(failed)?;
+        let body = platform::read_body(response, &request).await.map_err(failed)?;
         Ok(HttpResponse::new(status, headers, body))
     }
 }

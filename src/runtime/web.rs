@@ -49,13 +49,15 @@ pub(super) fn lasting_advice(error: &reqwest::Error) -> Option<&'static str> {
     explained(error).contains("Too many subrequests").then_some(advice)
 }
 
-pub(super) async fn read_up_to(response: reqwest::Response, limit: usize) -> reqwest::Result<Vec<u8>> {
+pub(super) async fn read_body(response: reqwest::Response, request: &HttpRequest) -> reqwest::Result<Vec<u8>> {
     let mut chunks = std::pin::pin!(response.bytes_stream());
     let mut body = Vec::new();
-    while body.len() <= limit
+    while body.len() <= request.response_limit
         && let Some(chunk) = chunks.next().await
     {
-        body.extend_from_slice(&chunk?);
+        let chunk = chunk?;
+        request.report_received(chunk.len());
+        body.extend_from_slice(&chunk);
     }
     Ok(body)
 }

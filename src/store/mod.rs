@@ -3,6 +3,7 @@
 mod body;
 mod gate;
 mod headers;
+mod progress;
 mod quirks;
 
 #[cfg(feature = "js")]
@@ -11,6 +12,7 @@ pub(crate) use body::{Body, MAX_OBJECT_BYTES};
 pub use gate::Limits;
 pub(crate) use gate::{Gate, Load, Permit, Priority};
 pub use headers::ObjectHeaders;
+pub(crate) use progress::Progress;
 pub(crate) use quirks::Quirks;
 
 use crate::base::error::{Error, ErrorCode};
@@ -55,6 +57,7 @@ pub(crate) trait Backend: MaybeSend + MaybeSync {
         action: &'a Action<'a>,
         host: &'a dyn Host,
         quirks: &'a Quirks,
+        progress: &'a Progress,
     ) -> BoxFuture<'a, Result<Reply, Fault>>;
 
     fn capabilities(&self) -> Capabilities;

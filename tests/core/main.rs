@@ -19,5 +19,6 @@ mod stores;
 mod swap;
 mod tasks;
 mod throttling;
+mod transfers;
 mod updates;
 mod world;

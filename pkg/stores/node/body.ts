@@ -1,6 +1,6 @@
 // Reads a response's body within a limit, and undoes its Content-Encoding as `fetch` does.
 import type { Readable, Transform } from "node:stream";
-import type { Bytes } from "../../driver/backend.js";
+import type { Bytes, OnReceived } from "../../driver/backend.js";
 import { loadZlib } from "./modules.js";
 
 /** As in Node's `fetch`. Each costs a pass over the body. */
@@ -9,7 +9,7 @@ const MAX_ENCODINGS = 5;
 type Zlib = Awaited<ReturnType<typeof loadZlib>> & { createZstdDecompress?: () => Transform };
 
 /** Stops one chunk past `limit`, which is enough for the core to see that the body is too long. */
-export function readUpTo(stream: Readable, limit: number): Promise<Bytes> {
+export function readUpTo(stream: Readable, limit: number, onReceived?: OnReceived): Promise<Bytes> {
   return new Promise((resolve, reject) => {
     const chunks: Uint8Array[] = [];
     let size = 0;
@@ -17,6 +17,7 @@ export function readUpTo(stream: Readable, limit: number): Promise<Bytes> {
     stream.on("data", (chunk: Uint8Array) => {
       chunks.push(chunk);
       size += chunk.length;
+      onReceived?.(chunk.length);
       if (size <= limit) return;
       stream.destroy();
       resolve(join(chunks, size));
@@ -35,10 +36,15 @@ function join(chunks: Uint8Array[], size: number): Bytes {
   return bytes;
 }
 
-export async function readDecoded(stream: Readable, encoding: string, limit: number): Promise<Bytes> {
+export async function readDecoded(
+  stream: Readable,
+  encoding: string,
+  limit: number,
+  onReceived?: OnReceived,
+): Promise<Bytes> {
   // Encoding can make a body a little longer.
   const encodedLimit = 2 * limit;
-  let bytes = await readUpTo(stream, encodedLimit);
+  let bytes = await readUpTo(stream, encodedLimit, onReceived);
   const zlib: Zlib = await loadZlib();
   const decoders = encoding.split(",").map((name) => decoderFor(zlib, name.trim().toLowerCase()));
   if (decoders.length > MAX_ENCODINGS) throw new Error("the reply has too many encodings");

@@ -15,5 +15,5 @@ export function nodeHttp(settings?: {
   if (agent !== undefined && typeof (agent as { addRequest?: unknown } | null)?.addRequest !== "function") {
     throw invalid("`agent` must be an Agent of node:http or node:https, such as `new Agent({ keepAlive: true })`.");
   }
-  return asTransport((request, body, onCancel) => send(agent, request, body, onCancel));
+  return asTransport((request, body, onCancel, onReceived) => send(agent, request, body, onCancel, onReceived));
 }

@@ -1,9 +1,13 @@
 // From Node's response to the reply that `fetch` would have led to.
 import type { IncomingMessage } from "node:http";
-import type { EffectOf, Reply } from "../../driver/backend.js";
+import type { EffectOf, OnReceived, Reply } from "../../driver/backend.js";
 import { readDecoded, readUpTo } from "./body.js";
 
-export async function readReply(response: IncomingMessage, { limit, bodyUse }: EffectOf<"http">): Promise<Reply> {
+export async function readReply(
+  response: IncomingMessage,
+  { limit, bodyUse }: EffectOf<"http">,
+  onReceived?: OnReceived,
+): Promise<Reply> {
   const status = response.statusCode ?? 0;
   const headers = joinHeaders(response.rawHeaders);
   const answer = { http: { status, headers: [...headers] } };
@@ -15,7 +19,9 @@ export async function readReply(response: IncomingMessage, { limit, bodyUse }: E
     return { answer };
   }
   const encoding = headers.get("content-encoding");
-  const bytes = await (encoding ? readDecoded(response, encoding, limit) : readUpTo(response, limit));
+  const bytes = await (encoding
+    ? readDecoded(response, encoding, limit, onReceived)
+    : readUpTo(response, limit, onReceived));
   return { answer, bytes, keep: ok && bodyUse === "passedOn" };
 }
 

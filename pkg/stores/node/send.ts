@@ -1,6 +1,6 @@
 // One signed request through node:http or node:https.
 import type { Agent, ClientRequest, IncomingMessage, OutgoingHttpHeaders } from "node:http";
-import type { Bytes, EffectOf, Reply } from "../../driver/backend.js";
+import type { Bytes, EffectOf, OnReceived, Reply } from "../../driver/backend.js";
 import { isStaleConnection, misconfigured, unavailable } from "./failure.js";
 import { loadHttp, loadHttps } from "./modules.js";
 import { readReply } from "./reply.js";
@@ -13,6 +13,7 @@ export async function send(
   effect: EffectOf<"http">,
   body: Bytes,
   onCancel: (cancel: () => void) => void,
+  onReceived?: OnReceived,
 ): Promise<Reply> {
   const { method, url } = effect;
   let request: ClientRequest | undefined;
@@ -32,7 +33,7 @@ export async function send(
     try {
       request = protocol.request(url, { method, headers, agent });
       response = await responseTo(request, body);
-      return await readReply(response, effect);
+      return await readReply(response, effect, onReceived);
     } catch (error) {
       if (response) return unavailable(error);
       if (resends < MAX_RESENDS && isStaleConnection(error, request)) continue;

@@ -2,13 +2,14 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::host::{BoxFuture, MaybeSend, MaybeSync};
-use crate::store::Body;
+use crate::store::{Body, Progress};
 use bytes::Bytes;
 use futures_util::TryFutureExt;
 
 /// Sends one HTTP request. The `reqwest` feature brings one.
 ///
-/// It must not retry, follow redirects, decompress or answer from a cache. The caller drops the future on a timeout.
+/// It must not retry, follow redirects, decompress or answer from a cache. The caller drops the future on a timeout,
+/// which [`HttpRequest::report_received`] puts off.
 pub trait Transport: MaybeSend + MaybeSync {
     /// Any status is `Ok`. `Err` says why no whole response came, and must hold no header of the request.
     fn send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse, String>>;
@@ -36,6 +37,7 @@ pub struct HttpRequest {
     pub response_limit: usize,
     pub(crate) body: Body,
     pub(crate) body_use: BodyUse,
+    pub(crate) progress: Progress,
 }
 
 /// What the caller will do with the body of a 2xx response. Any other response's body is always parsed.
@@ -51,6 +53,12 @@ impl HttpRequest {
     /// The body, which is empty for all but some `PUT`s.
     pub fn body(&self) -> Bytes {
         self.body.bytes().cloned().unwrap_or_default()
+    }
+
+    /// Says that `bytes` more of the response's body have arrived. Call it for each chunk, and a download that keeps up
+    /// 16 kB/s is given the time to finish. Otherwise it must fit in the timeout.
+    pub fn report_received(&self, bytes: usize) {
+        self.progress.add(bytes);
     }
 
     pub(crate) fn add(&mut self, name: &str, value: &str) {

@@ -8,7 +8,7 @@ use super::{reply, request, signing};
 use crate::backends::http::transport::{Transport, is_header_value};
 use crate::base::error::{Error, ErrorCode, quoted};
 use crate::base::host::{BoxFuture, Host};
-use crate::store::{Action, Backend, Capabilities, Fault, Quirks, Reply};
+use crate::store::{Action, Backend, Capabilities, Fault, Progress, Quirks, Reply};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::TryFutureExt;
 use std::mem;
@@ -31,8 +31,9 @@ impl Backend for Client {
         action: &'a Action<'a>,
         host: &'a dyn Host,
         quirks: &'a Quirks,
+        progress: &'a Progress,
     ) -> BoxFuture<'a, Result<Reply, Fault>> {
-        Box::pin(self.perform(key, action, host, quirks).map_err(|fault| self.with_doubt(fault)))
+        Box::pin(self.perform(key, action, host, quirks, progress).map_err(|fault| self.with_doubt(fault)))
     }
 
     fn doubt(&self) -> Option<&str> {
@@ -56,7 +57,14 @@ impl Client {
     }
 
     /// Each correction is tried once, so this sends only a few requests.
-    async fn perform(&self, key: &str, action: &Action<'_>, host: &dyn Host, quirks: &Quirks) -> Result<Reply, Fault> {
+    async fn perform(
+        &self,
+        key: &str,
+        action: &Action<'_>,
+        host: &dyn Host,
+        quirks: &Quirks,
+        progress: &Progress,
+    ) -> Result<Reply, Fault> {
         let is_put = matches!(action, Action::Put { .. });
         let mut ranged = matches!(action, Action::Head);
         let mut checksum = is_put && quirks.get().needs_checksum;
@@ -67,6 +75,7 @@ impl Client {
             self.address.vendor == Vendor::R2 && matches!(action, Action::Head | Action::Get { opaque: true, .. });
         loop {
             let mut request = request::build(&self.address, &self.write_headers, key, action).map_err(Fault::Fatal)?;
+            request.progress = progress.clone();
             if ranged {
                 request.add("range", "bytes=0-0");
             }

@@ -39,6 +39,7 @@ pub(super) fn build(
         response_limit: MAX_ERROR_BYTES,
         body: Body::default(),
         body_use: BodyUse::Ignored,
+        progress: Default::default(),
     };
     if !matches!(action, Action::List { .. }) {
         request.url.push_str(&path(key)?);

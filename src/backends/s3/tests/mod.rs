@@ -149,7 +149,12 @@ impl Rig {
     fn call(&self, key: &str, action: &Action<'_>, answers: &[Answer]) -> Result<Reply, Fault> {
         *self.script.answers.lock().unwrap() = answers.iter().cloned().collect();
         self.script.sent.lock().unwrap().clear();
-        let outcome = self.store.backend.call(key, action, &self.clock, &self.store.quirks).now_or_never().unwrap();
+        let outcome = self
+            .store
+            .backend
+            .call(key, action, &self.clock, &self.store.quirks, &Default::default())
+            .now_or_never()
+            .unwrap();
         assert_eq!(self.script.sent.lock().unwrap().len(), answers.len(), "requests sent");
         outcome
     }

@@ -17,6 +17,7 @@ fn authorization(method: &'static str, path: &str, headers: &[(&str, &str)], bod
         response_limit: 0,
         body: body.as_bytes().to_vec().into(),
         body_use: BodyUse::Parsed,
+        progress: Default::default(),
     };
     headers.iter().for_each(|(name, value)| request.add(name, value));
     signing::sign(&mut request, &address, &example_credentials(), DATE_MS).unwrap();
