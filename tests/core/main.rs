@@ -14,6 +14,7 @@ mod limits;
 mod objects;
 mod records;
 mod send;
+mod setbacks;
 mod sharing;
 mod stores;
 mod swap;

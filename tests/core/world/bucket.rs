@@ -22,6 +22,7 @@ pub(crate) struct Contents {
     pub(crate) ahead_ms: u64,
     pub(crate) gives_no_time: bool,
     pub(crate) wants_bare_etags: bool,
+    pub(crate) ignores_bare_etags: bool,
     /// Conditions that are ignored, as the kind of request and the header.
     pub(crate) ignores: Vec<(&'static str, &'static str)>,
     pub(super) draws: u64,
@@ -104,7 +105,8 @@ impl Contents {
         let current = self.objects.get(&request.key).map(|object| object.etag.as_str());
         let condition = |name| request.header(name).filter(|_| !self.ignores.contains(&(request.kind, name)));
         let quotes: &[char] = if self.wants_bare_etags { &[] } else { &['"'] };
-        condition("if-match").is_none_or(|etag| Some(etag.trim_matches(quotes)) == current)
+        let heeded = |etag: &&str| !self.ignores_bare_etags || etag.starts_with('"');
+        condition("if-match").filter(heeded).is_none_or(|etag| Some(etag.trim_matches(quotes)) == current)
             && condition("if-none-match").is_none_or(|_| current.is_none())
     }
 
