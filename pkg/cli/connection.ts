@@ -1,5 +1,6 @@
 // From flags, variables and the profile to a client.
 import { Leases, memory, s3 } from "bucket-lease";
+import { nodeHttp } from "bucket-lease/node";
 import { type Command, Option } from "commander";
 import { type CredentialFlags, findCredentials } from "./credentials.js";
 import { usageError } from "./exit.js";
@@ -94,6 +95,10 @@ export const isR2 = (url = ""): boolean => /^(https:\/\/)?[^/]+\.r2\.cloudflares
 export const isDirectoryBucket = (flags: SharedFlags): boolean =>
   (flags.bucket ?? envVar("BUCKET_LEASE_BUCKET")) !== undefined && bucketOf(flags).endsWith("--x-s3");
 
+/** Runtimes apply these to `fetch`, and not all of them to `node:http`. */
+const hasProxy = (): boolean =>
+  ["http_proxy", "https_proxy", "all_proxy"].some((name) => envVar(name) ?? envVar(name.toUpperCase()));
+
 export async function connect(flags: SharedFlags, extras: { label?: string; fetch?: typeof fetch } = {}) {
   const profile = await loadProfile(flags.profile);
   const place = { bucket: bucketOf(flags), ...locationOf(flags, profile) };
@@ -104,8 +109,9 @@ export async function connect(flags: SharedFlags, extras: { label?: string; fetc
   }
   const [prefix, timeout] = [prefixOf(flags), flags.timeout];
   const credentials = await findCredentials(flags, profile);
+  const transport = extras.fetch || hasProxy() ? undefined : nodeHttp();
   const leases = new Leases({
-    store: s3({ ...store, credentials, fetch: extras.fetch }),
+    store: s3({ ...store, credentials, fetch: extras.fetch, transport }),
     prefix,
     timeout,
     label: extras.label,

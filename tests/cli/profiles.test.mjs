@@ -17,7 +17,8 @@ const ENDPOINT = `endpoint_url = ${endpoint}\n`;
 
 // The package as installed, with no AWS SDK beside it.
 const installed = mkdtempSync(join(tmpdir(), "bucket-lease-cli-"));
-for (const file of ["package.json", "dist/cli.js", "dist/index.js"]) cpSync(join(ROOT, file), join(installed, file));
+for (const file of ["package.json", "dist/cli.js", "dist/index.js", "dist/node.js"])
+  cpSync(join(ROOT, file), join(installed, file));
 after(() => Promise.all([minio.stop(), rmSync(installed, { recursive: true })]));
 
 function status({ config = "", credentials = `[default]\n${KEYS}`, args = [], env, cwd = installed }) {
@@ -110,7 +111,7 @@ describe("AWS's files", { concurrency: 2 }, () => {
     const spy = join(installed, "spy.cjs");
     writeFileSync(
       spy,
-      'fetch = (url, { headers }) => { console.log(url, headers["x-amz-security-token"]); process.exit(); };',
+      'fetch = require("node:http").request = (url, { headers }) => { console.log(url, headers["x-amz-security-token"]); process.exit(); };',
     );
     const sent = async (...args) => {
       const config = "[default]\naws_session_token = t\ns3 =\n  addressing_style = virtual\n";

@@ -105,6 +105,8 @@ test("the CORS rule covers every header that the library sends or reads", async 
   const args = ["cors", "--origin=https://app.example:443/page", "--metadata=by", "--write-header=x-team:a"];
   const [rule] = (await json(args)).CORSRules;
   assert.deepEqual(rule.AllowedOrigins, ["https://app.example"]);
+  // HEAD is sent only for an archived object.
+  assert.deepEqual(rule.AllowedMethods, ["GET", "HEAD", "PUT", "DELETE"]);
   // Safari can add this one itself, and then asks whether it is allowed.
   const sent = new Set(["pragma"]);
   const read = new Set();
