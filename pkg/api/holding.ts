@@ -84,6 +84,10 @@ export class Holding {
     }
   }
 
+  howLost(): string {
+    return runNow<"text">(this.#client, { lease: [this.view.snapshot, "howLost"] }).text;
+  }
+
   readonly #update = (view: HandleView): void => {
     // A renewal that lands late must not hide that the lease had run out.
     void this.remainingMs;

@@ -1,5 +1,6 @@
 import { duration, optional, options } from "../base/arguments.js";
 import { hasCode } from "../base/errors.js";
+import { HOW_LOST, type LeaseInternals, RELEASE_UNUSED } from "../base/internal.js";
 import { newValue, newValueIfGiven, parseJson } from "../base/json.js";
 import type { Lease } from "../base/types.js";
 import { commit } from "./commit.js";
@@ -8,7 +9,7 @@ import type { Holding } from "./holding.js";
 /** Compilers that lower `await using` fall back to this symbol. */
 const asyncDispose: typeof Symbol.asyncDispose = Symbol.asyncDispose ?? Symbol.for("Symbol.asyncDispose");
 
-export class HeldLease<V> implements Lease<V> {
+export class HeldLease<V> implements Lease<V>, LeaseInternals {
   readonly name: string;
   readonly token: number;
   readonly previous: Lease["previous"];
@@ -67,6 +68,14 @@ export class HeldLease<V> implements Lease<V> {
 
   async handOff(): Promise<string> {
     return (await this.#holding.write<"text">("handOff")).text;
+  }
+
+  async [RELEASE_UNUSED](): Promise<void> {
+    await this.#holding.end("releaseUnused");
+  }
+
+  [HOW_LOST](): string {
+    return this.#holding.howLost();
   }
 
   async [asyncDispose](): Promise<void> {

@@ -1,6 +1,7 @@
 // The kinds of option that commands declare. Each checks its value as it is parsed.
+import { memory, type Store } from "bucket-lease";
 import { Option } from "commander";
-import { milliseconds } from "./duration.js";
+import { type DurationParser, PARSE_DURATION } from "../base/internal.js";
 import { usageError } from "./exit.js";
 import { quote } from "./output.js";
 
@@ -29,8 +30,10 @@ export function durationOption(flags: string, description: string, { allowForeve
     if (text === "0") return 0;
     if (text === "forever" && allowForever) return Number.POSITIVE_INFINITY;
     if (/^\d*\.?\d+$/.test(text)) throw usageError(`${name} needs a unit. For seconds, write ${name} ${text}s.`);
-    const value = milliseconds(text);
-    if (Number.isFinite(value)) return value;
-    throw usageError(`${name} takes a duration such as 500ms, 30s, 5m, 1h30m or 7d, not ${quote(text)}.`);
+    try {
+      return (memory() as Store as Store & DurationParser)[PARSE_DURATION](text);
+    } catch {
+      throw usageError(`${name} takes a duration such as 500ms, 30s, 5m, 1h30m or 7d, not ${quote(text)}.`);
+    }
   });
 }

@@ -1,6 +1,7 @@
 // A twin of the crate's MemoryStore, kept here so that its contents outlive a trap and take no wasm memory.
 import type { StoreReply } from "#core";
 import { duration } from "../base/arguments.js";
+import { PARSE_DURATION } from "../base/internal.js";
 import type { Duration, Store } from "../base/types.js";
 import { asStore, type Backend, type Bytes, type Reply, type StoreEffect } from "../driver/backend.js";
 import { Client } from "../driver/client.js";
@@ -41,8 +42,9 @@ export function memory(): Store & { advance(by: Duration): void } {
 
   // Asynchronous like any store, so that concurrent calls interleave.
   const backend: Backend = { settings: "memory", perform: async (effect, body) => act(effect as never, body) };
+  const parse = (text: string) => runNow<"ms">(new Client(backend), { parseDuration: text }).ms;
   const advance = (by: Duration) => {
-    aheadMs += runNow<"ms">(new Client(backend), { parseDuration: duration(by) ?? "undefined" }).ms;
+    aheadMs += parse(duration(by) ?? "undefined");
   };
-  return asStore(backend, { advance });
+  return asStore(backend, Object.defineProperty({ advance }, PARSE_DURATION, { value: parse }));
 }

@@ -59,6 +59,15 @@ describe("run", { concurrency: 3 }, () => {
     assert.equal((await patient.exited).code, 0);
   });
 
+  // For a signal just after the lease is won, a moment too short for a test to hit.
+  test("can give back a term without hiding that the one before failed", async () => {
+    for (const failed of [true, false]) {
+      await (await leases.acquire("unused")).release({ failed });
+      await (await leases.acquire("unused"))[Symbol.for("bucket-lease.releaseUnused")]();
+      assert.equal(await lastEnd("unused"), failed ? "failed" : "released");
+    }
+  });
+
   test("takes flock's -n, -w and -E", async () => {
     const lease = await leases.acquire("flock", { ttl: "5m" });
     assert.equal((await cli(shell("flock", "true", "-nE", "3"), env)).code, 3);
@@ -95,7 +104,7 @@ describe("run", { concurrency: 3 }, () => {
     await leases.revoke("revoked");
     const { code, stderr } = await child.exited;
     assert.equal(code, 114);
-    assert.match(stderr, /SIGKILL[\s\S]*LOST: The command was stopped/);
+    assert.match(stderr, /SIGKILL[\s\S]*LOST: The command was stopped\. .* it was revoked\.\n$/);
     assert.deepEqual(pids.filter(lives), []);
   });
 

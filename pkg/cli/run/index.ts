@@ -2,6 +2,7 @@
 import { hostname } from "node:os";
 import { type Lease, LeaseError } from "bucket-lease";
 import { Command, Option } from "commander";
+import { HOW_LOST, type LeaseInternals, RELEASE_UNUSED } from "../../base/internal.js";
 import { connect, type SharedFlags } from "../connection.js";
 import { EXIT, exitCodeHelp, exitCodeOfSignal, messageOf } from "../exit.js";
 import { durationOption, integerOption } from "../options.js";
@@ -77,9 +78,9 @@ async function runUnderLease(name: string, program: string[], flags: RunFlags): 
   const { leases } = await connect(flags, { label: flags.label ?? `${hostname()}:${process.pid}` });
 
   const signals = new SignalForwarder();
-  let lease: Lease;
+  let lease: Lease & LeaseInternals;
   try {
-    lease = await leases.acquire(name, { ttl, wait, maxHold, signal: signals.waiting.signal });
+    lease = (await leases.acquire(name, { ttl, wait, maxHold, signal: signals.waiting.signal })) as typeof lease;
   } catch (error) {
     if (signals.received) return exitAs({ signal: signals.received });
     if (!(error instanceof LeaseError) || error.code !== "BUSY" || busyExitCode === undefined) throw error;
@@ -87,9 +88,9 @@ async function runUnderLease(name: string, program: string[], flags: RunFlags): 
     if (flags.json) printNotice(true, error.message, { event: "busy", holder: error.holder });
     return busyExitCode;
   }
-  // A term in which nothing ran must not hide that the one before left work half done.
   if (signals.received) {
-    await release(lease, !["none", "released"].includes(lease.previous), flags);
+    // The core warns of a release that fails, and with nothing run a lost lease does no harm.
+    await lease[RELEASE_UNUSED]().catch(() => {});
     return exitAs({ signal: signals.received });
   }
   const { token, previous } = lease;
@@ -105,7 +106,7 @@ async function runUnderLease(name: string, program: string[], flags: RunFlags): 
   if (flags.json) printNotice(true, "The command is over.", { event: "ended", exitCode });
 
   if (leaseError) {
-    const why = leaseError.message.replace(" Acquire it again and redo the work.", "");
+    const why = leaseError.code === "LOST" ? lease[HOW_LOST]() : leaseError.message;
     throw new LeaseError(leaseError.code, `The command was stopped. ${why}`);
   }
   if (!kept) {
