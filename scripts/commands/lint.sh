@@ -25,7 +25,7 @@ step "build" node scripts/build.mjs
 step "tsc" check_types
 step "no tokio runtime by default" check_no_tokio_runtime
 step "no tokio runtime in the wasm" check_no_tokio_runtime --features js --target wasm32-unknown-unknown
-step "clippy" clippy --workspace --all-targets --features reqwest
+step "clippy" clippy --workspace --all-targets --features reqwest,aws-credentials
 step "clippy, wasm32 with js" clippy --target wasm32-unknown-unknown --features js
 step "clippy, wasm32 with reqwest" clippy --target wasm32-unknown-unknown --features reqwest,aws-credentials
 step "rustfmt, fuzz targets" cargo fmt --manifest-path fuzz/Cargo.toml --check

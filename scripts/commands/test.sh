@@ -11,7 +11,7 @@ if (($# > 0)); then
 else
   source scripts/commands/lint.sh
   step "Rust tests, core alone" cargo test --locked --quiet --package bucket-lease
-  step "Rust tests, workspace with reqwest" cargo test --locked --quiet --workspace --features reqwest
+  step "Rust tests, workspace with reqwest" cargo test --locked --quiet --workspace --features reqwest,aws-credentials
   step "simulator" cargo run --locked --quiet --profile sim --package bucket-lease-sim
   step "earlier releases" node scripts/build-releases.mjs
   step "Node tests" node_tests 'tests/**/*.test.mjs'

@@ -34,8 +34,11 @@ impl UpdateOptions {
     }
 }
 
-/// A caller's function, and how its latest run ended. Another caller may run it, so even a panic is kept for its own.
-struct Function<F, V, E>(Mutex<(F, Option<std::thread::Result<Result<V, E>>>)>);
+/// Another caller may run the function, so even a panic is kept for its own.
+type Outcome<V, E> = std::thread::Result<Result<V, E>>;
+
+/// A caller's function, and how its latest run ended.
+struct Function<F, V, E>(Mutex<(F, Option<Outcome<V, E>>)>);
 
 const FAILED: &str = "The caller's change failed.";
 
