@@ -5,7 +5,7 @@ import { Readable } from "node:stream";
 import { describe, test } from "node:test";
 import { Leases, r2, s3 } from "bucket-lease";
 import { nodeHttp } from "bucket-lease/node";
-import { failure, QUIET, suite } from "../leases/scene.mjs";
+import { failure, never, QUIET, suite } from "../leases/scene.mjs";
 import { sleep } from "../support/wait.mjs";
 import { fakeBinding } from "./binding.mjs";
 import { KEYS, listen } from "./serve.mjs";
@@ -45,7 +45,13 @@ const STORES = {
   "an R2 binding": (t, pace) =>
     r2({
       ...fakeBinding(),
-      get: async () => ({ etag: "1", size: BODY.length, uploaded: new Date(), body: trickle(t, pace) }),
+      get: async () => ({
+        etag: "1",
+        size: BODY.length,
+        uploaded: new Date(),
+        arrayBuffer: never,
+        body: trickle(t, pace),
+      }),
     }),
 };
 
