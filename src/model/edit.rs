@@ -1,5 +1,6 @@
 //! What a holder's write changes, and what became of one that met the end of its term.
 
+use super::history::Fate;
 use super::record::{MAX_VALUE_BYTES, PendingCommit, Record, RunState, check_size};
 use super::status::TermEnd;
 use crate::base::error::Result;
@@ -35,14 +36,6 @@ pub(crate) struct Edit {
     pub(crate) run: Option<RunState>,
     pub(crate) pending: Option<PendingCommit>,
     pub(crate) end: Option<TermEnd>,
-}
-
-/// What became of a write, once its term is known to be over.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Fate {
-    Landed,
-    NeverLanded,
-    Unknown,
 }
 
 impl Edit {

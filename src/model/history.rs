@@ -61,3 +61,11 @@ impl History {
         self.0.iter().map(|entry| size_of_val(entry) + entry.text().len()).sum()
     }
 }
+
+/// What became of a write, once its term is known to be over.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Fate {
+    Landed,
+    NeverLanded,
+    Unknown,
+}

@@ -1,7 +1,6 @@
 //! Each recent client's last `update`. On a hot name the history covers under a second, and a reply can be later.
 
-use super::edit::Fate;
-use super::history::History;
+use super::history::{Fate, History};
 use crate::base::json::{Json, UnknownFields, keep_unknown_fields};
 use serde::{Deserialize, Serialize};
 
