@@ -151,6 +151,7 @@ impl<'a> Waiter<'a> {
     /// One try at each name. An error inside is worth waiting out. Also tells when a holder is known to expire.
     async fn try_each(&mut self, mut policy: Option<&mut (dyn Policy + '_)>) -> Result<(Result<Tried>, u64)> {
         let (mut tried, mut limit_ms) = (Tried::Outcome(AcquireOutcome::Stopped), u64::MAX);
+        let mut gave_way = false;
         for index in 0..self.states.len() {
             if self.stop.is_raised() {
                 return Ok((Ok(Tried::Outcome(AcquireOutcome::Stopped)), 0));
@@ -182,11 +183,12 @@ impl<'a> Waiter<'a> {
                         limit_ms = limit_ms.min(*vacant_in_ms);
                     }
                 }
-                Tried::GivingWay if index + 1 < self.states.len() => {}
-                _ => break,
+                Tried::GivingWay => gave_way = true,
+                _ => return Ok((Ok(tried), limit_ms)),
             }
         }
-        Ok((Ok(tried), limit_ms))
+        // A name that was left to others is vacant, so it is too soon to answer BUSY.
+        Ok((Ok(if gave_way { Tried::GivingWay } else { tried }), limit_ms))
     }
 
     fn report_busy(&mut self, index: usize, error: &Error) {

@@ -120,6 +120,21 @@ fn a_client_that_keeps_a_name_busy_gives_way() {
 }
 
 #[test]
+fn a_name_that_is_being_left_to_others_is_not_busy() {
+    run(async {
+        let (bucket, a, b) = two_nodes();
+        let _taken = b.acquire("other", for_seconds(100)).await.unwrap();
+        for _ in 0..20 {
+            bucket.put(&format!("{MARKERS}job/dead"), "");
+            let lease = a.acquire_any(&["job", "other"], for_seconds(100)).await.unwrap();
+            sleep(500).await;
+            lease.release().await.unwrap();
+        }
+        assert!(a.count(("LIST", MARKERS)) > 0);
+    });
+}
+
+#[test]
 fn a_dead_waiters_marker_delays_a_busy_client_once() {
     run(async {
         let (bucket, a, _) = two_nodes();

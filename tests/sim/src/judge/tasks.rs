@@ -107,6 +107,7 @@ impl Judge {
 
     pub(crate) fn told_abandoned(&mut self, call: u64, key: &str) {
         world::count(Count::Abandoned);
+        self.refused_for_holder(call, key);
         let (task, began) = (self.book(key).task, self.calls[&call].began);
         require!(task.open || task.open_until >= Some(began), "ABANDONED, with no run left open during the call");
     }

@@ -25,6 +25,8 @@ pub(super) struct Book {
 pub(super) struct Term {
     /// The acquirer, or whoever resumed last.
     pub(super) process: Process,
+    /// The call whose request began it.
+    begun_by: u64,
     pub(super) end: Option<End>,
     pub(super) previous: Option<End>,
     pub(super) value: Option<Value>,
@@ -89,6 +91,7 @@ impl Judge {
         let terms = &mut self.book(&request.key).terms;
         let term = Term {
             process: request.sender,
+            begun_by: request.call,
             end: None,
             previous: terms.values().last().and_then(|term| term.end),
             value: next.value,
@@ -193,8 +196,20 @@ impl Judge {
         self.book(key).current.as_ref().is_some_and(|record| record.holder.is_some())
     }
 
+    /// An acquisition that lands late is still its caller's, and no reason to refuse it.
+    pub(super) fn refused_for_holder(&mut self, call: u64, key: &str) {
+        let term = self.book(key).terms.values().last();
+        let own = term.is_some_and(|term| term.begun_by == call && term.end.is_none() && term.handles_due > 0);
+        require!(!own, "call {call} was kept from {key} by its own acquisition");
+    }
+
+    pub(crate) fn is_over(&mut self, key: &str, token: u64) -> bool {
+        self.term(key, token).end.is_some()
+    }
+
     pub(crate) fn told_busy(&mut self, call: u64, key: &str) {
         world::count(Count::Busy);
+        self.refused_for_holder(call, key);
         let began = self.calls[&call].began;
         let vacant = self.vacant_from(key).is_some_and(|from| from <= began) && self.book(key).written_at < began;
         require!(!vacant, "P5: BUSY, though {key} was there for the taking throughout the call");

@@ -4,8 +4,8 @@ use super::holder::maybe_cancelled;
 use super::{Actor, ms};
 use crate::counts::Count;
 use crate::judge::{Intent, TaskRules, Told, Value, expect_named, judge, record_key, require};
-use crate::world::{self, EPOCH_MS, one_in, pick, random};
-use bucket_lease::{AfterCrash, ErrorCode, Every, EveryOptions, OnceOptions, RefreshOptions, Run, RunError};
+use crate::world::{self, EPOCH_MS, Process, one_in, pick, random};
+use bucket_lease::{AfterCrash, ErrorCode, Every, EveryOptions, Host, OnceOptions, RefreshOptions, Run, RunError};
 use std::cell::Cell;
 
 const PERIOD_MS: u64 = 2_000;
@@ -18,17 +18,22 @@ pub(super) struct TaskCall<'a> {
     rules: TaskRules,
     /// What its job returned.
     produced: Cell<Option<Value>>,
+    token: Cell<u64>,
+    /// Any lease that it wins lasts until then, by the monotonic and the wall clock.
+    held_until: (u64, u64),
 }
 
 impl<'a> TaskCall<'a> {
     pub(super) fn begin(actor: &'a Actor, name: &str, rules: TaskRules) -> Self {
         let (call, key) = (judge(|judge| judge.begin(Intent::Task(rules))), record_key(actor.plan.kind(), name));
         world::note(|| format!("task {key}, {:?}, keep {:?}", after_crash(rules), rules.keep_ms));
-        Self { actor, call, key, rules, produced: Cell::new(None) }
+        let (process, least_ms) = (Process::current(), actor.plan.shortest_ttl_ms * 4 / 5);
+        let held_until = (process.monotonic_ms() + least_ms, process.wall_ms() + least_ms);
+        Self { actor, call, key, rules, produced: Cell::new(None), token: Cell::new(0), held_until }
     }
 
     pub(super) async fn job(&self, run: Run) -> Result<Value, ()> {
-        let (_watched, value) = judge(|judge| judge.job_started(self.call, &self.key, run));
+        let (run, value) = judge(|judge| judge.job_started(self.call, &self.key, run));
         if !self.actor.plan.is_over() {
             self.actor.linger().await;
             if one_in(4) {
@@ -36,6 +41,7 @@ impl<'a> TaskCall<'a> {
             }
         }
         self.produced.set(Some(value));
+        self.token.set(run.token());
         Ok(value)
     }
 
@@ -54,7 +60,17 @@ impl<'a> TaskCall<'a> {
         let RunError::Lease { error, result } = error else { return };
         require!(result == self.produced.get(), "an error did not carry its job's result");
         match (result, error.code()) {
-            (Some(value), _) => judge(|judge| judge.told(value.op, Told::of(Some(&error)))),
+            (Some(value), _) => {
+                let (process, (monotonic_ms, wall_ms)) = (Process::current(), self.held_until);
+                let left_ms = monotonic_ms.saturating_sub(process.monotonic_ms());
+                // A wall clock that has jumped may have cut the time short.
+                let lasts = left_ms > 0 && wall_ms == process.wall_ms() + left_ms;
+                require!(
+                    !lasts || judge(|judge| judge.is_over(&self.key, self.token.get())),
+                    "a result was given up with {left_ms} ms left"
+                );
+                judge(|judge| judge.told(value.op, Told::of(Some(&error))));
+            }
             (_, ErrorCode::Busy) => judge(|judge| judge.told_busy(self.call, &self.key)),
             (_, ErrorCode::Mismatch) if self.rules.fingerprint.is_some() => world::count(Count::Mismatch),
             (_, ErrorCode::Abandoned) if self.rules.fail_after_crash => {
