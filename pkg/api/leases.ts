@@ -86,6 +86,7 @@ export class Leases {
   withLease<R, V = unknown>(name: string, work: Work<R, V>): Promise<R>;
   async withLease<R, V>(name: string, second: AcquireOptions | Work<R, V>, third?: Work<R, V>): Promise<R> {
     const [given, work] = typeof second === "function" && !third ? [{}, second] : [second, third as Work<R, V>];
+    if (typeof given === "function") options("withLease", given, "");
     required("work", work, "function");
     const holding = await this.#acquire("withLease", [name], given as AcquireOptions, true);
     let result: R;

@@ -58,7 +58,7 @@ export function duration(value: unknown): string | undefined {
     return value >= 0 ? `${Math.min(Math.round(value), Number.MAX_SAFE_INTEGER)}ms` : `${value}`;
   if (typeof value === "string")
     return (value.length > 100 ? `${value.slice(0, 100)}…` : value).replace(/\p{Cs}/gu, "?");
-  return value === undefined ? value : describe(value);
+  return value === undefined ? value : typeof value === "boolean" ? `${value}` : describe(value);
 }
 
 export function abortSignal(value: AbortSignal | undefined): AbortSignal | undefined {

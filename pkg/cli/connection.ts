@@ -105,7 +105,9 @@ export async function connect(flags: SharedFlags, extras: { label?: string; fetc
   const addressing = flags.addressing ?? addressingOf(profile, place);
   const store = { ...place, addressing, writeHeaders: Object.fromEntries(flags.writeHeader ?? []) };
   if (store.endpoint === undefined && store.region === undefined) {
-    throw usageError("Say where the bucket is: --region for AWS, or --endpoint for another store.");
+    throw usageError(
+      `Say where the bucket is: --region for AWS, or --endpoint for another store.${profile.skippedSection}`,
+    );
   }
   const [prefix, timeout] = [prefixOf(flags), flags.timeout];
   const credentials = await findCredentials(flags, profile);

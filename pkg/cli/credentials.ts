@@ -59,7 +59,11 @@ export async function findCredentials(flags: CredentialFlags, profile: Profile):
   if (!factory) {
     const install = `the AWS SDK's providers: npm install ${PROVIDERS}`;
     const others = `Roles, SSO and credential processes need ${install}`;
-    throw usageError(chain ? `${source} needs ${install}` : `${named ? `${source} has no keys` : none}. ${others}`);
+    throw usageError(
+      chain
+        ? `${source} needs ${install}`
+        : `${named ? `${source} has no keys` : none}.${profile.skippedSection} ${others}`,
+    );
   }
   if (missedBySdk)
     throw usageError(`${profile.title} needs "${missedBySdk} =" in lower case, with =, for the AWS SDK.`);

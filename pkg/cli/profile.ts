@@ -15,7 +15,8 @@ const withPlainTitles = (text: string) =>
   text.replace(TITLE, (_, kind, __, name) => `[${sectionKey(kind, name)}]\n_=_`);
 const withPlainNames = (text: string) => text.replace(NAME, (_, name: string) => `${name.toLowerCase()} =`);
 
-async function parseFiles(rewrite: (text: string) => string) {
+async function readFiles() {
+  const texts: Record<string, string> = {};
   for (const [file, variable] of Object.entries({
     config: "AWS_CONFIG_FILE",
     credentials: "AWS_SHARED_CREDENTIALS_FILE",
@@ -24,8 +25,13 @@ async function parseFiles(rewrite: (text: string) => string) {
     // AWS's tools also take a file that they cannot open as empty.
     const text = await readFile(path, "utf8").catch(() => "");
     if (text.includes("\0")) throw usageError(`${quote(path)} is not UTF-8 text. Save it as UTF-8.`);
-    externalDataInterceptor.interceptFile(file, rewrite(withPlainTitles(text.replace(/\r\n?/g, "\n"))));
+    texts[file] = withPlainTitles(text.replace(/\r\n?/g, "\n"));
   }
+  return texts;
+}
+
+function parseFiles(texts: Record<string, string>, rewrite: (text: string) => string) {
+  for (const [file, text] of Object.entries(texts)) externalDataInterceptor.interceptFile(file, rewrite(text));
   return parseKnownFiles({ configFilepath: "config", filepath: "credentials" });
 }
 
@@ -33,7 +39,8 @@ async function parseFiles(rewrite: (text: string) => string) {
 export async function loadProfile(chosen: string | undefined) {
   if (chosen === "") throw usageError("--profile is empty. Give a profile's name.");
   const name = chosen ?? envVar("AWS_PROFILE") ?? "default";
-  const [sections, asWritten] = [await parseFiles(withPlainNames), await parseFiles((text) => text)];
+  const texts = await readFiles();
+  const [sections, asWritten] = [await parseFiles(texts, withPlainNames), await parseFiles(texts, (text) => text)];
   const key = sectionKey(undefined, name);
   const title = `The profile ${quote(name)}`;
   if (name !== "default" && !Object.hasOwn(sections, key)) {
@@ -55,6 +62,12 @@ export async function loadProfile(chosen: string | undefined) {
     name,
     title,
     settings,
+    /** For an error about a missing setting. Each file has its own form of title, and AWS skips the other. */
+    skippedSection: texts.credentials?.includes(`[${sectionKey("profile", name)}]`)
+      ? ` In AWS's credentials file, write [${name}], not [profile ${name}].`
+      : name !== "default" && texts.config?.includes(`[${key}]`)
+        ? ` In AWS's config file, write [profile ${name}], not [${name}].`
+        : "",
     /** A setting that the AWS SDK would miss, for its capitals or its colon. A stray line of a secret has no `_`. */
     missedBySdk: Object.keys(settings).find((each) => each.includes("_") && settings[each] !== asWritten[key]?.[each]),
     endpoint(): string | undefined {

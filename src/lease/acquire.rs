@@ -220,7 +220,13 @@ impl<'a> AcquireState<'a> {
             self.contested |= vacant_in_ms > 0 || races > 0;
             if vacant_in_ms > 0 || races == MAX_RACES || self.passes_over(&read) {
                 self.note_holder(&read).await;
-                return Ok(Tried::Outcome(AcquireOutcome::Busy { error: busy(&id.name, read.holder()), vacant_in_ms }));
+                let mut error = busy(&id.name, read.holder());
+                if self.behind_own_holder && vacant_in_ms > 0 {
+                    let message =
+                        format!("{} The holder is this client, and leases are not re-entrant.", error.message());
+                    error = Error::new(ErrorCode::Busy, message).about(&id.name).held_by(read.holder());
+                }
+                return Ok(Tried::Outcome(AcquireOutcome::Busy { error, vacant_in_ms }));
             }
             if !self.is_in_front() {
                 return Ok(Tried::NotInFront);
@@ -410,13 +416,22 @@ impl<'a> AcquireState<'a> {
         }
         self.marker.remove(bucket, &self.id).await;
         let handle = Handle::open(&self.id, stored, mine.sent, bucket.now(), self.params.renew_for_ms);
-        match make_ready(self.client, &handle, handle.unused(mine.run_before), self.stop).await {
+        match make_ready(self.client, &handle, handle.unused(mine.run_before.clone()), self.stop).await {
             Ok(true) => Ok(AcquireOutcome::Won(handle)),
             Ok(false) => Ok(AcquireOutcome::Stopped),
             Err(_) if handle.phase() == Phase::Lost => {
                 Ok(AcquireOutcome::Busy { error: busy(&self.id.name, None), vacant_in_ms: u64::MAX })
             }
-            Err(error) => Err(error),
+            Err(error) => {
+                if handle.phase() != Phase::Released {
+                    // It could not be given back either. The next read does that, instead of waiting out the ttl.
+                    let mine = PendingAcquire { write: handle.with(|state| state.stored.record.write.clone()), ..mine };
+                    bucket
+                        .hints
+                        .update(&self.id, &mut |hints| PendingAcquire::keep(&mut hints.unclaimed, [mine.clone()]));
+                }
+                Err(error)
+            }
         }
     }
 

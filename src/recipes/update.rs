@@ -126,7 +126,8 @@ impl Call<'_> {
                 return Some(Ok(false));
             } else if left_ms == 0 && self.withdraw() {
                 return Some(Err(Error::unavailable(
-                    "Earlier updates of this name could not be written in time, and this one was not tried. Try again.",
+                    "Earlier updates of this name could not be written in time, and this one was not tried. Check that \
+                     the store is up and reachable, and try again.",
                 )));
             } else if self.place.has_turn() {
                 return None;

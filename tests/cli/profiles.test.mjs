@@ -68,6 +68,14 @@ const REFUSED = {
     /typo, from AWS_PROFILE, does not exist/,
   ],
   "[p] in the config file": [{ config: `[p]\n${ENDPOINT}`, args: ["--profile=p"] }, /add \[profile p\]/],
+  "[p] in both files": [
+    { config: `[p]\n${ENDPOINT}`, credentials: `[p]\n${KEYS}`, args: ["--profile=p"] },
+    /write \[profile p\]/,
+  ],
+  "[profile p] in both files": [
+    { config: `[profile p]\n${ENDPOINT}`, credentials: `[profile p]\n${KEYS}`, args: ["--profile=p"] },
+    /write \[p\]/,
+  ],
   "a missing services section": [{ config: `[default]\nservices = m\n${ENDPOINT}` }, /needs \[services m\]/],
   "a nested name in capitals": [{ config: `[default]\ns3 =\n  ENDPOINT_URL = ${endpoint}\n` }, /"endpoint_url ="/],
   "a nested colon": [{ config: `[default]\ns3 =\n  endpoint_url: ${endpoint}\n` }, /"endpoint_url ="/],

@@ -191,3 +191,20 @@ fn bare_etags_are_not_used_on_a_store_that_ignores_them() {
         assert_eq!(stale.set_value(&2).await.code(), Lost);
     });
 }
+
+#[test]
+fn a_lease_that_could_be_neither_used_nor_given_back_does_not_keep_its_client_out() {
+    run(async {
+        let (_, a, _) = two_nodes();
+        let (write, failed) = a.stop_at(RECORD_WRITE, owned!(a => a.acquire("job", for_seconds(1)))).await;
+        let landed = write.land();
+        // The reply comes too late to use the lease without a renewal.
+        sleep(990).await;
+        a.fail(EVERYTHING, 403);
+        write.deliver(landed);
+        assert!(failed.await.is_err());
+        a.heal();
+
+        assert!(a.try_take().await.is_some());
+    });
+}

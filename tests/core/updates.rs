@@ -138,6 +138,16 @@ fn an_update_waits_for_a_holder() {
 }
 
 #[test]
+fn an_update_inside_its_clients_own_lease_is_told_so() {
+    run(async {
+        let (_, a, _) = two_nodes();
+        let _lease = a.take().await;
+        let error = increment(a.clone()).await.unwrap_err();
+        assert!(error.to_string().contains("not re-entrant"), "{error}");
+    });
+}
+
+#[test]
 fn an_update_fences_a_holder_whose_lease_has_expired() {
     run(async {
         let (bucket, a, b) = two_nodes();

@@ -78,6 +78,8 @@ describe("the quota", () => {
     leases.update("quota/ann", () => ({ hour: Math.floor(Date.now() / HOUR_MS) + ahead, used: 0 }));
   const used = async (leases) => (await leases.inspect("quota/ann")).value.used;
 
+  test("a negative amount is refused", () => assert.rejects(spend(undefined, "ann", -1, 51), RangeError));
+
   test("callers in three clients spend exactly the limit, and a refusal writes nothing", async (t) => {
     const { proxy, client, direct } = await setUp(t);
     await openHour(direct);

@@ -58,6 +58,11 @@ async function doubts(settings, words) {
   assert.match(messages("warning")[0], words);
 }
 
+test("a missing bucket behind an endpoint with a path names the path as a cause", () => {
+  const fetch = async () => new Response("<Error><Code>NoSuchBucket</Code></Error>", { status: 404 });
+  return failsAtOnce({ endpoint: "http://127.0.0.1/api/v1", fetch }, /remove the path/);
+});
+
 test("an endpoint that goes on past the bucket raises one warning", () =>
   doubts({ endpoint: "http://127.0.0.1/b/more" }, /past the bucket's name/));
 

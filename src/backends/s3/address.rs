@@ -29,6 +29,7 @@ pub(super) struct Address {
     pub(super) vendor: Vendor,
     /// An AWS directory bucket.
     pub(super) directory: bool,
+    pub(super) has_path: bool,
     /// The endpoint's path has the bucket's name in it, and goes on.
     pub(super) inside_bucket: bool,
 }
@@ -104,6 +105,7 @@ impl Address {
             bucket_in_path: !in_host,
             vendor,
             directory: zone.is_some(),
+            has_path: !path.is_empty(),
             inside_bucket: path.split('/').any(|segment| segment == bucket),
         })
     }

@@ -106,6 +106,13 @@ impl ErrorResponse {
             (_, 429) if write => Fault::Throttled,
             (Meaning::ConditionFailed | Meaning::NoKey, _) | (_, 304 | 412) if write => Fault::PreconditionFailed,
             (Meaning::ClockSkewed, _) => Fault::transient(format!("Set this machine's clock right. {said}")),
+            (Meaning::NoBucket, _) if address.has_path => fatal(
+                ErrorCode::Misconfigured,
+                &format!(
+                    "The bucket {bucket} does not exist at this endpoint, which has a path. Most stores take that for \
+                     a bucket's name: remove the path, or create the bucket."
+                ),
+            ),
             (Meaning::NoBucket, _) => fatal(
                 ErrorCode::Misconfigured,
                 &format!("The bucket {bucket} does not exist. Create it, or check its name and the endpoint."),

@@ -25,8 +25,8 @@ pub(super) struct Book {
 pub(super) struct Term {
     /// The acquirer, or whoever resumed last.
     pub(super) process: Process,
-    /// The call whose request began it.
-    begun_by: u64,
+    /// The call whose request began it, until that call sends another write in it.
+    pub(super) unclaimed_by: Option<u64>,
     pub(super) end: Option<End>,
     pub(super) previous: Option<End>,
     pub(super) value: Option<Value>,
@@ -91,7 +91,7 @@ impl Judge {
         let terms = &mut self.book(&request.key).terms;
         let term = Term {
             process: request.sender,
-            begun_by: request.call,
+            unclaimed_by: (!next.was_passed_on()).then_some(request.call),
             end: None,
             previous: terms.values().last().and_then(|term| term.end),
             value: next.value,
@@ -199,7 +199,8 @@ impl Judge {
     /// An acquisition that lands late is still its caller's, and no reason to refuse it.
     pub(super) fn refused_for_holder(&mut self, call: u64, key: &str) {
         let term = self.book(key).terms.values().last();
-        let own = term.is_some_and(|term| term.begun_by == call && term.end.is_none() && term.handles_due > 0);
+        let own =
+            term.is_some_and(|term| term.unclaimed_by == Some(call) && term.end.is_none() && term.handles_due > 0);
         require!(!own, "call {call} was kept from {key} by its own acquisition");
     }
 

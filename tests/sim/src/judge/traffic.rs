@@ -44,6 +44,10 @@ impl Traffic {
 impl Judge {
     pub(super) fn record_sent(&mut self, request: &Request) {
         let Some(record) = self.traffic.parse(request) else { return };
+        let is_new = !self.traffic.bodies.contains_key(&record.write);
+        if let Some(term) = self.book(&request.key).terms.get_mut(&record.token).filter(|_| is_new) {
+            term.unclaimed_by.take_if(|call| *call == request.call);
+        }
         let first = self.traffic.bodies.entry(record.write.clone()).or_insert_with(|| request.body.clone());
         require!(*first == request.body, "two bodies share the write id {}", record.write);
         if *self.traffic.first_senders.entry(record.write.clone()).or_insert(request.call) != request.call {
