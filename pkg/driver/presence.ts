@@ -14,6 +14,8 @@ const GRACE_ROUNDS = 6;
 const live = new Map<number, Presence>();
 let lastId = 0;
 let sweptAt = 0;
+/** The last sweep left some that are overdue. */
+let unfinished = false;
 export let round = 0;
 
 /** Holds no promise or timer of a request that may vanish. */
@@ -30,12 +32,16 @@ export class Presence {
   #overdue: { since: number; round: number } | undefined;
 
   constructor() {
-    if (live.size >= SWEEP_FROM && Math.abs(performance.now() - sweptAt) >= SWEEP_EVERY_MS) sweep();
+    if ((live.size >= SWEEP_FROM || unfinished) && Math.abs(performance.now() - sweptAt) >= SWEEP_EVERY_MS) sweep();
     live.set(this.id, this);
   }
 
   get isLive(): boolean {
     return live.has(this.id);
+  }
+
+  get isOverdue(): boolean {
+    return this.#overdue !== undefined;
   }
 
   /** `due` is by `performance.now()`. */
@@ -94,6 +100,7 @@ export function inCore<T>(call: () => T): T {
 function sweep(): void {
   sweptAt = performance.now();
   for (const presence of live.values()) if (presence.hasVanished(sweptAt)) presence.abandon();
+  unfinished = [...live.values()].some((presence) => presence.isOverdue);
 }
 
 export function endRound(): void {

@@ -7,7 +7,8 @@ import { until } from "../support/wait.mjs";
 
 async function buildExample(t) {
   // The flags of the Rust tests, whose build this then reuses.
-  const args = "build --locked --workspace --features reqwest --example counter --message-format json".split(" ");
+  const flags = "--locked --workspace --exclude bucket-lease-bindgen --features reqwest";
+  const args = `build ${flags} --example counter --message-format json`.split(" ");
   const cargo = spawnProgram(t, "cargo", { args });
   const { code, stderr } = await cargo.exited;
   assert.equal(code, 0, stderr);

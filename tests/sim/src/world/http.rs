@@ -78,6 +78,12 @@ impl Request {
         find(&self.headers, name)
     }
 
+    /// A write of `key`, other than the copy of nothing by which a commit tries its rights.
+    pub fn writes(&self, key: &str) -> bool {
+        let probes = self.header("x-amz-copy-source").is_some_and(|source| source.ends_with("/probe/nothing"));
+        self.is_put() && self.key == key && !probes
+    }
+
     /// A put or a copy.
     pub fn is_put(&self) -> bool {
         self.method == "PUT"

@@ -19,7 +19,7 @@ async fn add(delay_ms: u64, amount: i64) {
 fn a_late_publication_lands_on_a_key_that_is_absent_again() {
     scripted(StoreModel::minio(), async {
         let lease = client().acquire("a", AcquireOptions::new()).await.unwrap();
-        script(|request| request.is_put() && request.key == "k", Fate::Duplicated(5_000));
+        script(|request| request.writes("k"), Fate::Duplicated(5_000));
         lease.commit([Change::put("k", "1")], CommitOptions::new()).await.unwrap();
         lease.commit([Change::delete("k")], CommitOptions::new()).await.unwrap();
         assert_eq!(text_at("k"), None);

@@ -39,7 +39,9 @@ fn a_revocation_that_dropped_a_commit_does_not_report_that_it_did_nothing() {
     scripted(StoreModel::aws(), async {
         let leases = client();
         let lease = leases.acquire("a", AcquireOptions::new()).await.unwrap();
-        script(|request| request.is_put() && request.key == "k", Fate::Rejected(403));
+        for _copy_then_put in 0..2 {
+            script(|request| request.writes("k"), Fate::Rejected(403));
+        }
         assert!(lease.commit([Change::put("k", "1")], CommitOptions::new()).await.unwrap_err().committed());
 
         let says = |request: &world::Request, text| String::from_utf8_lossy(&request.body).contains(text);
