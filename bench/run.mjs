@@ -7,13 +7,13 @@ import { simulated, takeover, waiters } from "./rows/contention.mjs";
 import { cpu, latency, requests } from "./rows/cycles.mjs";
 import { fair, killed, locks } from "./rows/queue.mjs";
 import { commit, leases, memory } from "./rows/scale.mjs";
-import { cold, size } from "./rows/start.mjs";
+import { cold, size, worker } from "./rows/start.mjs";
 import { starvation } from "./rows/starvation.mjs";
 import { counters, throttled, updates } from "./rows/updates.mjs";
 import { stopServers } from "./servers.mjs";
 
 const ROWS = {
-  ...{ requests, latency, cpu, cold, size },
+  ...{ requests, latency, cpu, cold, worker, size },
   ...{ updates, counters, throttled, turns, verrou, refresh, starvation, keys },
   ...{ waiters, takeover, fair, killed, locks, simulated, leases, memory, commit },
 };

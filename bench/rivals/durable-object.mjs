@@ -17,7 +17,7 @@ function connect(address) {
 
 /** Gives `increment(name)`, which resolves to the new count. */
 export async function newDurableCounter() {
-  const worker = await startWorker(new URL("counter-worker.mjs", import.meta.url), {
+  const worker = await startWorker(new URL("../workers/counter.mjs", import.meta.url), {
     durableObjects: { COUNTER: { className: "Counter", useSQLite: true } },
   });
   atStop(() => worker.stop());

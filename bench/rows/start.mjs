@@ -2,6 +2,7 @@
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { workerSize } from "../../tests/support/size.mjs";
+import { bundleWorker } from "../../tests/support/workerd.mjs";
 import { interleave, mapValues, median, reportOf, startProcess, times } from "../measure.mjs";
 import { lockSettings, newBucket } from "../servers.mjs";
 
@@ -41,6 +42,29 @@ export async function cold() {
     measured: `${times(ratio)} the SDK lock`,
     met: ratio <= 0.6,
     comparison: { title: "Import to first lease", ms },
+  };
+}
+
+export async function worker() {
+  const { options } = await newBucket();
+  const starts = {};
+  for (const name of ["first-lease", "first-plain-lock"]) {
+    starts[name] = await bundleWorker(new URL(`../workers/${name}.mjs`, import.meta.url));
+  }
+  async function start(name) {
+    const began = performance.now();
+    const running = await starts[name]({ r2Buckets: [] });
+    try {
+      await running.json("/", options);
+      return performance.now() - began;
+    } finally {
+      await running.stop();
+    }
+  }
+  const ms = mapValues(await interleave(40, Object.keys(starts), start), median);
+  return {
+    measure: "A new workerd, from launch to first lease",
+    measured: `${ms["first-lease"].toFixed(0)} ms, against ${ms["first-plain-lock"].toFixed(0)} ms for the aws4fetch lock`,
   };
 }
 

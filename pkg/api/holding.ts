@@ -78,12 +78,12 @@ export class Holding {
 
   /** For a call that does not change the handle. */
   outOfTurn<Key extends ResultKey = never>(call: LeaseCall, hooks?: Hooks, caller = this.caller) {
-    return run<Key>(caller, { lease: [this.view.snapshot, call] }, hooks);
+    return run<Key>(caller, { lease: call }, { ...hooks, snapshot: this.view.snapshot });
   }
 
   /** For a call that sends nothing. */
   ask<Key extends ResultKey = never>(call: LeaseCall, hooks?: Hooks) {
-    return runNow<Key>(this.caller, { lease: [this.view.snapshot, call] }, hooks);
+    return runNow<Key>(this.caller, { lease: call }, { ...hooks, snapshot: this.view.snapshot });
   }
 
   /** The LOST or EXPIRED error for a lease that is not held. */

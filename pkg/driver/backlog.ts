@@ -77,7 +77,7 @@ export class Route {
   get forStore(): Backlog[] {
     if (typeof this.#call !== "object" || !("lease" in this.#call)) return [this.#store.shared, this.#store.request];
     // A renewal must not wait behind thousands of releases.
-    const [, call] = this.#call.lease;
+    const call = this.#call.lease;
     return typeof call === "string" || "renew" in call ? [] : [this.#store.holderRequest];
   }
 

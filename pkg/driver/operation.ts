@@ -19,6 +19,8 @@ export type ResultKey = KeysOf<CallResult>;
 export type Result<Key extends ResultKey> = Extract<CallResult, Record<Key, unknown>> & { bytes?: Bytes };
 
 export interface Hooks extends Pick<Recipient, "callback"> {
+  /** Of the lease that the call goes through. */
+  snapshot?: string;
   /** The bytes that the call refers to as `FIRST_BODY`. */
   body?: Bytes;
   /** Rejects the call at once. The core goes on to settle any write in flight, and gives back what that won. */
@@ -110,7 +112,8 @@ class Operation implements Recipient {
     this.#caller.waitedMs += queuedMs;
     if (this.#hooks.body) this.#effects.keep(this.#hooks.body);
     this.#phase = "idle";
-    this.#step(() => start(id, this.#client, this.#call, this.#behindName?.over ? Number.MAX_SAFE_INTEGER : queuedMs));
+    const spentMs = this.#behindName?.over ? Number.MAX_SAFE_INTEGER : queuedMs;
+    this.#step(() => start(id, this.#client, this.#call, this.#hooks.snapshot ?? "", spentMs));
     if (this.#hooks.stopSignal?.aborted) this.#stop();
   }
 

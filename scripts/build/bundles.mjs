@@ -2,7 +2,7 @@
 import { resolve } from "node:path";
 import { build } from "esbuild";
 import { publish } from "./files.mjs";
-import { appendLicences } from "./licences.mjs";
+import { bundledPackages, licenceNotice, publishLicences } from "./licences.mjs";
 import { GLUE } from "./wasm.mjs";
 
 /** So that the other entries throw the very class that the main entry exports. */
@@ -61,11 +61,12 @@ const wasmImports = (wasm) => ({
   },
 });
 
+/** Returns the packages that have code in it. */
 async function bundle({ entry, executable, plugins = [], ...options }, wasm) {
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     entryPoints: [entry],
     bundle: true,
-    // The package has no dependencies, so its libraries go inside, with their licences.
+    // The package has no dependencies, so its libraries go inside.
     external: ["bucket-lease", "zarrita"],
     // lru-cache's build for Node loads diagnostics_channel, which nothing here needs.
     conditions: executable ? [] : ["browser"],
@@ -73,15 +74,20 @@ async function bundle({ entry, executable, plugins = [], ...options }, wasm) {
     format: "esm",
     platform: "neutral",
     target: "es2022",
-    plugins: [wasmImports(wasm), appendLicences, ...plugins],
+    plugins: [wasmImports(wasm), ...plugins],
     write: false,
+    metafile: true,
     ...options,
   });
-  const { text } = outputFiles[0];
+  const packages = bundledPackages(metafile);
+  const text = outputFiles[0].text + licenceNotice(packages);
   if (executable) publish(options.outfile, text.replace(/^(#!.*\n)?/, "#!/usr/bin/env node\n"), 0o755);
   else publish(options.outfile, text);
+  return packages;
 }
 
 export async function buildBundles(wasm) {
-  for (const options of BUNDLES) await bundle(options, wasm);
+  const packages = [];
+  for (const options of BUNDLES) packages.push(...(await bundle(options, wasm)));
+  publishLicences(packages);
 }

@@ -4,7 +4,7 @@ need_all_tools
 # Every feature that a native program can use, and every one that the Rust Worker can.
 export NATIVE_FEATURES=reqwest,aws-credentials,azure,gcs,dynamodb,conformance,object-store,tracing
 WASM_FEATURES=test-routes$(printf ",bucket-lease/%s" aws-credentials azure gcs dynamodb tracing)
-workspace=(--workspace --exclude bucket-lease-bindgen --features "$NATIVE_FEATURES")
+workspace=(--workspace --exclude bucket-lease-wasm-tools --features "$NATIVE_FEATURES")
 
 # Runs a build with clippy as the compiler of our own crates. "cargo clippy" cannot use compiled dependencies, and would
 # go through them all again; this is cheaper wherever they have to be compiled anyway.
@@ -42,7 +42,7 @@ step "tsc" check_types
 step "no tokio runtime by default" check_no_tokio_runtime
 step "no tokio runtime in the wasm" check_no_tokio_runtime --features js --target wasm32-unknown-unknown
 step "clippy, wasm32 with js" linted node scripts/lint-core.mjs
-step "clippy, bindgen" linted cargo build --locked --quiet --package bucket-lease-bindgen
+step "clippy, build tools" linted cargo build --locked --quiet --package bucket-lease-wasm-tools
 step "clippy, workspace" linted cargo build --locked --quiet --all-targets "${workspace[@]}"
 step "clippy, core alone" linted cargo build --locked --quiet --all-targets --package bucket-lease
 step "clippy, the Rust Worker" linted node worker/rust/build.mjs "--features=$WASM_FEATURES"

@@ -88,9 +88,12 @@ fn milliseconds(text: &str) -> Option<u64> {
     ];
     let words: Vec<_> = text.split_whitespace().collect();
     let units = words.concat();
-    let units: Vec<_> = units.split(|c: char| !c.is_alphabetic()).filter(|unit| !unit.is_empty()).collect();
-    let numbers: Vec<_> =
-        words.iter().flat_map(|word| word.split(char::is_alphabetic)).filter(|part| !part.is_empty()).collect();
+    let units: Vec<_> = units.split(|c: char| !c.is_ascii_alphabetic()).filter(|unit| !unit.is_empty()).collect();
+    let numbers: Vec<_> = words
+        .iter()
+        .flat_map(|word| word.split(|c: char| c.is_ascii_alphabetic()))
+        .filter(|part| !part.is_empty())
+        .collect();
     // The parser would give a default unit to "30", and read "1.2.3s" as two numbers.
     let lacks_unit = numbers.len() != units.len() || numbers.iter().any(|number| number.matches('.').count() > 1);
     // A lone capital M means months to some and minutes to others.

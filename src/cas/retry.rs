@@ -102,9 +102,9 @@ impl<'a> Budget<'a> {
         let permit = gate.enter(self.load);
         let queue = if self.load.priority <= Priority::Holder { Queue::HolderRequest } else { Queue::Request };
         let (slice_ms, mut failing) = (bucket.timeout_ms / 2, false);
-        while !permit.granted.is_raised() {
+        while !permit.granted().is_raised() {
             let before = gate.traffic();
-            if unless(bucket.host.sleep(slice_ms), bucket.queued(queue, permit.granted.raised())).await.is_none() {
+            if unless(bucket.host.sleep(slice_ms), bucket.queued(queue, permit.granted().raised())).await.is_none() {
                 let after = gate.traffic();
                 failing = after.answered == before.answered && (failing || after.unanswered > before.unanswered);
                 self.charge(if failing { slice_ms } else { 0 });

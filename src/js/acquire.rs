@@ -1,10 +1,10 @@
 //! The calls that take a lease, whether for itself or for a task.
 
 use super::channel::show;
-use super::clients::utc_offset;
 use super::host::JsHost;
 use super::input::{AcquireCall, Period, Recipe};
 use super::output::{CallResult, text};
+use super::state::utc_offset;
 use crate::base::duration::{CACHE, COOLDOWN, FOREVER, KEEP, MAX_HOLD, PERIOD, TTL};
 use crate::base::error::Result;
 use crate::base::sync::Signal;

@@ -8,7 +8,7 @@ use super::input::{Call, JobOutcome, LeaseCall, ObjectCall, Recipe, RecordCall};
 use super::output::{CallResult, Output, text};
 use crate::base::duration::{ADVANCE, INTERVAL, TTL, WAIT};
 use crate::base::error::{Error, Result};
-use crate::base::json::Json;
+use crate::base::json::{self, Json};
 use crate::base::sync::{Signal, unless};
 use crate::cas::bucket::Bucket;
 use crate::lease::client::Client;
@@ -46,6 +46,7 @@ pub(super) async fn run(
     session: &Session,
     operation: u64,
     call: Call,
+    snapshot: String,
     queued_ms: u64,
     stop: &Signal,
 ) -> Result<CallResult> {
@@ -63,7 +64,7 @@ pub(super) async fn run(
                 .await
                 .map(CallResult::Changed)
         }
-        Call::Lease(snapshot, call) => Box::pin(through_lease(client, snapshot, call, stop)).await,
+        Call::Lease(call) => Box::pin(through_lease(client, snapshot, call, stop)).await,
         Call::Probe(call) => Box::pin(super::probe::run(bucket, *call)).await.map(CallResult::Probed),
         Call::Object(key, run, call) => {
             Box::pin(on_object(bucket, &key, run, call)).await.map_err(|error| error.about(&key))
@@ -74,7 +75,7 @@ pub(super) async fn run(
 
 /// JavaScript gets the handle after each step that changed it, so that a trap loses none of its state.
 async fn through_lease(client: &Client, snapshot: String, call: LeaseCall, stop: &Signal) -> Result<CallResult> {
-    let handle: Handle = serde_json::from_str(&snapshot).map_err(|_| Error::invalid("That is not a lease."))?;
+    let handle: Handle = json::parse(&snapshot).map_err(|_| Error::invalid("That is not a lease."))?;
     drop(snapshot);
     let (mut changed, mut work) = (handle.changed.listen(), pin!(on_lease(client, &handle, call, stop)));
     poll_fn(|cx| {

@@ -22,7 +22,7 @@ struct Unanswered {
 thread_local! {
     static OUTPUTS: RefCell<Outputs> = RefCell::default();
     static LAST_EFFECT: Cell<u32> = const { Cell::new(0) };
-    static UNANSWERED: RefCell<BTreeMap<u32, Unanswered>> = RefCell::default();
+    static UNANSWERED: RefCell<BTreeMap<u64, Box<Unanswered>>> = RefCell::default();
 }
 
 pub(super) fn emit(output: Output) {
@@ -47,7 +47,7 @@ pub(super) async fn perform_with(effect: Effect, progress: Option<Progress>) -> 
     struct CancelOnDrop(u32);
     impl Drop for CancelOnDrop {
         fn drop(&mut self) {
-            if UNANSWERED.with_borrow_mut(|effects| effects.remove(&self.0)).is_some() {
+            if UNANSWERED.with_borrow_mut(|effects| effects.remove(&self.0.into())).is_some() {
                 emit(Output::Cancel { id: self.0 });
             }
         }
@@ -55,7 +55,7 @@ pub(super) async fn perform_with(effect: Effect, progress: Option<Progress>) -> 
 
     let id = LAST_EFFECT.replace(LAST_EFFECT.get().wrapping_add(1));
     let (sender, receiver) = oneshot::channel();
-    UNANSWERED.with_borrow_mut(|effects| effects.insert(id, Unanswered { sender, progress }));
+    UNANSWERED.with_borrow_mut(|effects| effects.insert(id.into(), Box::new(Unanswered { sender, progress })));
     let _cancel = CancelOnDrop(id);
     emit(Output::Perform { id, effect });
     receiver.await.unwrap_or((Answer::Done, None))
@@ -63,9 +63,10 @@ pub(super) async fn perform_with(effect: Effect, progress: Option<Progress>) -> 
 
 pub(super) fn deliver(id: u32, answer: Answer, body: Option<Body>) {
     if let Answer::Received(bytes) = answer {
-        UNANSWERED.with_borrow(|effects| effects.get(&id)?.progress.as_ref().map(|progress| progress.add(bytes)));
-    } else if let Some(Unanswered { sender, .. }) = UNANSWERED.with_borrow_mut(|effects| effects.remove(&id)) {
-        let _ = sender.send((answer, body));
+        UNANSWERED
+            .with_borrow(|effects| effects.get(&id.into())?.progress.as_ref().map(|progress| progress.add(bytes)));
+    } else if let Some(effect) = UNANSWERED.with_borrow_mut(|effects| effects.remove(&id.into())) {
+        let _ = effect.sender.send((answer, body));
     }
 }
 

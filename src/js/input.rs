@@ -1,8 +1,8 @@
 //! What JavaScript sends. Durations are text, with a unit.
 
 use crate::backends::s3::{Addressing, Credentials};
-use crate::base::error::{Error, ErrorCode};
-use crate::base::json::{Json, null_is_some};
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::json::{self, Json, null_is_some};
 use crate::lease::run::{AfterCrash, AfterError};
 use crate::model::edit::ValueEdit;
 use crate::model::queue::Mode;
@@ -10,9 +10,16 @@ use crate::model::record::PendingCommit;
 use crate::model::status::Kind;
 use crate::recipes::elect::LeadEnd;
 use crate::store::{Limits, ObjectHeaders};
+use js_sys::JSON;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use tsify::Tsify;
+use tsify::{Ts, Tsify};
+
+pub(super) fn read<T: Tsify<JsType: Clone> + DeserializeOwned>(message: &Ts<T>) -> Result<T> {
+    let text = JSON::stringify(&message.js_value()).ok().and_then(|text| text.as_string());
+    json::parse(&text.unwrap_or_default()).map_err(|error| Error::invalid(error.to_string()))
+}
 
 #[derive(Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
@@ -28,8 +35,8 @@ pub(super) enum Call {
         #[serde(default)]
         wait: Option<String>,
     },
-    /// Through the lease whose snapshot is given.
-    Lease(String, LeaseCall),
+    /// Through the lease whose snapshot comes beside the call.
+    Lease(LeaseCall),
     /// With a token, on what that run of this `once` key stored beside its record.
     Object(String, Option<u64>, ObjectCall),
     Record(Kind, String, RecordCall),
@@ -205,8 +212,8 @@ impl Call {
     pub(super) fn writes_data(&self) -> bool {
         use LeaseCall::{Commit, EndStep, Finish, Release, SaveProgress, SetValue};
         match self {
-            Self::Lease(_, Release { value, .. }) => *value != ValueEdit::Keep,
-            Self::Lease(_, call) => {
+            Self::Lease(Release { value, .. }) => *value != ValueEdit::Keep,
+            Self::Lease(call) => {
                 matches!(call, SetValue(_) | Commit { .. } | Finish(..) | EndStep(..) | SaveProgress(_))
             }
             Self::Object(_, _, call) => !matches!(call, ObjectCall::Read),

@@ -3,10 +3,11 @@
 
 use super::calls;
 use super::channel::{deliver, emit, take_outputs};
-use super::clients::{ClientState, Session};
-use super::input::{Answer, Call, KeptBytes};
+use super::clients::Session;
+use super::input::{Answer, Call, KeptBytes, read};
 use super::output::{CallResult, Output, Outputs};
-use crate::base::error::{Error, ErrorCode, Result};
+use super::state::ClientState;
+use crate::base::error::{ErrorCode, Result};
 use crate::base::host::BoxFuture;
 use crate::base::meter::Meter;
 use crate::base::sync::Signal;
@@ -23,7 +24,7 @@ use wasm_bindgen::prelude::{UnwrapThrowExt, wasm_bindgen};
 
 thread_local! {
     static STEPPING: Cell<u64> = const { Cell::new(0) };
-    static OPERATIONS: RefCell<BTreeMap<u64, Operation>> = RefCell::default();
+    static OPERATIONS: RefCell<BTreeMap<u64, Box<Operation>>> = RefCell::default();
 }
 
 struct Operation {
@@ -48,12 +49,12 @@ impl Wake for Woken {
 }
 
 impl Operation {
-    fn new(id: u64, state: &ClientState, call: &Ts<Call>, queued_ms: u64) -> Result<Self> {
-        let call = call.to_rust().map_err(|error| Error::invalid(error.to_string()))?;
+    fn new(id: u64, state: &ClientState, call: &Ts<Call>, snapshot: String, queued_ms: u64) -> Result<Box<Self>> {
+        let call = read(call)?;
         let (session, stop) = (Session::open(state)?, Rc::new(Signal::default()));
         let shared = (session.clone(), stop.clone());
-        let call = Box::pin(async move { calls::run(&shared.0, id, call, queued_ms, &shared.1).await });
-        Ok(Self { session, call, stop, woken: Arc::new(Woken { operation: id, flag: false.into() }) })
+        let call = Box::pin(async move { calls::run(&shared.0, id, call, snapshot, queued_ms, &shared.1).await });
+        Ok(Box::new(Self { session, call, stop, woken: Arc::new(Woken { operation: id, flag: false.into() }) }))
     }
 
     fn poll(&mut self, state: ClientState) -> Poll<Result<CallResult>> {
@@ -75,9 +76,11 @@ impl Operation {
 }
 
 /// Begins an operation. JavaScript chooses its id, so that none is used again after a trap.
+///
+/// A lease's `snapshot` is no part of `call`, where it would have to be escaped and unescaped.
 #[wasm_bindgen]
-pub fn start(id: f64, state: ClientState, call: Ts<Call>, queued_ms: f64) -> Ts<Outputs> {
-    match Operation::new(id as u64, &state, &call, queued_ms as u64) {
+pub fn start(id: f64, state: ClientState, call: Ts<Call>, snapshot: String, queued_ms: f64) -> Ts<Outputs> {
+    match Operation::new(id as u64, &state, &call, snapshot, queued_ms as u64) {
         Ok(operation) => drop(OPERATIONS.with_borrow_mut(|operations| operations.insert(id as u64, operation))),
         Err(error) => emit(Output::Failed { error: (&error).into() }),
     }
@@ -94,10 +97,10 @@ pub fn resume(
     bytes: Option<Vec<u8>>,
     kept: Option<Ts<KeptBytes>>,
 ) -> Ts<Outputs> {
-    let body = bytes.map(Body::from).or_else(|| kept?.to_rust().ok().map(Body::from));
+    let body = bytes.map(Body::from).or_else(|| read(&kept?).ok().map(Body::from));
     let unreadable = |_| Answer::Failed { code: ErrorCode::Unavailable, message: "an unreadable answer".to_owned() };
     STEPPING.set(id as u64);
-    deliver(effect, answer.to_rust().unwrap_or_else(unreadable), body);
+    deliver(effect, read(&answer).unwrap_or_else(unreadable), body);
     step(id, state, |_| ())
 }
 
@@ -124,13 +127,13 @@ pub fn abandon(id: f64) -> Ts<Outputs> {
 /// Whether cutting this call off leaves its outcome unknown.
 #[wasm_bindgen(js_name = writesData)]
 pub fn writes_data(call: Ts<Call>) -> bool {
-    call.to_rust().is_ok_and(|call| call.writes_data())
+    read(&call).is_ok_and(|call| call.writes_data())
 }
 
 /// How long this call may wait for a lease, in ms. 0 if its `wait` is wrong, so that it starts and fails at once.
 #[wasm_bindgen(js_name = waitOf)]
 pub fn wait_of(call: Ts<Call>) -> f64 {
-    call.to_rust().ok().and_then(|call| calls::wait_ms(&call).ok()).unwrap_or(0) as f64
+    read(&call).ok().and_then(|call| calls::wait_ms(&call).ok()).unwrap_or(0) as f64
 }
 
 /// In hex. The bytes are copied in a little at a time, because wasm memory never shrinks.

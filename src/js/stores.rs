@@ -6,10 +6,11 @@ use super::input::{HttpSettings, Keys, StoreSettings};
 use crate::backends::azure::Azure;
 use crate::backends::dynamodb::DynamoDb;
 use crate::backends::gcs::Gcs;
-use crate::backends::http::token::checked_token;
+use crate::backends::http::token::{TokenProvider, checked_token};
 use crate::backends::http::transport::Transport;
-use crate::backends::s3::{Credentials, S3};
+use crate::backends::s3::{Credentials, CredentialsProvider, S3};
 use crate::base::error::Result;
+use crate::base::json;
 use crate::store::Store;
 
 pub(super) fn store(settings: StoreSettings, quirks: Option<String>) -> Result<Store> {
@@ -21,63 +22,53 @@ pub(super) fn store(settings: StoreSettings, quirks: Option<String>) -> Result<S
         StoreSettings::Gcs(settings) => gcs(*settings)?,
         StoreSettings::Dynamodb(settings) => dynamodb(*settings)?,
     };
-    if let Some(learned) = quirks.and_then(|text| serde_json::from_str(&text).ok()) {
+    if let Some(learned) = quirks.and_then(|text| json::parse(&text).ok()) {
         store.quirks.learn(|quirks| *quirks = learned);
     }
     Ok(store)
 }
 
 fn s3(given: HttpSettings) -> Result<Store> {
+    let keys = keys(given.credentials, true)?;
     let mut s3 = S3::new(given.bucket).environment(&|name| given.variables.get(name).cloned());
-    s3 = given.region.into_iter().fold(s3, S3::region);
-    s3 = given.endpoint.into_iter().fold(s3, S3::endpoint);
-    s3 = given.addressing.into_iter().fold(s3, S3::addressing);
-    s3 = given.write_headers.into_iter().fold(s3, |s3, (name, value)| s3.write_header(name, value));
-    s3 = match fixed_keys(given.credentials)? {
-        Some(keys) => s3.credentials(keys),
-        None => s3.credentials(JsHost),
-    };
+    (s3.region, s3.endpoint, s3.addressing, s3.credentials) = (given.region, given.endpoint, given.addressing, keys);
+    s3.write_headers.extend(given.write_headers);
     s3.build_or(transport)
 }
 
 fn azure(given: HttpSettings) -> Result<Store> {
+    let token = token(given.token.as_deref(), given.asks_for_token)?;
     let mut azure = Azure::new(given.bucket);
-    azure = given.connection_string.into_iter().fold(azure, Azure::connection_string);
-    azure = given.endpoint.into_iter().fold(azure, Azure::endpoint);
-    azure = given.sas.into_iter().fold(azure, Azure::sas);
-    azure = given.account_key.into_iter().fold(azure, Azure::account_key);
-    azure = fixed_token(given.token)?.into_iter().fold(azure, Azure::token);
-    if given.asks_for_token { azure.token(JsHost) } else { azure }.build_or(transport)
+    (azure.given.connection_string, azure.given.endpoint) = (given.connection_string, given.endpoint);
+    (azure.given.sas, azure.given.key, azure.token) = (given.sas, given.account_key, token);
+    azure.build_or(transport)
 }
 
 fn gcs(given: HttpSettings) -> Result<Store> {
+    let keys = keys(given.credentials, given.asks_for_credentials)?;
+    let token = token(given.token.as_deref(), given.asks_for_token)?;
     let mut gcs = Gcs::new(given.bucket);
-    gcs = given.endpoint.into_iter().fold(gcs, Gcs::endpoint);
-    gcs = fixed_keys(given.credentials)?.into_iter().fold(gcs, Gcs::credentials);
-    gcs = fixed_token(given.token)?.into_iter().fold(gcs, Gcs::token);
-    if given.asks_for_credentials {
-        gcs = gcs.credentials(JsHost);
-    }
-    if given.asks_for_token { gcs.token(JsHost) } else { gcs }.build_or(transport)
+    (gcs.endpoint, gcs.credentials, gcs.token) = (given.endpoint, keys, token);
+    gcs.build_or(transport)
 }
 
 fn dynamodb(given: HttpSettings) -> Result<Store> {
+    let keys = keys(given.credentials, true)?;
     let mut table = DynamoDb::new(given.bucket).environment(&|name| given.variables.get(name).cloned());
-    table = given.region.into_iter().fold(table, DynamoDb::region);
-    table = given.endpoint.into_iter().fold(table, DynamoDb::endpoint);
-    table = match fixed_keys(given.credentials)? {
-        Some(keys) => table.credentials(keys),
-        None => table.credentials(JsHost),
-    };
+    (table.region, table.endpoint, table.credentials) = (given.region, given.endpoint, keys);
     table.build_or(transport)
 }
 
-fn fixed_keys(given: Option<Keys>) -> Result<Option<Credentials>> {
-    given.map(Credentials::from).map(|keys| keys.validate().map(|()| keys)).transpose()
+/// The fixed ones, or else with `ask` whatever JavaScript gives for each request.
+fn keys(fixed: Option<Keys>, ask: bool) -> Result<Option<Box<dyn CredentialsProvider>>> {
+    let Some(keys) = fixed.map(Credentials::from) else { return Ok(ask.then(|| Box::new(JsHost) as _)) };
+    keys.validate()?;
+    Ok(Some(Box::new(keys)))
 }
 
-fn fixed_token(given: Option<String>) -> Result<Option<String>> {
-    given.map(|text| checked_token(&text).map(str::to_owned)).transpose()
+fn token(fixed: Option<&str>, ask: bool) -> Result<Option<Box<dyn TokenProvider>>> {
+    let Some(text) = fixed else { return Ok(ask.then(|| Box::new(JsHost) as _)) };
+    Ok(Some(Box::new(checked_token(text)?.to_owned())))
 }
 
 fn transport() -> Result<Box<dyn Transport>> {

@@ -45,11 +45,15 @@ pub(crate) async fn handle_timeout(bucket: &Bucket, handle: &Handle) {
 /// Runs `work`, which has the handles' turns to write, and renews meanwhile even if their heartbeats are off.
 pub(crate) async fn renewing_during<T>(bucket: &Bucket, handles: &[&Handle], work: impl Future<Output = T>) -> T {
     let over = Signal::default();
+    join(over.raised_after(work), renew_all_until(bucket, handles, &over)).await.0
+}
+
+async fn renew_all_until(bucket: &Bucket, handles: &[&Handle], over: &Signal) {
     let mut renewals = Vec::new();
     for handle in handles {
-        renewals.push(Box::pin(renew_until(bucket, handle, &over)));
+        renewals.push(Box::pin(renew_until(bucket, handle, over)));
     }
-    join(over.raised_after(work), join_all(renewals)).await.0
+    join_all(renewals).await;
 }
 
 async fn renew_until(bucket: &Bucket, handle: &Handle, over: &Signal) {

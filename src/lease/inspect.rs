@@ -3,6 +3,7 @@
 use crate::base::digest::sha256_hex;
 use crate::base::error::{Error, ErrorCode, Result, not_json};
 use crate::base::host::BoxFuture;
+use crate::base::json;
 use crate::base::pool::{MAX_TRANSFERS, read_all};
 use crate::cas::bucket::Bucket;
 use crate::cas::listing::Listing;
@@ -70,7 +71,7 @@ pub(crate) async fn list_keys(
     cursor: Option<&str>,
 ) -> Result<(Vec<Vec<String>>, Option<String>)> {
     // The cursor is the whole listing as text, since JavaScript keeps it between pages.
-    let mut listing: Listing = cursor.map(serde_json::from_str).transpose().map_err(not_json)?.unwrap_or_default();
+    let mut listing: Listing = cursor.map(json::parse).transpose().map_err(not_json)?.unwrap_or_default();
     let mut entries = listing.next_page(bucket, starts_with, &bucket.layout.records(kind, starts_with)).await?;
     entries.retain(|entry| !entry.key.ends_with(ATTACHMENT_SUFFIX));
     let cursor = (!listing.is_done()).then(|| serde_json::to_string(&listing)).transpose().map_err(not_json)?;

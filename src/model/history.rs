@@ -1,7 +1,7 @@
 //! A record's finished terms.
 
 use super::status::TermEnd;
-use crate::base::json::{Json, MAX_SAFE_INTEGER};
+use crate::base::json::{self, Json, MAX_SAFE_INTEGER};
 use serde::{Deserialize, Serialize};
 
 const RECENT_TERMS: usize = 16;
@@ -19,11 +19,11 @@ pub(crate) struct HistoryEntry {
 
 /// Oldest first. Entries never change, so they stay text: that keeps their unknown fields, and writes only copy them.
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(transparent)]
 pub(crate) struct History(Vec<Json>);
 
 fn parse(json: &Json) -> Option<HistoryEntry> {
-    // serde would also read a struct from an array.
-    let entry: HistoryEntry = serde_json::from_str(json.text()).ok().filter(|_| json.text().starts_with('{'))?;
+    let entry: HistoryEntry = json::parse(json.text()).ok()?;
     (entry.token <= MAX_SAFE_INTEGER).then_some(entry)
 }
 

@@ -7,7 +7,7 @@ use super::status::TermEnd;
 use super::updates::UpdateLog;
 use crate::base::error::{Error, ErrorCode, Result, not_json, quoted};
 use crate::base::json::{
-    Json, MAX_SAFE_INTEGER, UnknownFields, is_default, keep_unknown_fields, null_is_default, null_is_some,
+    self, Json, MAX_SAFE_INTEGER, UnknownFields, is_default, keep_unknown_fields, null_is_default, null_is_some,
 };
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,7 @@ pub(crate) const MAX_RECORD_BYTES: usize = 1024 * 1024;
 
 /// The default is the format that this version reads and writes.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(transparent)]
 pub(crate) struct Format(u64);
 
 impl Default for Format {
@@ -129,8 +130,8 @@ impl Record {
             format: Format,
         }
         let text = str::from_utf8(body).unwrap_or_default();
-        let record = serde_json::from_str(text).ok().filter(Self::is_well_formed);
-        record.ok_or_else(|| match (serde_json::from_str(text), Format::default()) {
+        let record = json::parse(text).ok().filter(Self::is_well_formed);
+        record.ok_or_else(|| match (json::parse(text), Format::default()) {
             (Ok(AnyFormat { format: Format(found) }), Format(known)) if found > known => {
                 let problem = format!("has format {found}, and this version of bucket-lease reads format {known}");
                 Error::new(ErrorCode::Corrupt, format!("{} {problem}. Upgrade it.", quoted(key)))

@@ -1,6 +1,6 @@
 //! What an unfinished job has saved for its next attempt: its steps' results, and its progress.
 
-use crate::base::json::{Json, UnknownFields, is_default, keep_unknown_fields, null_is_some};
+use crate::base::json::{self, Json, UnknownFields, is_default, keep_unknown_fields, null_is_some};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -35,7 +35,7 @@ pub(crate) struct Step {
 }
 
 fn parse(json: &Json) -> Option<Step> {
-    serde_json::from_str(json.text()).ok()
+    json::parse(json.text()).ok()
 }
 
 impl Saved {

@@ -1,7 +1,7 @@
 //! Each recent client's last `update`. On a hot name the history covers under a second, and a reply can be later.
 
 use super::history::{Fate, History};
-use crate::base::json::{Json, UnknownFields, keep_unknown_fields};
+use crate::base::json::{self, Json, UnknownFields, keep_unknown_fields};
 use serde::{Deserialize, Serialize};
 
 const MAX_CLIENTS: usize = 64;
@@ -27,7 +27,7 @@ pub(crate) struct UpdateLog {
 keep_unknown_fields!(UpdateLog);
 
 fn parse(json: &Json) -> Option<UpdateEntry> {
-    serde_json::from_str(json.text()).ok()
+    json::parse(json.text()).ok()
 }
 
 impl UpdateLog {

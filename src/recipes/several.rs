@@ -12,7 +12,6 @@ use crate::lease::polling::Polling;
 use crate::lease::queue::fair;
 use crate::lease::ready::{give_back, hand_over};
 use crate::lease::wait::check_request;
-use std::collections::BTreeSet;
 
 const MAX_NAMES: usize = 100;
 
@@ -23,11 +22,12 @@ pub(crate) async fn acquire(
     params: &AcquireParams,
     stop: &Signal,
 ) -> Result<Option<Vec<Box<Handle>>>> {
-    let (bucket, mut sorted) = (&client.bucket, BTreeSet::new());
+    let (bucket, mut sorted) = (&client.bucket, names.to_vec());
     if names.is_empty() || names.len() > MAX_NAMES {
         return Err(Error::invalid(format!("Give 1 to {MAX_NAMES} names to hold together, not {}.", names.len())));
     }
-    if let Some(twice) = names.iter().find(|name| !sorted.insert((*name).clone())) {
+    sorted.sort();
+    if let Some([twice, _]) = sorted.array_windows().find(|[name, next]| name == next) {
         return Err(Error::invalid(format!("The name {} is given twice. Give each once.", quoted(twice))));
     }
     check_request(bucket, names, params)?;

@@ -79,16 +79,27 @@ struct State {
     bytes: u64,
     uploads: u64,
     arrivals: u64,
-    waiting: BTreeMap<(Priority, u64), (Load, Arc<Signal>)>,
+    /// A queue for each priority, by arrival.
+    waiting: [BTreeMap<u64, Arc<Request>>; 4],
     traffic: Traffic,
 }
 
 /// A place in the queue, and once `granted` is raised, the right to send one request.
 pub(crate) struct Permit<'a> {
     gate: &'a Gate,
+    request: Arc<Request>,
+}
+
+struct Request {
     load: Load,
     arrival: u64,
-    pub(crate) granted: Arc<Signal>,
+    granted: Signal,
+}
+
+impl Permit<'_> {
+    pub(crate) fn granted(&self) -> &Signal {
+        &self.request.granted
+    }
 }
 
 impl Gate {
@@ -103,12 +114,12 @@ impl Gate {
     }
 
     pub(crate) fn enter(&self, load: Load) -> Permit<'_> {
-        let (mut state, granted) = (lock(&self.0), Arc::<Signal>::default());
+        let mut state = lock(&self.0);
         state.arrivals += 1;
-        let arrival = state.arrivals;
-        state.waiting.insert((load.priority, arrival), (load, granted.clone()));
+        let request = Arc::new(Request { load, arrival: state.arrivals, granted: Signal::default() });
+        state.waiting[load.priority as usize].insert(request.arrival, request.clone());
         state.admit();
-        Permit { gate: self, load, arrival, granted }
+        Permit { gate: self, request }
     }
 
     pub(crate) fn bytes_in_flight(&self) -> u64 {
@@ -135,21 +146,28 @@ impl State {
     }
 
     /// The first in its own queue, if there is room for it.
-    fn ready(&self, priority: Priority) -> Option<(Priority, u64)> {
-        let (key, (load, _)) = self.waiting.range((priority, 0)..=(priority, u64::MAX)).next()?;
-        self.fits(load).then_some(*key)
+    fn ready(&self, priority: Priority) -> Option<&Arc<Request>> {
+        self.waiting[priority as usize].values().next().filter(|first| self.fits(&first.load))
+    }
+
+    fn next_to_admit(&self) -> Option<Arc<Request>> {
+        use Priority::{Holder, Ordinary, Renewal, Transfer};
+        let longest = || [self.ready(Ordinary), self.ready(Transfer)].into_iter().flatten().min_by_key(|it| it.arrival);
+        self.ready(Renewal).or_else(|| self.ready(Holder)).or_else(longest).cloned()
+    }
+
+    /// Whether it was still waiting.
+    fn dequeue(&mut self, request: &Request) -> bool {
+        self.waiting[request.load.priority as usize].remove(&request.arrival).is_some()
     }
 
     fn admit(&mut self) {
-        use Priority::{Holder, Ordinary, Renewal, Transfer};
-        while let Some(key) = self.ready(Renewal).or_else(|| self.ready(Holder)).or_else(|| {
-            [self.ready(Ordinary), self.ready(Transfer)].into_iter().flatten().min_by_key(|(_, arrival)| *arrival)
-        }) && let Some((load, granted)) = self.waiting.remove(&key)
-        {
+        while let Some(request) = self.next_to_admit() {
+            self.dequeue(&request);
             self.requests += 1;
-            self.bytes += load.bytes;
-            self.uploads += u64::from(load.upload);
-            granted.raise();
+            self.bytes += request.load.bytes;
+            self.uploads += u64::from(request.load.upload);
+            request.granted.raise();
         }
     }
 }
@@ -157,10 +175,10 @@ impl State {
 impl Drop for Permit<'_> {
     fn drop(&mut self) {
         let mut state = lock(&self.gate.0);
-        if state.waiting.remove(&(self.load.priority, self.arrival)).is_none() {
+        if !state.dequeue(&self.request) {
             state.requests -= 1;
-            state.bytes -= self.load.bytes;
-            state.uploads -= u64::from(self.load.upload);
+            state.bytes -= self.request.load.bytes;
+            state.uploads -= u64::from(self.request.load.upload);
         }
         state.admit();
     }

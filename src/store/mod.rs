@@ -89,6 +89,7 @@ pub(crate) trait Backend: MaybeSend + MaybeSync {
 
 /// Identifies one state of an object. Only the backend that made it knows what is inside.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
 pub(crate) struct Version(String);
 
 impl Version {

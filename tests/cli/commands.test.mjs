@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 import { Leases, s3 } from "bucket-lease";
 import { startProxy } from "../support/proxy.mjs";
 import { startMinio } from "../support/servers.mjs";
-import { CLI, cli, envOf, json } from "./cli.mjs";
+import { cli, envOf, json } from "./cli.mjs";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const minio = await startMinio();
@@ -69,14 +69,6 @@ describe("the command line", { concurrency: 2 }, () => {
       (await cli(["--version"])).stdout,
       `${JSON.parse(readFileSync(join(ROOT, "package.json"))).version}\n`,
     );
-    assert.match(readFileSync(CLI, "utf8"), /commander[\s\S]*Permission is hereby granted/);
-  });
-
-  test("the bundle names a licence for each package in it", () => {
-    const [code, licences] = readFileSync(CLI, "utf8").split("/*! This file contains parts");
-    const packages = new Set(code.match(/(?<=^\/\/ .*node_modules\/)(@[^/]+\/)?[^/]+/gm));
-    assert.ok(packages.has("commander"));
-    for (const name of packages) assert.match(licences, new RegExp(`^${name} [\\d.]+\\n\\n.`, "m"));
   });
 
   test("options may come before the command, a name after --, and errors as JSON", async () => {

@@ -7,7 +7,7 @@ import { until } from "../support/wait.mjs";
 
 async function buildExample(t) {
   // The flags of the Rust tests, whose build this then reuses.
-  const flags = `--locked --workspace --exclude bucket-lease-bindgen --features ${process.env.NATIVE_FEATURES ?? "reqwest"}`;
+  const flags = `--locked --workspace --exclude bucket-lease-wasm-tools --features ${process.env.NATIVE_FEATURES ?? "reqwest"}`;
   const args = `build ${flags} --example counter --message-format json`.split(" ");
   const cargo = spawnProgram(t, "cargo", { args });
   const { code, stderr } = await cargo.exited;

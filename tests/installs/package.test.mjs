@@ -11,6 +11,7 @@ const tool = (name) => inCheckout(`node_modules/.bin/${name}`);
 describe("the tarball", { concurrency: 2 }, () => {
   test("holds the built files, their types, the licences and the README, and nothing else", () => {
     const built = [
+      "LICENSES-BUNDLED.txt",
       "bucket_lease.wasm",
       "cli.js",
       "http.cjs",
@@ -42,6 +43,22 @@ describe("the tarball", { concurrency: 2 }, () => {
       const bytes = readFileSync(join(modules, "bucket-lease", path));
       for (const secret of [inCheckout(""), join(homedir(), ".cargo")]) assert.ok(!bytes.includes(secret), path);
     }
+  });
+
+  test("each bundle names the packages in it, and their licences are in one file", () => {
+    const read = (path) => readFileSync(inCheckout(path), "utf8");
+    const licences = read("dist/LICENSES-BUNDLED.txt");
+    assert.match(licences, /^commander [\s\S]*Permission is hereby granted/m);
+    const seen = new Set();
+    for (const path of packedFiles.filter((each) => /\.c?js$/.test(each))) {
+      const [code, notice] = read(path).split("/*! This file contains parts of");
+      for (const name of code.match(/(?<=^\/\/ .*node_modules\/)(@[^/]+\/)?[^/]+/gm) ?? []) {
+        assert.ok(notice.includes(` ${name} (`), `${path} does not name ${name}`);
+        assert.match(licences, new RegExp(`^${name} [\\d.]+\\n\\n.`, "m"));
+        seen.add(name);
+      }
+    }
+    assert.ok(seen.has("commander") && seen.has("lru-cache"));
   });
 
   test("publint has nothing to say", async () => {

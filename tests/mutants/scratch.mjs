@@ -8,7 +8,7 @@ const ROOT = resolve(import.meta.dirname, "../..");
 const HOME = join(ROOT, "target/mutants");
 const TREE = join(HOME, "tree");
 const COPIED = [
-  "Cargo.toml Cargo.lock scripts/bindgen src examples worker/rust/Cargo.toml worker/rust/src",
+  "Cargo.toml Cargo.lock scripts/wasm-tools src examples worker/rust/Cargo.toml worker/rust/src",
   "tests/core tests/conformance tests/fixtures tests/sim",
 ].flatMap((paths) => paths.split(" "));
 const RUN_LIMIT_MS = 600_000;

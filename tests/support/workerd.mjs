@@ -23,7 +23,10 @@ subscribe("child_process", ({ process: child }) => {
   child.once("spawn", () => basename(child.spawnfile) === "workerd" && tieToThisProcess(child));
 });
 
-export async function startWorker(entry, options) {
+export const startWorker = async (entry, options) => (await bundleWorker(entry))(options);
+
+/** Gives a function that starts the Worker. */
+export async function bundleWorker(entry) {
   const { outputFiles } = await build({
     entryPoints: [entry instanceof URL ? fileURLToPath(entry) : entry],
     bundle: true,
@@ -34,7 +37,7 @@ export async function startWorker(entry, options) {
     write: false,
   });
   const wasm = { name: "bucket_lease.wasm", bytes: await readFile(join(DIST, "bucket_lease.wasm")) };
-  return startModules(outputFiles[0].text, wasm, options);
+  return (options) => startModules(outputFiles[0].text, wasm, options);
 }
 
 /** Runs what "wrangler deploy --dry-run --outdir DIRECTORY" wrote. */

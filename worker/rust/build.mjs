@@ -16,4 +16,4 @@ const wasm = cargo("build", ...options, ...process.argv.slice(2))
   .split("\n")
   .flatMap((line) => JSON.parse(line).filenames ?? [])
   .findLast((path) => path.endsWith(".wasm"));
-cargo("run", "--locked", "--quiet", "--package=bucket-lease-bindgen", "--", wasm, "build");
+cargo("run", "--locked", "--quiet", "--package=bucket-lease-wasm-tools", "--bin=bindgen", "--", wasm, "build");

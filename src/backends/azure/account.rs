@@ -17,11 +17,11 @@ const DEVELOPMENT: &str = "BlobEndpoint=http://127.0.0.1:10000/devstoreaccount1;
     AccountKey=Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw==";
 
 #[derive(Default)]
-pub(super) struct Given {
-    pub(super) connection_string: Option<String>,
-    pub(super) endpoint: Option<String>,
-    pub(super) sas: Option<String>,
-    pub(super) key: Option<String>,
+pub(crate) struct Given {
+    pub(crate) connection_string: Option<String>,
+    pub(crate) endpoint: Option<String>,
+    pub(crate) sas: Option<String>,
+    pub(crate) key: Option<String>,
     /// Only a connection string has it.
     name: Option<String>,
 }

@@ -5,7 +5,6 @@
 use crate::backends::http::request::encoded;
 use crate::backends::http::xml;
 use crate::store::{Entry, Page};
-use serde::Deserialize;
 
 /// Sorted by name, as a signature wants it.
 pub(super) fn query(prefix: &str, cursor: Option<&str>) -> String {
@@ -13,45 +12,18 @@ pub(super) fn query(prefix: &str, cursor: Option<&str>) -> String {
     ["comp=list", &marker, "&maxresults=1000&prefix=", &encoded(prefix), "&restype=container"].concat()
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct EnumerationResults {
-    blobs: Blobs,
-    /// Empty on the last page.
-    next_marker: String,
-}
-
-#[derive(Deserialize)]
-struct Blobs {
-    #[serde(default, rename = "Blob")]
-    all: Vec<Blob>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Blob {
-    name: String,
-    properties: Properties,
-}
-
-#[derive(Deserialize)]
-struct Properties {
-    #[serde(rename = "Content-Length")]
-    size: u64,
-    #[serde(default, rename = "ResourceType")]
-    resource_type: String,
-}
-
 pub(super) fn page(body: &[u8], prefix: &str, sent_cursor: Option<&str>) -> Option<Page> {
-    let EnumerationResults { blobs, next_marker } = xml::parse(body, "EnumerationResults")?;
+    let results = xml::parse(body, "EnumerationResults")?;
     let mut entries = Vec::new();
-    // An account with a hierarchical namespace lists each folder like an empty blob.
-    for Blob { name, properties } in blobs.all.into_iter().filter(|blob| blob.properties.resource_type != "directory") {
-        if !name.starts_with(prefix) {
-            return None;
+    for blob in results.child("Blobs")?.children("Blob") {
+        let properties = blob.child("Properties")?;
+        // An account with a hierarchical namespace lists each folder like an empty blob.
+        if properties.text("ResourceType") != Some("directory") {
+            let key = blob.text("Name").filter(|name| name.starts_with(prefix))?.to_owned();
+            entries.push(Entry { key, size: properties.text("Content-Length")?.trim_ascii().parse().ok()? });
         }
-        entries.push(Entry { key: name, size: properties.size });
     }
-    let cursor = Some(next_marker).filter(|marker| !marker.is_empty());
-    (cursor.is_none() || cursor.as_deref() != sent_cursor).then_some(Page { entries, cursor })
+    // Empty on the last page.
+    let cursor = Some(results.text("NextMarker")?).filter(|marker| !marker.is_empty());
+    (cursor.is_none() || cursor != sent_cursor).then(|| Page { entries, cursor: cursor.map(str::to_owned) })
 }

@@ -28,8 +28,8 @@ use std::fmt;
 #[must_use]
 pub struct Azure {
     container: String,
-    given: Given,
-    token: Option<Box<dyn TokenProvider>>,
+    pub(crate) given: Given,
+    pub(crate) token: Option<Box<dyn TokenProvider>>,
     transport: Option<Box<dyn Transport>>,
 }
 

@@ -26,9 +26,9 @@ use std::fmt;
 #[must_use]
 pub struct DynamoDb {
     table: String,
-    region: Option<String>,
-    endpoint: Option<String>,
-    credentials: Option<Box<dyn CredentialsProvider>>,
+    pub(crate) region: Option<String>,
+    pub(crate) endpoint: Option<String>,
+    pub(crate) credentials: Option<Box<dyn CredentialsProvider>>,
     transport: Option<Box<dyn Transport>>,
     endpoint_doubt: Option<String>,
 }

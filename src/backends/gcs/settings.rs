@@ -26,9 +26,9 @@ const HOST: &str = "storage.googleapis.com";
 #[must_use]
 pub struct Gcs {
     bucket: String,
-    endpoint: Option<String>,
-    credentials: Option<Box<dyn CredentialsProvider>>,
-    token: Option<Box<dyn TokenProvider>>,
+    pub(crate) endpoint: Option<String>,
+    pub(crate) credentials: Option<Box<dyn CredentialsProvider>>,
+    pub(crate) token: Option<Box<dyn TokenProvider>>,
     transport: Option<Box<dyn Transport>>,
 }
 

@@ -8,19 +8,9 @@ use super::transport::HttpResponse;
 use super::xml;
 use crate::base::error::{Error, ErrorCode, quoted};
 use crate::store::{Action, Condition, Fault};
-use serde::Deserialize;
 
 /// No word is this long, but a signature is, and so is a token in any encoding.
 const SECRET_LIKE_BYTES: usize = 32;
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "PascalCase")]
-struct ErrorDocument {
-    code: String,
-    message: String,
-    region: Option<String>,
-    server_time: String,
-}
 
 /// Error documents repeat the key id and the signed request, token included. Nothing else of them is kept.
 pub(crate) struct ErrorResponse {
@@ -47,10 +37,11 @@ impl ErrorResponse {
         if success && document.is_none() {
             return None;
         }
-        let ErrorDocument { code, message, region, server_time } = document.unwrap_or_default();
-        let mut failure = Self::new(response, meaning(&code), code, message);
-        failure.server_time = failure.server_time.or_else(|| iso_date(&server_time));
-        failure.region = response.header("x-amz-bucket-region").map(str::to_owned).or(region);
+        let document = document.unwrap_or_default();
+        let (code, message) = (document.text("Code").unwrap_or_default(), document.text("Message").unwrap_or_default());
+        let mut failure = Self::new(response, meaning(code), code.to_owned(), message.to_owned());
+        failure.server_time = failure.server_time.or_else(|| iso_date(document.text("ServerTime")?));
+        failure.region = response.header("x-amz-bucket-region").or(document.text("Region")).map(str::to_owned);
         Some(failure)
     }
 

@@ -6,7 +6,6 @@ use super::request::encoded;
 use super::xml;
 use crate::store::{Entry, Page};
 use percent_encoding::percent_decode_str;
-use serde::Deserialize;
 
 /// The prefix to ask for. A directory bucket takes only whole folders, so its page is filtered afterwards.
 fn asked_prefix(prefix: &str, directory: bool) -> &str {
@@ -19,28 +18,13 @@ pub(crate) fn query(prefix: &str, directory: bool, cursor: Option<&str>) -> Stri
     [&cursor, "encoding-type=url&list-type=2&prefix=", &encoded(asked_prefix(prefix, directory))].concat()
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct ListBucketResult {
-    #[serde(default)]
-    contents: Vec<Contents>,
-    encoding_type: Option<String>,
-    is_truncated: String,
-    next_continuation_token: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Contents {
-    key: String,
-    size: u64,
-}
-
 pub(crate) fn page(body: &[u8], prefix: &str, directory: bool, sent_cursor: Option<&str>) -> Option<Page> {
-    let result: ListBucketResult = xml::parse(body, "ListBucketResult")?;
+    let result = xml::parse(body, "ListBucketResult")?;
+    let is_encoded = result.children("EncodingType").next().is_some() && result.text("EncodingType")? == "url";
     let mut entries = Vec::new();
-    for Contents { mut key, size } in result.contents {
-        if result.encoding_type.as_deref() == Some("url") {
+    for contents in result.children("Contents") {
+        let (mut key, size) = (contents.text("Key")?.to_owned(), contents.text("Size")?.trim_ascii().parse().ok()?);
+        if is_encoded {
             key = percent_decode_str(&key.replace('+', " ")).decode_utf8().ok()?.into_owned();
         }
         if key.starts_with(prefix) {
@@ -49,10 +33,11 @@ pub(crate) fn page(body: &[u8], prefix: &str, directory: bool, sent_cursor: Opti
             return None;
         }
     }
-    let advances = |cursor: &String| !cursor.is_empty() && Some(cursor.as_str()) != sent_cursor;
-    match result.is_truncated.as_str() {
-        "false" => Some(Page { entries, cursor: None }),
-        "true" => Some(Page { entries, cursor: Some(result.next_continuation_token.filter(advances)?) }),
-        _ => None,
-    }
+    let advances = |cursor: &&str| !cursor.is_empty() && Some(*cursor) != sent_cursor;
+    let cursor = match result.text("IsTruncated")? {
+        "false" => None,
+        "true" => Some(result.text("NextContinuationToken").filter(advances)?.to_owned()),
+        _ => return None,
+    };
+    Some(Page { entries, cursor })
 }

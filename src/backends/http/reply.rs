@@ -7,15 +7,8 @@ use super::transport::HttpResponse;
 use super::xml;
 use crate::base::error::{Error, ErrorCode};
 use crate::store::{Action, Fault, Object, ObjectHeaders, Page, Reply, Version};
-use serde::Deserialize;
 
 const MAX_ETAG_BYTES: usize = 256;
-
-#[derive(Deserialize)]
-struct CopyObjectResult {
-    #[serde(rename = "ETag")]
-    etag: String,
-}
 
 /// A reply with no object in it.
 pub(crate) fn without_object(response: &HttpResponse) -> Reply {
@@ -65,8 +58,8 @@ pub(crate) fn read(
         }
         // The status is sent before the copy is made, so only the document says that it was.
         Action::Copy { .. } => {
-            let result = xml::parse::<CopyObjectResult>(response.bytes(), "CopyObjectResult");
-            let etag = result.and_then(|result| plain_etag(&result.etag));
+            let result = xml::parse(response.bytes(), "CopyObjectResult");
+            let etag = result.and_then(|result| plain_etag(result.text("ETag")?));
             reply.object = written(etag.ok_or_else(|| unusable("to a copy, but gave no result."))?);
         }
         Action::Delete { .. } => {}

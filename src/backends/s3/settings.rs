@@ -50,11 +50,11 @@ const RESERVED_HEADERS: [&str; 14] = [
 #[must_use]
 pub struct S3 {
     bucket: String,
-    region: Option<String>,
-    endpoint: Option<String>,
-    addressing: Option<Addressing>,
-    credentials: Option<Box<dyn CredentialsProvider>>,
-    write_headers: Vec<(String, String)>,
+    pub(crate) region: Option<String>,
+    pub(crate) endpoint: Option<String>,
+    pub(crate) addressing: Option<Addressing>,
+    pub(crate) credentials: Option<Box<dyn CredentialsProvider>>,
+    pub(crate) write_headers: Vec<(String, String)>,
     transport: Option<Box<dyn Transport>>,
     endpoint_doubt: Option<String>,
 }

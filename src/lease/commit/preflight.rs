@@ -47,17 +47,17 @@ pub(super) async fn check_may_publish(
 }
 
 /// Some stores keep names for themselves and leave them out of listings. Such an object would never be published.
-async fn check_all_listed(bucket: &Bucket, id: &RecordId, token: u64, home: &str, mut unlisted: Keys) -> Result<()> {
+async fn check_all_listed(bucket: &Bucket, id: &RecordId, token: u64, home: &str, mut keys: Keys) -> Result<()> {
     let name = &id.name;
     let mut listing = Listing::default();
     while !listing.is_done() {
         for entry in listing.next_page(bucket, name, home).await? {
             if let Some((_, key)) = entry.key.strip_prefix(home).and_then(|rest| rest.split_once('/')) {
-                unlisted.remove(key);
+                keys.mark_listed(key);
             }
         }
     }
-    let Some(key) = unlisted.first() else { return Ok(()) };
+    let Some(key) = keys.first_unlisted() else { return Ok(()) };
     // A later holder may have swept the directory, and then the commit point will say so.
     if records::read(&mut Budget::new(bucket, name), id).await?.record().is_some_and(|record| record.token != token) {
         return Ok(());

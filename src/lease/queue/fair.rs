@@ -9,7 +9,6 @@ use crate::lease::outcome::AcquireOutcome;
 use crate::lease::wait::{Acquisition, check_request};
 use crate::model::queue::Mode;
 use crate::model::status::Kind;
-use std::collections::BTreeSet;
 
 /// Any one of `names`.
 pub(crate) async fn acquire(
@@ -40,9 +39,10 @@ async fn acquire_in_turn(
     }
     // Callers who choose among the same names share a queue.
     let set = {
-        let mut sorted = BTreeSet::new();
-        sorted.extend(names.iter().cloned());
-        Vec::from_iter(sorted).join("\n")
+        let mut sorted = names.to_vec();
+        sorted.sort();
+        sorted.dedup();
+        sorted.join("\n")
     };
     let first = names.iter().min().map_or("", String::as_str);
     let folder = Folder { prefix: bucket.layout.queue(Kind::Lease, &set), ..Folder::of(bucket, Kind::Lease, first) };

@@ -10,14 +10,13 @@ use crate::cas::retry::Budget;
 use crate::model::expiry::time_to_vacancy;
 use crate::model::queue::{Entry, Mode, Participant};
 use crate::model::status::Kind;
-use std::collections::BTreeSet;
 
 /// For one name, or with `None` for every read-write lock. Holders come first, and then waiters in their order.
 pub(crate) async fn participants(bucket: &Bucket, kind: Kind, name: Option<&str>) -> Result<Vec<Participant>> {
-    let (layout, subject, mut keys) = (&bucket.layout, name.unwrap_or_default(), BTreeSet::new());
+    let (layout, subject, mut keys) = (&bucket.layout, name.unwrap_or_default(), Vec::new());
     let prefixes = match name {
         Some(name) => {
-            keys.insert(layout.record(kind, name)?.key);
+            keys.push(layout.record(kind, name)?.key);
             vec![layout.queue(kind, name)]
         }
         None => vec![layout.records(kind, ""), layout.queues(kind)],
@@ -29,6 +28,8 @@ pub(crate) async fn participants(bucket: &Bucket, kind: Kind, name: Option<&str>
             keys.extend(listed.filter(|key| key.ends_with(".json") || Entry::of(file(key)).is_some()));
         }
     }
+    keys.sort();
+    keys.dedup();
     let reads = keys.iter().map(|key| Box::pin(participant(bucket, subject, key)) as BoxFuture<'_, _>);
     let found: Vec<Option<(Participant, Option<String>)>> = read_all(reads.collect()).await?;
     let (mut holders, mut waiters) = (Vec::new(), Vec::new());

@@ -93,6 +93,7 @@ fn a_damaged_record_is_corrupt_or_is_still_a_record() {
         outcomes[usize::from(parsed.is_ok())] += 1;
         match parsed {
             Ok(record) => {
+                assert!(serde_json::from_slice::<serde::de::IgnoredAny>(&body).is_ok());
                 let written = record.to_json().unwrap();
                 assert_eq!(Record::parse("key", written.as_bytes()).unwrap().to_json().unwrap(), written);
             }

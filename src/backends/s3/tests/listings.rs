@@ -66,12 +66,17 @@ fn a_page_that_is_not_understood_is_never_an_empty_one() {
         whole.replace("<Size>7</Size>", ""),
         whole.replace("</Owner>", "</Other>"),
         whole.repeat(2),
+        whole.replace("<Key>", "<Key>p/b</Key><Key>"),
+        listing(&[], &LAST_PAGE.repeat(2)),
+        listing(&[], &["<a>".repeat(50_000), "</a>".repeat(50_000), LAST_PAGE.to_owned()].concat()),
+        listing(&[], &("<a/>".repeat(100_000) + LAST_PAGE)),
     ];
     bodies.extend((0..whole.len()).map(|end| whole[..end].to_owned()));
     for body in bodies {
         assert_fault(&on_aws_with_prefix(&body), "transient", "whole S3 listing");
     }
     assert_eq!(listed(&Rig::new(aws()), "p/", &listing(&["<![CDATA[p/a]]>"], LAST_PAGE)).unwrap().0, ["p/a"]);
+    assert_eq!(listed(&Rig::new(aws()), "p/", &format!("\u{feff}{whole}\r\n")).unwrap().0, ["p/a"]);
     let with_attribute = whole.replace("<Key>", "<Key note='\">'>");
     assert_eq!(listed(&Rig::new(aws()), "p/", &with_attribute).unwrap().0, ["p/a"]);
 }

@@ -65,6 +65,14 @@ fn a_missing_key_is_an_answer() {
 }
 
 #[test]
+fn a_missing_key_is_an_answer_even_if_xml_forbids_its_characters() {
+    for key in ["a&#x1;b", "a\u{1}b"] {
+        let body = error_document("NoSuchKey", &format!("<Key>{key}</Key>"));
+        assert!(on_aws(&GET, answer(404, &[], &body)).unwrap().object.is_none());
+    }
+}
+
+#[test]
 fn another_servers_404_is_not_a_missing_key() {
     for (body, read, write) in [("", "MISCONFIGURED", "transient"), ("<html>Not Found</html>", "lasting", "lasting")] {
         assert_fault(&on_aws(&GET, answer(404, &[], body)), read, "does not answer as S3");
