@@ -1,4 +1,4 @@
-// How Cargo compiles the core for the package. docs/performance.md says what each setting saves.
+// How Cargo compiles the core for the package. docs/performance.md says what these settings save.
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
