@@ -1,5 +1,5 @@
 // The kinds of record that one name can have.
-import type { Kind, Leases } from "bucket-lease";
+import type { Kind, LeaseStatus, Leases } from "bucket-lease";
 import { Option } from "commander";
 import { isLockInUse } from "./locks.js";
 
@@ -13,10 +13,22 @@ export const kindOrLockOption = () =>
     .choices([...KINDS, "lock"])
     .default("lease");
 
-/** Suggests the kind that has a record of this name, if one does. */
-export async function otherKindHint(leases: Leases, name: string, kind: Kind): Promise<string> {
-  for (const other of [...KINDS, "lock" as const].filter((each) => each !== kind)) {
-    if (await leases.inspect(name, { kind: other }).catch(() => null)) return ` Did you mean --kind ${other}?`;
-  }
+export type KindRecord = { kind: Kind; record: LeaseStatus };
+
+/** The records of these kinds that the name has. One that cannot be read is left out. */
+export async function findRecords(leases: Leases, name: string, kinds: readonly Kind[]): Promise<KindRecord[]> {
+  const read = async (kind: Kind) => {
+    const record = await leases.inspect(name, { kind }).catch(() => null);
+    return record ? [{ kind, record }] : [];
+  };
+  return (await Promise.all(kinds.map(read))).flat();
+}
+
+export const otherKinds = (kind: Kind) => [...KINDS, "lock" as const].filter((each) => each !== kind);
+
+/** Suggests the kind that has a record of this name, if one does. `found` is those records, if they were read already. */
+export async function otherKindHint(leases: Leases, name: string, kind: Kind, found?: KindRecord[]): Promise<string> {
+  const [other] = found ?? (await findRecords(leases, name, otherKinds(kind)));
+  if (other) return ` Did you mean --kind ${other.kind}?`;
   return kind !== "lock" && (await isLockInUse(leases, name)) ? " Did you mean --kind lock?" : "";
 }

@@ -118,6 +118,14 @@ describe("the command line", { concurrency: 2 }, () => {
     assert.deepEqual(await leases.once("mail", {}, () => 2), { ran: true, result: 2 });
   });
 
+  test("status reads each other kind once, to find a job and to give a hint", async (t) => {
+    const proxy = await startProxy(bucket);
+    t.after(() => proxy.stop());
+    assert.equal((await cli(["status", "absent"], envOf(proxy))).code, 1);
+    const reads = (kind) => proxy.count({ key: new RegExp(`/${kind}/absent\\.json$`) });
+    assert.deepEqual([reads("once"), reads("every")], [1, 1]);
+  });
+
   test("each kind of failure has its exit code, and AWS_REGION does not apply to --endpoint", async (t) => {
     const proxy = await startProxy(bucket);
     t.after(() => proxy.stop());

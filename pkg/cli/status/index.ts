@@ -5,7 +5,7 @@ import { hasCode } from "../../base/errors.js";
 import { connect, type SharedFlags } from "../connection.js";
 import { exactly, withExactInfo } from "../exact.js";
 import { EXIT, usageError } from "../exit.js";
-import { kindOrLockOption, otherKindHint } from "../kinds.js";
+import { findRecords, type KindRecord, kindOrLockOption, otherKindHint, otherKinds } from "../kinds.js";
 import { isLockInUse } from "../locks.js";
 import { durationOption } from "../options.js";
 import { print, printJson, printNotice, quote, table } from "../output.js";
@@ -20,16 +20,11 @@ interface StatusFlags extends SharedFlags {
   succeededWithin?: number;
 }
 
-/** The tasks of this name for which `run` has recorded an exit code. Scripts rely on exit code 1 for any other. */
-async function findCommandJobs(leases: Leases, name: string) {
-  const found = await Promise.all(
-    (["once", "every"] as const).map(async (kind) => {
-      const record = await leases.inspect(name, { kind }).catch(() => null);
-      return record?.runs.some(({ exitCode }) => exitCode !== undefined) ? [{ kind, record }] : [];
-    }),
-  );
-  return found.flat();
-}
+const JOB_KINDS: Kind[] = ["once", "every"];
+
+/** A task for which `run` has recorded an exit code. Scripts rely on exit code 1 for any other. */
+const isCommandJob = ({ kind, record }: KindRecord) =>
+  JOB_KINDS.includes(kind) && record.runs.some(({ exitCode }) => exitCode !== undefined);
 
 /** Keys that may read a record, but not its queue, still get the record. */
 function findWaiters(leases: Leases, name: string): Promise<Waiter[] | undefined> {
@@ -43,17 +38,19 @@ function findWaiters(leases: Leases, name: string): Promise<Waiter[] | undefined
 async function showOne(leases: Leases, name: string, flags: StatusFlags, kindGiven: boolean, place: string) {
   const { kind, json } = flags;
   const named = await leases.inspect(name, { kind });
-  const jobs = kindGiven || (named && json) ? [] : await findCommandJobs(leases, name);
+  const [seeksJobs, needsHint] = [!kindGiven && !(named && json), !named && !json];
+  const others = await findRecords(leases, name, needsHint ? otherKinds(kind) : seeksJobs ? JOB_KINDS : []);
+  const jobs = seeksJobs ? others.filter(isCommandJob) : [];
   const only = !named && jobs.length === 1 ? jobs[0] : undefined;
   const record = named ?? only?.record ?? null;
   const choices = jobs.map((job) => `--kind ${job.kind}`).join(" or ");
 
-  const waiters = kind === "lease" && !only ? await findWaiters(leases, name) : undefined;
+  const waiters = kind === "lease" && !only && (named || !json) ? await findWaiters(leases, name) : undefined;
 
   if (json) printJson(record && { ...exactly(record), waiters: waiters?.map(withExactInfo) });
   else if (record) print(...describe(exactly(record), waiters ?? [], only?.kind));
   else {
-    const hint = choices ? ` Did you mean ${choices}?` : await otherKindHint(leases, name, kind);
+    const hint = choices ? ` Did you mean ${choices}?` : await otherKindHint(leases, name, kind, others);
     print(`There is no ${kind} record ${quote(name)} in ${place}.${hint}`);
     print(...table(labelled("waiting", callerLines(waiters ?? []))));
   }
