@@ -121,3 +121,7 @@ impl WriteGuard {
         self.0.token()
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/locks.md")]
+struct Manual;
