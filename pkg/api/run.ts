@@ -31,12 +31,8 @@ type Steps = Map<string, Promise<string | null>>;
 
 /** One rejection ends a `Promise.all` of steps. Were the key freed then, the others would run again beside themselves. */
 async function settle(steps: Steps, signal: AbortSignal): Promise<void> {
-  while (steps.size > 0 && !signal.aborted) {
-    await new Promise((resolve) => {
-      signal.addEventListener("abort", resolve, { once: true });
-      void Promise.allSettled(steps.values()).then(resolve);
-    });
-  }
+  const aborted = new Promise((resolve) => signal.addEventListener("abort", resolve, { once: true }));
+  while (steps.size > 0 && !signal.aborted) await Promise.race([aborted, Promise.allSettled(steps.values())]);
 }
 
 /** Its functions need no `this`, so that a job can destructure it. */

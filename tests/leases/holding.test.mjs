@@ -29,6 +29,15 @@ suite("holding a lease", (test) => {
     assert.deepEqual([await cost(cycle), await cost(cycle), await cost(cycle)], ["GET PUT PUT", "PUT PUT", "PUT PUT"]);
   });
 
+  test("clients that take turns each have their own hints", async ({ leases, client, cost }) => {
+    const cycle = (on, name) => cost(() => on.withLease(name, QUIET, () => {}));
+    await cycle(leases, "a");
+    const other = client({ checkStore: false });
+    assert.equal(await cycle(other, "a"), "GET PUT PUT");
+    await cycle(leases, "b");
+    assert.deepEqual([await cycle(other, "a"), await cycle(leases, "b")], ["PUT PUT", "PUT PUT"]);
+  });
+
   test("a busy try is 1 read, and each write through a lease 1 write", async ({ leases, client, cost }) => {
     const lease = await leases.acquire("n", QUIET);
     assert.equal(await cost(async () => assert.equal(await client().tryAcquire("n"), null)), "GET");

@@ -70,24 +70,26 @@ async fn drain(turn: &mut Turn<'_>, handle: &Handle, waits: bool) -> Result<Opti
     if readers.is_empty() {
         return Ok(None);
     }
-    let (mut poll_ms, mut sweep_at_ms) = (POLL_MS.0, 0);
+    let (mut poll_ms, mut sweep_at_ms, mut has_slept) = (POLL_MS.0, 0, false);
     loop {
         if turn.waited_ms() >= sweep_at_ms || turn.left_ms() == 0 {
             sweep_at_ms = turn.folder.sweep(&mut readers).await? + turn.waited_ms();
         }
         if handle.phase() != Phase::Open {
             return Ok(Some(AcquireOutcome::busy(&handle.id.name, None)));
-        } else if let Some(busy) = if_stolen(turn, handle).await? {
+        } else if turn.stop.is_raised() && !readers.is_empty() {
+            return Ok(Some(AcquireOutcome::Stopped));
+        } else if (has_slept || readers.is_empty())
+            && let Some(busy) = if_stolen(turn, handle).await?
+        {
             return Ok(Some(busy));
         } else if readers.is_empty() {
             return Ok(None);
-        } else if turn.stop.is_raised() {
-            return Ok(Some(AcquireOutcome::Stopped));
         } else if !waits || turn.left_ms() == 0 {
             return Ok(Some(held_by_readers(turn, &readers).await));
         }
         turn.sleep(jitter(host, poll_ms).min(sweep_at_ms.saturating_sub(turn.waited_ms())).max(1)).await;
-        poll_ms = (poll_ms * 2).min(POLL_MS.1);
+        (poll_ms, has_slept) = ((poll_ms * 2).min(POLL_MS.1), true);
         let (first, listed) = (readers[0].clone(), turn.folder.list().await?);
         readers.retain(|reader| listed.contains(reader));
         if readers.first() != Some(&first) {
