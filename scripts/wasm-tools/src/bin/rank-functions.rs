@@ -11,8 +11,8 @@ use wasmparser::{Parser, Payload, TypeRef};
 const RUN_BYTES: usize = 6;
 /// A run that more functions have says nothing about which are alike.
 const MAX_SHARERS: usize = 200;
-/// How much of its pull a function keeps for each that is placed after it.
-const DECAY: f64 = 0.9;
+/// A function's pull fades to about a third over this many bytes of those placed after it.
+const FADE_BYTES: f64 = 12_000.0;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let [_, input, output] = &std::env::args().collect::<Vec<_>>()[..] else {
@@ -62,7 +62,8 @@ fn ranks(bodies: &[&[u8]]) -> Vec<usize> {
         let best = (0..unplaced.len()).max_by(|&a, &b| f64::total_cmp(&pull[unplaced[a]], &pull[unplaced[b]]));
         let placed = unplaced.swap_remove(best.unwrap_or_default());
         ranks[placed] = rank;
-        unplaced.iter().for_each(|&function| pull[function] *= DECAY);
+        let fade = (-(bodies[placed].len() as f64) / FADE_BYTES).exp();
+        unplaced.iter().for_each(|&function| pull[function] *= fade);
         for group in &groups[placed] {
             for &function in group.iter() {
                 pull[function] += 1.0 / (group.len() * bodies[function].len()) as f64;
