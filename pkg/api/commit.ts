@@ -1,5 +1,5 @@
 // Feeds a commit's changes to the core one at a time, as it asks for them.
-import { bytes, HEADER_NAMES, headers, optional, options, required } from "../base/arguments.js";
+import { bytes, fields, HEADER_NAMES, headers, optional, options, required } from "../base/arguments.js";
 import { invalid } from "../base/errors.js";
 import { newValueIfGiven } from "../base/json.js";
 import type { Body, Change, Lease, ObjectHeaders } from "../base/types.js";
@@ -63,7 +63,7 @@ async function describe(change: Change, toFollow: number): Promise<Reply> {
   type Loose = ObjectHeaders & { key: string; body?: Body; last?: boolean | undefined; delete?: boolean };
   if (change instanceof Promise) throw invalid("A change is a promise. Await it, or pass an async generator.");
   const known = `key body last delete ${HEADER_NAMES}`;
-  const { key, body, last, delete: deletion, ...rest } = options<Loose>("A change", change, known);
+  const { key, body, last, delete: deletion, ...rest } = fields<Loose>("A change", change, known);
   required("key", key, "string");
   if (!optional("delete", deletion, "boolean")) {
     const put = { key, last: optional("last", last, "boolean"), headers: headers(rest), toFollow };

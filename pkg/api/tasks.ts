@@ -1,6 +1,6 @@
 // `once`, `every` and `refresh`.
 import type { Period } from "#core";
-import { duration, optional, options, required } from "../base/arguments.js";
+import { duration, fields, optional, options, required } from "../base/arguments.js";
 import { hasCode, invalid } from "../base/errors.js";
 import { parseJson } from "../base/json.js";
 import type { Duration, EveryOptions, OnceOptions, RefreshOptions, Run, Schedule, Tick } from "../base/types.js";
@@ -54,7 +54,7 @@ export async function every<R>(
 
 function periodOf(period: Duration | Schedule): Period {
   if (typeof period !== "object" || period === null) return { interval: duration(period) ?? "undefined" };
-  const { cron, timeZone } = options("A schedule", period, "cron timeZone");
+  const { cron, timeZone } = fields("A schedule", period, "cron timeZone");
   return { cron: [required("cron", cron as string, "string"), optional("timeZone", timeZone, "string") ?? null] };
 }
 

@@ -40,9 +40,15 @@ export function optional<T>(what: string, value: T, type: keyof Types): T {
 export function options<T extends object>(what: string, given: T | undefined, known: string): Partial<T> {
   if (given === undefined) return {};
   if (typeof given === "function") throw invalid(`${what} takes its options before any function. Pass {} for none.`);
-  if (describe(given) !== "object") throw invalid(`The options of ${what} must be an object, not ${describe(given)}.`);
+  return fields(what, given, known, `The options of ${what}`);
+}
+
+/** The same for an object that is an argument or an option itself. `what` starts a sentence. */
+export function fields<T extends object>(what: string, given: T | undefined, known: string, whole = what): Partial<T> {
+  if (given === undefined) return {};
+  if (describe(given) !== "object") throw invalid(`${whole} must be an object, not ${describe(given)}.`);
   const tag = Object.prototype.toString.call(given).slice(8, -1);
-  if (tag !== "Object") throw invalid(`The options of ${what} must be a plain object, not this ${quoted(tag)}.`);
+  if (tag !== "Object") throw invalid(`${whole} must be a plain object, not this ${quoted(tag)}.`);
   const names = known.split(" ");
   for (const [name, value] of Object.entries(given)) {
     if (value !== undefined && !names.includes(name)) {
@@ -67,7 +73,7 @@ export function abortSignal(value: AbortSignal | undefined): AbortSignal | undef
 }
 
 export function limits(given: Limits | undefined): Limits {
-  const known = options("limits", given, "requests bytes uploads");
+  const known = fields("`limits`", given, "requests bytes uploads");
   for (const [name, value] of Object.entries(known)) {
     if (value === undefined || (Number.isSafeInteger(value) && value >= 1)) continue;
     throw invalid(`\`limits.${name}\` must be a whole number, 1 or more.`);
@@ -79,7 +85,7 @@ export const HEADER_NAMES = "contentType cacheControl contentEncoding contentDis
 
 export function headers(given: ObjectHeaders | undefined): ObjectHeaders | undefined {
   if (given === undefined) return given;
-  const { metadata, ...standard } = options("An object", given, HEADER_NAMES);
+  const { metadata, ...standard } = fields("An object", given, HEADER_NAMES, "An object's options");
   for (const [name, value] of Object.entries(standard)) optional(name, value, "string");
   return { ...standard, metadata: strings("metadata", metadata) };
 }
@@ -89,7 +95,10 @@ export function strings(what: string, given: Record<string, string> | undefined)
   // A Map or Headers would pass as an empty object.
   if (describe(given) !== "object" || Symbol.iterator in given) throw invalid(`\`${what}\` must be a plain object.`);
   return Object.fromEntries(
-    Object.entries(given).map(([name, value]) => [required(what, name, "string"), required(what, value, "string")]),
+    Object.entries(given).map(([name, value]) => [
+      required(what, name, "string"),
+      required(`${what}[${quoted(name)}]`, value, "string"),
+    ]),
   );
 }
 

@@ -1,5 +1,5 @@
 import { optional, required } from "../base/arguments.js";
-import { hasCode, quoted } from "../base/errors.js";
+import { hasCode, invalid, quoted } from "../base/errors.js";
 import type { Credentials, Token } from "../base/types.js";
 import { failed, type Reply } from "../driver/backend.js";
 
@@ -11,8 +11,11 @@ type Provider = (hint: { forceRefresh: boolean }) => Credentials | Promise<Crede
 
 /** Picks the three strings: a provider's object may carry anything else. */
 function fixedCredentials(given: Credentials): Credentials {
+  if (typeof given !== "object" || given === null) {
+    throw invalid("`credentials` must be { accessKeyId, secretAccessKey }, or a function that gives them.");
+  }
   return {
-    accessKeyId: required("credentials.accessKeyId", given?.accessKeyId, "string"),
+    accessKeyId: required("credentials.accessKeyId", given.accessKeyId, "string"),
     secretAccessKey: required("credentials.secretAccessKey", given.secretAccessKey, "string"),
     sessionToken: optional("credentials.sessionToken", given.sessionToken ?? undefined, "string"),
   };

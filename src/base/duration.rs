@@ -42,7 +42,8 @@ impl Setting {
         if (self.min..=self.max).contains(&ms) {
             return Ok(ms);
         }
-        let mut message = format!("{} must be {}, but is {ms} ms.", self.name, self.range);
+        let given = if ms == FOREVER { "far longer".to_owned() } else { format!("{ms} ms") };
+        let mut message = format!("{} must be {}, but is {given}.", self.name, self.range);
         if cfg!(feature = "js") && ms > 0 && ms < self.min {
             message += &format!(" A number counts milliseconds: for seconds, write \"{ms}s\".");
         }

@@ -65,6 +65,8 @@ struct Details {
     lease: Option<String>,
     holder: Option<Holder>,
     committed: bool,
+    /// It came from the caller's provider of credentials, before the store was asked.
+    from_provider: bool,
     source: Option<Source>,
 }
 
@@ -75,7 +77,15 @@ impl Error {
     /// An error of your own, as from a credentials provider.
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self(Box::new(Details { code, message, lease: None, holder: None, committed: false, source: None }))
+        Self(Box::new(Details {
+            code,
+            message,
+            lease: None,
+            holder: None,
+            committed: false,
+            from_provider: false,
+            source: None,
+        }))
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -151,6 +161,15 @@ impl Error {
     pub(crate) fn held_by(mut self, holder: Option<Holder>) -> Self {
         self.0.holder = holder;
         self
+    }
+
+    pub(crate) fn of_provider(mut self) -> Self {
+        self.0.from_provider = true;
+        self
+    }
+
+    pub(crate) fn is_of_provider(&self) -> bool {
+        self.0.from_provider
     }
 
     pub(crate) fn after_commit_point(mut self) -> Self {

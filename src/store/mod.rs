@@ -285,6 +285,9 @@ impl From<Fault> for Error {
         ));
         match fault {
             Fault::Lasting(error) | Fault::Forbidden(error) | Fault::Fatal(error) => error,
+            Fault::Transient(last) if last.is_of_provider() => {
+                last.wrap(ErrorCode::Unavailable, "No credentials came in time.")
+            }
             Fault::Transient(last) => timed_out.caused_by(last),
             _ => timed_out,
         }

@@ -149,6 +149,8 @@ fn a_key_that_azure_would_alter_is_refused_before_the_commit_point() {
             "Azure alters",
         );
     }
+    let commit = lease.commit([Change::put("d/a./b", "1")], CommitOptions::new());
+    assert_fails(server.play(&[], commit), Invalid, "The key's segment \"a.\" has");
 }
 
 #[test]

@@ -125,6 +125,16 @@ fn another_programs_item_is_left_alone() {
 }
 
 #[test]
+fn a_record_that_has_lost_its_version_is_corrupt() {
+    let (server, leases) = client();
+    let body = json!({ "S": json!({ "format": 1, "name": "a", "token": 1, "write": "w" }).to_string() });
+    let whole = output(json!({ "Item": { "body": body, "version": { "S": "1" } } }));
+    assert!(server.play(&[whole], leases.inspect(Kind::Lease, "a")).unwrap().is_some());
+    let item = output(json!({ "Item": { "body": body } }));
+    assert_fails(server.play(&[item], leases.acquire("a", unrenewed())), Corrupt, "leases/a.json");
+}
+
+#[test]
 fn a_commit_of_objects_is_refused_unsent() {
     let (server, lease) = holding();
     assert_fails(server.play(&[], lease.commit([Change::put("k", "1")], CommitOptions::new())), Invalid, "no objects");

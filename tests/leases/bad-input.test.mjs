@@ -94,6 +94,8 @@ suite("bad input", (test) => {
     [() => leases.elect("n", {}, never), /signal/],
     [() => leases.inspect("n", { kind: "job" }), /kind/],
     [() => leases.revoke("n", { token: "1" }), /token/],
+    [() => leases.every("n", [], {}, never), /^A schedule must be an object, not an array/],
+    [() => leases.acquire("n", { ttl: Infinity }), /30 days, but is far longer/],
     [() => leases.resume("nonsense"), /not a ticket/],
   ]);
 
@@ -112,6 +114,9 @@ suite("bad input", (test) => {
       [store({ endpoint: "s3://bucket" }), /http or https URL/],
       [store({ addressing: "virtual" }), /path addressing/],
       [store({ credentials: { accessKeyId: "id" } }), /secretAccessKey/],
+      [store({ credentials: "text" }), /^`credentials` must be/],
+      [store({ limits: 5 }), /^`limits` must be an object/],
+      [store({ writeHeaders: { a: 1 } }), /^`writeHeaders\["a"\]` must be a string/],
       [store({ writeHeaders: { "if-match": "*" } }), /x- header/],
       [store({ writeHeaders: { "x-amz-acl": "a\r\nb: c" } }), /printable/],
     ];

@@ -143,7 +143,13 @@ describe("Google", { concurrency: true }, () => {
       "ya29.inside",
     ]);
     const throwing = () => JSON.parse("ya29.thrown");
-    await refused(gcs({ ...place, token: throwing }), "UNAVAILABLE", /token provider threw/, ["ya29.thrown"], "300ms");
+    await refused(
+      gcs({ ...place, token: throwing }),
+      "UNAVAILABLE",
+      /^No credentials came in time\. The token provider threw/,
+      ["ya29.thrown"],
+      "300ms",
+    );
     assert.throws(() => gcs({ ...place, token: '{"type":"service_account"}' }), {
       code: "INVALID",
       message: /access token alone/,

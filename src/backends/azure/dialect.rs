@@ -44,17 +44,12 @@ pub(super) struct AzureDialect {
 impl Dialect for AzureDialect {
     fn request(&self, key: &str, action: &Action<'_>, _: &dyn Host, _: &Quirks) -> Result<HttpRequest> {
         let mut request = request::build(&NAMES, &self.url, key, action)?;
+        if !matches!(action, Action::List { .. }) {
+            check_key(key)?;
+        }
         match *action {
             Action::List { cursor } => request.url.extend(["?", &listing::query(key, cursor)]),
             Action::Copy { .. } => return Err(Error::invalid("This store cannot copy.")),
-            // Azure would keep it under another name, or list it encoded, and a commit would then miss it.
-            _ if key.contains(['\\', '\u{fffe}', '\u{ffff}']) || key.split('/').any(|part| part.ends_with('.')) => {
-                let problem = "has a backslash, U+FFFE or U+FFFF, or a segment that ends with a dot";
-                return Err(Error::invalid(format!(
-                    "The key {} {problem}, which Azure alters. Rename it.",
-                    quoted(key)
-                )));
-            }
             Action::Put { .. } => request.add("x-ms-blob-type", "BlockBlob"),
             _ => {}
         }
@@ -126,4 +121,14 @@ fn meaning(code: &str) -> Meaning {
         "InvalidBlobType" | "InvalidMetadata" | "MetadataTooLarge" => Meaning::BadObject,
         _ => Meaning::Unknown,
     }
+}
+
+/// Azure would keep it under another name, or list it encoded, and a commit would then miss it.
+fn check_key(key: &str) -> Result<()> {
+    let is_altered = |part: &&str| part.contains(['\\', '\u{fffe}', '\u{ffff}']) || part.ends_with('.');
+    // Not the whole key, which may be where a commit stages the caller's.
+    key.split('/').find(is_altered).map_or(Ok(()), |part| {
+        let problem = "has a backslash, U+FFFE or U+FFFF, or ends with a dot";
+        Err(Error::invalid(format!("The key's segment {} {problem}, which Azure alters. Rename it.", quoted(part))))
+    })
 }

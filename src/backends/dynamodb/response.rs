@@ -64,12 +64,14 @@ impl<'a> Document<'a> {
         }
     }
 
-    /// Another program's item has an empty body here, which is no record.
+    /// Another program's item has an empty body here, which is no record. So has one with no version to swap on.
     pub(super) fn object(&self) -> Option<Object> {
         let item = Self::parse(self.member("Item")?).unwrap_or_default();
+        let version = item.attribute("version", "S");
+        let body = if version.is_empty() { String::new() } else { item.attribute("body", "S") };
         Some(Object {
-            version: item.attribute("version", "S").into(),
-            body: item.attribute("body", "S").into_bytes().into(),
+            version: version.into(),
+            body: body.into_bytes().into(),
             // A date of 0 would make any lease look long dead.
             modified: item.attribute("written_at", "N").parse().ok().filter(|ms| *ms > 0),
             ..Object::default()

@@ -70,7 +70,11 @@ impl Gcs {
         let (credentials, bearer) = match (self.credentials, self.token) {
             (Some(keys), None) => (Source::Keys(keys), false),
             (None, Some(token)) => (Source::Token(token), true),
-            _ => return Err(Error::invalid("Give either credentials, which are an HMAC key, or a token.")),
+            _ => {
+                return Err(Error::invalid(
+                    "Give either credentials, which are an HMAC key, or a token, and not both.",
+                ));
+            }
         };
         let url = [&endpoint.url(), "/", bucket].concat();
         Ok(Store::new(Client {

@@ -110,7 +110,8 @@ impl Client {
                 request.add("x-amz-sdk-checksum-algorithm", "SHA256");
                 request.add("x-amz-checksum-sha256", &BASE64_STANDARD.encode(digest));
             }
-            let credentials = self.credentials.get(mem::take(&mut refresh)).await.map_err(Fault::of)?;
+            let credentials = self.credentials.get(mem::take(&mut refresh)).await;
+            let credentials = credentials.map_err(|error| Fault::of(error.of_provider()))?;
             let signed_at = host.wall_ms().saturating_add_signed(quirks.get().signing_skew_ms);
             self.dialect.sign(&mut request, &credentials, signed_at).map_err(Fault::Fatal)?;
 

@@ -6,6 +6,7 @@ use crate::base::host::{BoxFuture, MaybeSend, MaybeSync};
 use std::fmt;
 
 const MAX_KEY_BYTES: usize = 1024;
+const LONGEST_DUMMY_KEY: usize = 4;
 
 /// An access key. White space around each part is dropped, and `Debug` shows none of them.
 #[derive(Clone)]
@@ -87,8 +88,21 @@ impl Credentials {
     pub(crate) fn hidden_in(&self, text: &str) -> String {
         let parts = [self.token.as_ref(), Some(&self.secret), Some(&self.id)];
         let parts = parts.into_iter().flatten().filter(|part| !part.is_empty());
-        parts.fold(text.to_owned(), |text, part| text.replace(part.as_str(), "…"))
+        parts.fold(text.to_owned(), |text, part| hide(part, &text))
     }
+}
+
+/// An emulator's key is often a letter or two. Inside a longer word, those are no echo of it.
+fn hide(key: &str, text: &str) -> String {
+    let (mut shown, mut end) = (String::new(), 0);
+    for (at, _) in text.match_indices(key) {
+        let is_letter = |at: usize| text.as_bytes().get(at).is_some_and(u8::is_ascii_alphabetic);
+        if key.len() > LONGEST_DUMMY_KEY || !(is_letter(at.wrapping_sub(1)) || is_letter(at + key.len())) {
+            shown.extend([&text[end..at], "…"]);
+            end = at + key.len();
+        }
+    }
+    shown + &text[end..]
 }
 
 fn trimmed(text: &str) -> String {

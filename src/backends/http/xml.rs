@@ -12,6 +12,8 @@ const MAX_ELEMENTS: usize = 100_000;
 pub(crate) struct Element {
     name: String,
     text: String,
+    /// It has a reference that XML does not define. That matters only if its text is asked for.
+    unreadable: bool,
     children: Vec<Element>,
 }
 
@@ -36,7 +38,10 @@ pub(crate) fn parse(body: &[u8], root: &str) -> Option<Element> {
             }
             Event::Text(text) => current.text.push_str(&text),
             Event::CData(text) => current.text.push_str(&text),
-            Event::GeneralRef(name) => current.text.push_str(&unescape(&["&", &name, ";"].concat()).ok()?),
+            Event::GeneralRef(name) => match unescape(&["&", &name, ";"].concat()) {
+                Ok(text) => current.text.push_str(&text),
+                Err(_) => current.unreadable = true,
+            },
             Event::Decl(_) | Event::Comment(_) | Event::PI(_) => {}
             _ => return None,
         }
@@ -54,8 +59,8 @@ impl Element {
         found.next().filter(|_| found.next().is_none())
     }
 
-    /// `None` unless there is exactly one such child, with no element in it.
+    /// `None` unless there is exactly one such child, and it holds only text.
     pub(crate) fn text(&self, name: &str) -> Option<&str> {
-        self.child(name).filter(|child| child.children.is_empty()).map(|child| child.text.as_str())
+        self.child(name).filter(|child| child.children.is_empty() && !child.unreadable).map(|child| child.text.as_str())
     }
 }

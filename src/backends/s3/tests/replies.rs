@@ -66,7 +66,7 @@ fn a_missing_key_is_an_answer() {
 
 #[test]
 fn a_missing_key_is_an_answer_even_if_xml_forbids_its_characters() {
-    for key in ["a&#x1;b", "a\u{1}b"] {
+    for key in ["a&#xffff;b", "a\u{ffff}b"] {
         let body = error_document("NoSuchKey", &format!("<Key>{key}</Key>"));
         assert!(on_aws(&GET, answer(404, &[], &body)).unwrap().object.is_none());
     }
@@ -192,6 +192,15 @@ fn a_copy_succeeds_only_with_its_result() {
 fn an_object_that_looks_like_an_error_is_an_object() {
     let reply = on_aws(&GET, answer(200, &[("etag", "e")], &error_document("NoSuchKey", "")));
     assert!(reply.unwrap().object.is_some());
+}
+
+#[test]
+fn an_emulators_short_key_is_hidden_only_as_a_word() {
+    let rig = Rig::keeping_credentials(aws().credentials(Credentials::new("a", "id")));
+    let body = error_document("ValidationException", "<Message>id: a invalid data</Message>");
+    let outcome = rig.call("key", &GET, &[answer(400, &[], &body)]);
+    assert!(message(&outcome).contains("ValidationException"), "{}", message(&outcome));
+    assert!(message(&outcome).contains("…: … invalid data"), "{}", message(&outcome));
 }
 
 #[test]
