@@ -205,6 +205,7 @@ class Operation implements Recipient {
     else if (output.kind === "free") this.#effects.free(output.id);
     else if (output.kind === "queued") this.#queue = output.queue;
     else if (output.kind === "progress") notify(this.#hooks.onProgress, output.done);
+    else if (output.kind === "print") notify((text) => console.warn(text), output.text);
     else if (output.kind === "cost") {
       this.#caller.requests += output.requests;
       this.#caller.waitedMs += output.waited;

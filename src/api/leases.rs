@@ -71,6 +71,9 @@ impl LeasesBuilder {
     }
 
     /// Called with each event, from inside the operation: keep it quick.
+    ///
+    /// With no listener and no `tracing` subscriber, the first warning of each kind goes to standard error, or on wasm
+    /// to `console.warn`.
     pub fn on_event(self, listener: impl Fn(&Event<'_>) + MaybeSend + MaybeSync + 'static) -> Self {
         Self { listener: Some(Box::new(listener)), ..self }
     }

@@ -16,3 +16,4 @@ pub(crate) mod sync;
 #[cfg(test)]
 pub(crate) mod tests;
 pub(crate) mod time;
+pub(crate) mod unheard;

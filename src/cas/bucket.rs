@@ -7,6 +7,7 @@ use crate::base::event::{Event, EventKind, Listener};
 use crate::base::host::Host;
 use crate::base::registry::Registry;
 use crate::base::time::Moment;
+use crate::base::unheard;
 use crate::model::keys::Layout;
 use crate::store::{Capabilities, Condition, Store, Version};
 use std::future::poll_fn;
@@ -40,6 +41,8 @@ pub(crate) struct Bucket {
     pub(crate) host: Arc<dyn Host>,
     pub(crate) hints: Box<dyn HintCache>,
     pub(crate) listener: Option<Box<dyn Listener>>,
+    /// Where a warning goes if there is no listener.
+    pub(crate) print: fn(&str),
     pub(crate) timeout_ms: u64,
     pub(crate) check_store: bool,
     /// Told whenever a call is left waiting for another, for a host that wakes calls itself.
@@ -56,6 +59,7 @@ impl Bucket {
             host,
             hints,
             listener: None,
+            print: unheard::print,
             timeout_ms: DEFAULT_TIMEOUT_MS,
             check_store: true,
             on_queued: |_| (),
@@ -139,7 +143,21 @@ impl Bucket {
     }
 
     pub(crate) fn warn(&self, name: &str, message: &str) {
-        self.report(EventKind::Warning, name, None, Some(message));
+        self.warn_of("other", name, message);
+    }
+
+    /// With no listener, only the first warning of each `kind` is printed.
+    pub(crate) fn warn_of(&self, kind: &'static str, name: &str, message: &str) {
+        self.warn_of_term(kind, name, None, message);
+    }
+
+    pub(crate) fn warn_of_term(&self, kind: &'static str, name: &str, token: Option<u64>, message: &str) {
+        self.report(EventKind::Warning, name, token, Some(message));
+        if self.listener.is_none()
+            && let Some(text) = unheard::text(kind, name, message)
+        {
+            (self.print)(&text);
+        }
     }
 
     /// Warns of doubtful settings, once for each store.

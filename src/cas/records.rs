@@ -183,7 +183,8 @@ pub(crate) async fn overwrite(
 fn warn_of_lifecycle(bucket: &Bucket, id: &RecordId) {
     if id.kind != Kind::Once && !bucket.hints.get(id).warned_of_lifecycle {
         bucket.hints.update(id, &mut |hints| hints.warned_of_lifecycle = true);
-        bucket.warn(
+        bucket.warn_of(
+            "lifecycle",
             &id.name,
             "A lifecycle rule will delete this record, and its value and fencing with it. Narrow the rule so that \
              under this prefix it covers once/ alone.",

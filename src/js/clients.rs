@@ -72,6 +72,7 @@ impl Session {
         let layout = Layout::new(settings.prefix.as_deref().unwrap_or(DEFAULT_PREFIX))?;
         let bucket = Bucket {
             listener: settings.listening.then(|| Box::new(report) as _),
+            print: |text| emit(Output::Print { text: text.to_owned() }),
             timeout_ms: TIMEOUT.parse_given(settings.timeout)?.unwrap_or(DEFAULT_TIMEOUT_MS),
             check_store: settings.check_store.unwrap_or(true),
             on_queued: |queue| emit(Output::Queued { queue }),

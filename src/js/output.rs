@@ -66,6 +66,10 @@ pub(super) enum Output {
         #[serde(skip_serializing_if = "Option::is_none")]
         ahead: Option<u64>,
     },
+    /// A warning that has no listener.
+    Print {
+        text: String,
+    },
     Done {
         result: CallResult,
     },

@@ -3,7 +3,6 @@
 use super::handle::{Handle, HandleState, Phase};
 use super::queue::place::remove_old_place;
 use super::write;
-use crate::base::event::EventKind;
 use crate::base::sync::{Signal, unless};
 use crate::base::time::Moment;
 use crate::cas::bucket::Bucket;
@@ -70,7 +69,7 @@ async fn renew_or_postpone(bucket: &Bucket, handle: &Handle) {
     let Err(error) = write::renew(bucket, handle, None).await else { return };
     if handle.phase() == Phase::Open {
         let (now, message) = (bucket.now(), format!("A renewal failed. {}", error.message()));
-        bucket.report(EventKind::Warning, &handle.id.name, handle.public_token(), Some(&message));
+        bucket.warn_of_term("renewal", &handle.id.name, handle.public_token(), &message);
         handle.update(|state| {
             state.renew_at = now.plus((state.ttl_ms / 10).min(MAX_RETRY_MS));
             state.problem = Some(message);

@@ -50,7 +50,7 @@ pub(crate) async fn observe(
                 }
             }
             Err(error) if error.code() == ErrorCode::Unavailable && last.is_some() => {
-                bucket.warn(&id.name, error.message())
+                bucket.warn_of("outage", &id.name, error.message())
             }
             Err(error) => return Err(error),
         }
@@ -103,6 +103,6 @@ async fn status_at(bucket: &Bucket, kind: Kind, key: &str) -> Result<Option<Leas
         Err(error) if error.code() == ErrorCode::Corrupt => error,
         Err(error) => return Err(error),
     };
-    bucket.warn(key, problem.message());
+    bucket.warn_of("corrupt", key, problem.message());
     Ok(None)
 }

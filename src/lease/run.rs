@@ -198,7 +198,11 @@ pub(super) async fn retry_while_held<'a>(
         }
         // The history tells whether any copy of a release landed, but of other writes only whether the last one did.
         in_doubt |= error.code() == ErrorCode::OutcomeUnknown && handle.with(|state| state.release.is_none());
-        bucket.warn(&handle.id.name, &format!("The job's result is not stored yet. Trying again. {}", error.message()));
+        bucket.warn_of(
+            "result",
+            &handle.id.name,
+            &format!("The job's result is not stored yet. Trying again. {}", error.message()),
+        );
         unless(stop.raised(), bucket.host.sleep(jitter(&*bucket.host, RETRY_PAUSE_MS).min(left_ms))).await;
     }
 }

@@ -187,7 +187,7 @@ impl<'a> Waiter<'a> {
                 match state.try_once(known, policy.as_deref_mut()).await.map_err(|error| error.about(&state.id.name)) {
                     Err(error) if error.code() != ErrorCode::Unavailable => return Err(error),
                     Err(error) if self.outlasts_outage || state.reached => {
-                        self.client.bucket.warn(&state.id.name, error.message());
+                        self.client.bucket.warn_of("outage", &state.id.name, error.message());
                         return Ok((Err(error), limit_ms));
                     }
                     Err(error) => {

@@ -85,7 +85,7 @@ pub(crate) async fn release_after_work(client: &Client, handle: &Handle, edit: E
         Err(error) if handle.phase() == Phase::Lost => Err(error),
         Err(error) => {
             let message = format!("The release failed, so the lease will be free after its ttl. {}", error.message());
-            client.bucket.warn(&handle.id.name, &message);
+            client.bucket.warn_of("release", &handle.id.name, &message);
             Ok(())
         }
     }

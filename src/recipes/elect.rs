@@ -2,7 +2,6 @@
 
 use crate::base::duration::FOREVER;
 use crate::base::error::{ErrorCode, Result};
-use crate::base::event::EventKind;
 use crate::base::sync::{Signal, unless};
 use crate::base::time::jitter;
 use crate::lease::client::{AcquireParams, Client};
@@ -65,7 +64,7 @@ pub(crate) async fn resign(client: &Client, handle: &Handle, end: LeadEnd, inter
     };
     if interrupted && end == LeadEnd::OtherError {
         let message = "`lead` threw after its term was over. Catch errors inside it to see this one.";
-        client.bucket.report(EventKind::Warning, &handle.id.name, Some(handle.token), Some(message));
+        client.bucket.warn_of_term("lead", &handle.id.name, Some(handle.token), message);
     }
     let _ = write::release_after_work(client, handle, Edit::release(end != LeadEnd::Returned)).await;
     next

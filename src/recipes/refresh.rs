@@ -58,7 +58,7 @@ pub(crate) fn after_failure(bucket: &Bucket, handle: &Handle) -> Option<Json> {
 }
 
 fn warn_of_stale(bucket: &Bucket, id: &RecordId, why: &str) {
-    bucket.warn(&id.name, &format!("Giving the old value. {why}"));
+    bucket.warn_of("stale", &id.name, &format!("Giving the old value. {why}"));
 }
 
 impl Policy for RefreshPolicy<'_> {

@@ -91,3 +91,29 @@ fn a_subscriber_gets_each_call_in_a_span() {
     let call = r#"message=call name="job" operation="inspect" outcome="ok" duration_ms=0 waited_ms=0 requests=1 "#;
     assert_eq!(*log.lock().unwrap(), [r#"operation="inspect" name="job" "#, call].concat());
 }
+
+/// What has been printed is kept for each process, so the test runs itself again in a new one.
+#[test]
+fn with_no_listener_each_kind_of_warning_is_printed_once() {
+    if let Ok(listening) = std::env::var("LISTENING") {
+        return run(async {
+            for _ in 0..2 {
+                let store = MemoryStore::new();
+                let builder = Leases::builder(store.clone()).host(Bucket::default().host());
+                let leases = if listening == "yes" { builder.on_event(|_| ()) } else { builder }.build().unwrap();
+                let work = async |_| {
+                    store.set_outage(true);
+                    Ok::<_, Error>(())
+                };
+                leases.with_lease("job", AcquireOptions::new(), work).await.unwrap();
+            }
+        });
+    }
+    for (listening, expected) in [("no", 1), ("yes", 0)] {
+        let mut test = std::process::Command::new(std::env::current_exe().unwrap());
+        let output = test.arg("each_kind_of_warning").env("LISTENING", listening).output().unwrap();
+        let printed = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success());
+        assert_eq!(printed.matches("bucket-lease: job: The release failed").count(), expected, "{printed}");
+    }
+}

@@ -49,6 +49,10 @@ async fn remove_directories(bucket: &Bucket, name: &str, prefix: &str, selected:
         Ok::<_, Error>(())
     };
     if let Err(error) = removal.await {
-        bucket.warn(name, &["Some staged objects were left for a later commit to delete. ", error.message()].concat());
+        bucket.warn_of(
+            "leftovers",
+            name,
+            &["Some staged objects were left for a later commit to delete. ", error.message()].concat(),
+        );
     }
 }

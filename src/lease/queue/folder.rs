@@ -37,7 +37,7 @@ impl<'a> Folder<'a> {
         if !self.bucket.store.quirks.get().markers_denied {
             self.bucket.store.quirks.learn(|quirks| quirks.markers_denied = true);
             let problem = "Waiters cannot be told of each other, so they are served in no order, and some may starve.";
-            self.bucket.warn(self.name, &format!("{problem} {}", error.message()));
+            self.bucket.warn_of("unordered", self.name, &format!("{problem} {}", error.message()));
         }
     }
 

@@ -17,7 +17,7 @@ impl Turn<'_> {
         if let Err(error) = &outcome
             && self.waits_out(error)
         {
-            bucket.warn(name, error.message());
+            bucket.warn_of("outage", name, error.message());
             self.sleep(RETRY_MS).await;
             return Ok(None);
         }

@@ -57,7 +57,7 @@ fn file(key: &str) -> &str {
 async fn participant(bucket: &Bucket, subject: &str, key: &str) -> Result<Option<(Participant, Option<String>)>> {
     let read = match records::read_key(&mut Budget::new(bucket, subject), key).await.map_err(Error::from) {
         Err(error) if error.code() == ErrorCode::Corrupt => {
-            bucket.warn(key, error.message());
+            bucket.warn_of("corrupt", key, error.message());
             return Ok(None);
         }
         read => read?.0,

@@ -136,7 +136,7 @@ impl<'a> Turn<'a> {
                 self.folder.deny(&error);
                 self.ahead = Ahead::default();
             }
-            ErrorCode::Unavailable if self.left_ms() > 0 => bucket.warn(self.folder.name, error.message()),
+            ErrorCode::Unavailable if self.left_ms() > 0 => bucket.warn_of("outage", self.folder.name, error.message()),
             _ => return Err(error),
         }
         Ok(())
@@ -167,7 +167,7 @@ impl<'a> Turn<'a> {
                 self.folder.deny(&error);
                 (self.place, self.ahead) = (None, Ahead::default());
             } else {
-                self.client.bucket.warn(self.folder.name, error.message());
+                self.client.bucket.warn_of("place", self.folder.name, error.message());
             }
         }
     }
