@@ -17,6 +17,7 @@ export type {
   Objects,
   OnceOptions,
   RefreshOptions,
+  Retirement,
   Run,
   RunOptions,
   Schedule,

@@ -60,15 +60,21 @@ function iterate(changes: Iterable<Change> | AsyncIterable<Change>): Iterator<Ch
 }
 
 async function describe(change: Change, toFollow: number): Promise<Reply> {
-  type Loose = ObjectHeaders & { key: string; body?: Body; last?: boolean | undefined; delete?: boolean };
+  type Flags = { last?: boolean | undefined; delete?: boolean; retire?: boolean };
+  type Loose = ObjectHeaders & Flags & { key: string; body?: Body };
   if (change instanceof Promise) throw invalid("A change is a promise. Await it, or pass an async generator.");
-  const known = `key body last delete ${HEADER_NAMES}`;
-  const { key, body, last, delete: deletion, ...rest } = fields<Loose>("A change", change, known);
+  const known = `key body last delete retire ${HEADER_NAMES}`;
+  const { key, body, last, delete: deletion, retire, ...rest } = fields<Loose>("A change", change, known);
   required("key", key, "string");
-  if (!optional("delete", deletion, "boolean")) {
+  optional("delete", deletion, "boolean");
+  optional("retire", retire, "boolean");
+  if (!deletion && !retire) {
     const put = { key, last: optional("last", last, "boolean"), headers: headers(rest), toFollow };
     return { answer: { change: put }, bytes: await bytes(body as Body), keep: true };
   }
-  if (body !== undefined) throw invalid("A change has both `delete` and a `body`. Give one of them.");
-  return { answer: { change: { key, toFollow } } };
+  if (deletion && retire) throw invalid("A change has both `delete` and `retire`. Give one of them.");
+  if (body !== undefined) {
+    throw invalid(`A change has both \`${retire ? "retire" : "delete"}\` and a \`body\`. Give one of them.`);
+  }
+  return { answer: { change: { key, retire, toFollow } } };
 }

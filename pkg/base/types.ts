@@ -134,7 +134,16 @@ export interface ObjectHeaders {
 
 /** Plain objects are published first, then those marked `last`, then deletions. */
 export type Change =
-  (ObjectHeaders & { key: string; body: Body; last?: boolean | undefined }) | { key: string; delete: true };
+  | (ObjectHeaders & { key: string; body: Body; last?: boolean | undefined })
+  | {
+      key: string;
+      /** UNSAFE_STORE, with nothing changed, on a store that ignores conditions on deletes, such as R2 or MinIO. */
+      delete: true;
+    }
+  | Retirement;
+
+/** Deletes a key that you will never write again, so that a late deletion does no harm. It works on every store. */
+export type Retirement = { key: string; retire: true };
 
 /** Writes to ordinary objects that need no lease and never overwrite another writer's change unseen. */
 export interface Objects {
@@ -142,9 +151,12 @@ export interface Objects {
   read(key: string): Promise<{ body: Uint8Array<ArrayBuffer>; version: string; headers: ObjectHeaders } | null>;
   /** Throws EXISTS if the key is taken. */
   create(key: string, body: Body, headers?: ObjectHeaders): Promise<{ version: string }>;
-  /** Throws CONFLICT if the object has left `version`. Keeps its headers unless given new ones. */
+  /** Throws CONFLICT if the object has left `version`. What `headers` does not set is kept, and "" removes one. */
   replace(key: string, version: string, body: Body, headers?: ObjectHeaders): Promise<{ version: string }>;
-  /** Calls `change` again after each conflict, and applies one result. For undefined it writes nothing. */
+  /**
+   * Calls `change` again after each conflict, and applies one result. For undefined it writes nothing.
+   * What `headers` does not set is kept, and "" removes one.
+   */
   update(
     key: string,
     change: (body: Uint8Array<ArrayBuffer> | null) => Body | undefined | Promise<Body | undefined>,

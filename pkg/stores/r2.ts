@@ -1,4 +1,4 @@
-import type { Answer, ErrorCode } from "#core";
+import type { Answer, ErrorCode, Headers } from "#core";
 import { limits, oneOf, options } from "../base/arguments.js";
 import { invalid, quoted } from "../base/errors.js";
 import type { Limits, ObjectHeaders, Store } from "../base/types.js";
@@ -11,7 +11,9 @@ interface R2Object {
   size: number;
   etag: string;
   uploaded: Date;
-  httpMetadata?: ObjectHeaders;
+  httpMetadata?: ObjectHeaders & { contentLanguage?: string; cacheExpiry?: Date };
+  storageClass?: string;
+  ssecKeyMd5?: string;
   customMetadata?: Record<string, string>;
 }
 
@@ -111,10 +113,9 @@ async function act(
     }
     case "put": {
       const { key, ifAbsent, ifVersion } = effect;
-      const { metadata: customMetadata, ...httpMetadata } = effect.headers;
       const onlyIf = ifAbsent ? { etagDoesNotMatch: "*" } : ifVersion ? { etagMatches: ifVersion } : undefined;
       const sent = Date.now();
-      const object = await bucket.put(key, body, { onlyIf, httpMetadata, customMetadata });
+      const object = await bucket.put(key, body, { onlyIf, ...optionsFor(effect.headers) });
       if (object) compareClocks(bucket, sent, Number(object.uploaded));
       return { answer: object ? { store: { version: object.etag } } : "preconditionFailed" };
     }
@@ -149,8 +150,28 @@ function compareClocks(bucket: Binding, sent: number, uploaded: number): void {
 function describe(bucket: Binding, watching: boolean, object: R2Object | null): Extract<Answer, { store: unknown }> {
   const now = watching || outOfStep.has(bucket) ? undefined : Date.now();
   if (!object) return { store: { now } };
-  const headers = { ...object.httpMetadata, metadata: object.customMetadata };
-  return { store: { now, version: object.etag, modified: object.uploaded.getTime(), headers } };
+  return { store: { now, version: object.etag, modified: object.uploaded.getTime(), headers: headersOf(object) } };
+}
+
+function headersOf({ httpMetadata, customMetadata, storageClass, ssecKeyMd5 }: R2Object): Headers {
+  const { contentLanguage, cacheExpiry, ...standard } = httpMetadata ?? {};
+  const attributes = {
+    ...(contentLanguage && { contentLanguage }),
+    ...(cacheExpiry && { cacheExpiry: cacheExpiry.toJSON() }),
+    ...(storageClass && { storageClass }),
+  };
+  return {
+    ...standard,
+    metadata: customMetadata,
+    attributes,
+    unkeepable: ssecKeyMd5 && "an encryption key of its own",
+  };
+}
+
+function optionsFor({ metadata, attributes, ...standard }: Headers): object {
+  const { storageClass, cacheExpiry, ...language } = attributes ?? {};
+  const httpMetadata = { ...standard, ...language, ...(cacheExpiry && { cacheExpiry: new Date(cacheExpiry) }) };
+  return { httpMetadata, customMetadata: metadata, ...(storageClass && { storageClass }) };
 }
 
 function classify(error: unknown): Reply {

@@ -27,9 +27,16 @@ impl Change {
         Self(ObjectChange { body: Some(Body::Bytes(body.into())), ..Self::delete(key).0 })
     }
 
-    /// Deletes `key`, if it exists.
+    /// Deletes `key`, if it exists. On a store that ignores conditions on deletes, such as R2 or MinIO, the commit fails
+    /// with [`UnsafeStore`](crate::ErrorCode::UnsafeStore) and changes nothing.
     pub fn delete(key: impl Into<String>) -> Self {
-        Self(ObjectChange { key: key.into(), body: None, headers: ObjectHeaders::new(), last: false, to_follow: 0 })
+        let (key, headers) = (key.into(), ObjectHeaders::new());
+        Self(ObjectChange { key, body: None, headers, last: false, retire: false, to_follow: 0 })
+    }
+
+    /// Deletes a key that you will never write again, so that a late deletion does no harm. It works on every store.
+    pub fn retire(key: impl Into<String>) -> Self {
+        Self(ObjectChange { retire: true, ..Self::delete(key).0 })
     }
 
     /// The headers to store the object with.

@@ -72,7 +72,7 @@ impl Objects<'_> {
     }
 
     /// Gives the new version, or fails with [`Conflict`](crate::ErrorCode::Conflict) unless the object is still at
-    /// `version`. Keeps its headers unless given new ones.
+    /// `version`. What `headers` does not set is kept, and an empty value removes a header.
     pub async fn replace(
         self,
         key: &str,
@@ -87,7 +87,8 @@ impl Objects<'_> {
     }
 
     /// Reads, changes and writes, again on a conflict: `change` may run several times, and one result is applied.
-    /// If it gives `None`, the object is left alone. Gives the version afterwards.
+    /// If it gives `None`, the object is left alone. Gives the version afterwards. `headers` are as for
+    /// [`replace`](Self::replace).
     pub async fn update<Work: Future<Output = Result<Option<Bytes>>> + MaybeSend>(
         self,
         key: &str,

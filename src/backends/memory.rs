@@ -72,7 +72,7 @@ impl MemoryStore {
             {
                 return Err(Fault::TooLarge);
             }
-            Action::Get { .. } | Action::GetIfChanged { .. } | Action::Head => {
+            Action::Get { .. } | Action::GetIfChanged { .. } | Action::Head | Action::Tags => {
                 return Ok(Reply { object: objects.get(key).cloned(), ..reply });
             }
             Action::List { cursor } => return Ok(Reply { page: list(objects, key, cursor), ..reply }),

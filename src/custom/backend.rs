@@ -31,7 +31,7 @@ impl<S: CustomStore> Backend for CustomBackend<S> {
     ) -> BoxFuture<'a, Result<Reply, Fault>> {
         let head = GetRequest { key, wants_body: false, limit: usize::MAX, known_version: None, progress };
         match *action {
-            Action::Head => Box::pin(self.get(head)),
+            Action::Head | Action::Tags => Box::pin(self.get(head)),
             Action::Get { limit, .. } => Box::pin(self.get(GetRequest { wants_body: true, limit, ..head })),
             Action::GetIfChanged { limit, version } => {
                 let known_version = Some(version.as_str());
@@ -39,7 +39,8 @@ impl<S: CustomStore> Backend for CustomBackend<S> {
             }
             Action::Put { body, headers, condition } => {
                 let body = body.bytes().cloned().unwrap_or_default();
-                Box::pin(self.put(PutRequest { key, body, headers, condition: public(condition) }))
+                let attributes = &headers.attributes.values;
+                Box::pin(self.put(PutRequest { key, body, headers, attributes, condition: public(condition) }))
             }
             Action::Delete { condition } => Box::pin(self.delete(key, public(condition))),
             Action::List { cursor } => Box::pin(self.list(key, cursor)),
@@ -73,7 +74,8 @@ impl<S: CustomStore> CustomBackend<S> {
             (Outcome::TooLarge, _) if wants_body => return Err(Fault::TooLarge),
             (Outcome::TooLarge, _) => return Err(broken("get", "`too_large` when no body was wanted")),
         };
-        let object = Object { version: checked("get", version)?, body, headers: reply.headers, modified };
+        let headers = store::ObjectHeaders { attributes: reply.attributes, ..reply.headers };
+        let object = Object { version: checked("get", version)?, body, headers, modified };
         Ok(Reply { object: Some(object), unchanged, now, ..Reply::default() })
     }
 

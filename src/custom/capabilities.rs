@@ -37,8 +37,8 @@ impl Capabilities {
         Self { consistent_listings: true, ..self }
     }
 
-    /// It honours [`DeleteRequest::version`](super::DeleteRequest::version) atomically, so a commit's deletion cannot
-    /// land late.
+    /// It honours [`DeleteRequest::version`](super::DeleteRequest::version) atomically, which a commit needs for
+    /// [`Change::delete`](crate::Change::delete). [`Change::retire`](crate::Change::retire) does without.
     pub fn conditional_deletes(self) -> Self {
         Self { conditional_deletes: true, ..self }
     }

@@ -1,6 +1,6 @@
 //! What a store answers.
 
-use crate::store::ObjectHeaders;
+use crate::store::{Attributes, ObjectHeaders};
 use bytes::Bytes;
 
 /// What a read found.
@@ -9,6 +9,7 @@ use bytes::Bytes;
 pub struct GetReply {
     pub(super) outcome: Outcome,
     pub(super) headers: ObjectHeaders,
+    pub(super) attributes: Attributes,
     pub(super) modified_ms: Option<u64>,
     pub(super) now_ms: Option<u64>,
 }
@@ -23,7 +24,13 @@ pub(super) enum Outcome {
 
 impl GetReply {
     fn of(outcome: Outcome) -> Self {
-        Self { outcome, headers: ObjectHeaders::new(), modified_ms: None, now_ms: None }
+        Self {
+            outcome,
+            headers: ObjectHeaders::new(),
+            attributes: Attributes::default(),
+            modified_ms: None,
+            now_ms: None,
+        }
     }
 
     /// The key holds `body`. The version must be that of this very body, so read both in one step.
@@ -49,6 +56,20 @@ impl GetReply {
     /// The headers that the key was last written with.
     pub fn headers(self, headers: ObjectHeaders) -> Self {
         Self { headers, ..self }
+    }
+
+    /// Something else that the object has and a put would drop, such as a storage class, under any name. It comes back in
+    /// [`PutRequest::attributes`](super::PutRequest::attributes).
+    pub fn attribute(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.attributes.values.push((name.into(), value.into()));
+        self
+    }
+
+    /// Something that the object has and no put could keep, such as "a key of its own". `objects.update` and `replace`
+    /// then refuse to write it.
+    pub fn unkeepable(mut self, what: impl Into<String>) -> Self {
+        self.attributes.unkeepable = Some(what.into());
+        self
     }
 
     /// When the key was last written, in ms since the Unix epoch, for a store with a [clock](super::Capabilities::clock).

@@ -37,6 +37,9 @@ pub struct PutRequest<'a> {
     /// They replace the key's earlier headers. Only a store that holds [objects](super::Capabilities::objects) has to
     /// keep them.
     pub headers: &'a ObjectHeaders,
+    /// For `objects.update` and `replace`: what the read of the key gave as [attributes](super::GetReply::attribute),
+    /// to be stored again.
+    pub attributes: &'a [(String, String)],
     /// If it does not hold, write nothing, and fail with [`ConditionFailed`](super::StoreError::ConditionFailed).
     pub condition: Condition<'a>,
 }

@@ -115,6 +115,7 @@ impl ChangeSource for JsHost {
                 body,
                 headers: change.headers.into(),
                 last: change.last,
+                retire: change.retire,
                 to_follow: change.to_follow,
             })),
             other => Err(other.into_error()),

@@ -24,7 +24,7 @@ async fn call(key: String, action: &Action<'_>, progress: &Progress) -> Result<R
         Action::GetIfChanged { limit, version } => {
             Effect::Get { key, limit, keep: false, unless_version: Some(version.clone().into()) }
         }
-        Action::Head => Effect::Head { key },
+        Action::Head | Action::Tags => Effect::Head { key },
         Action::Put { body, headers, condition } => Effect::Put {
             key,
             body: body.into(),

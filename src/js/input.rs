@@ -9,7 +9,7 @@ use crate::model::queue::Mode;
 use crate::model::record::PendingCommit;
 use crate::model::status::Kind;
 use crate::recipes::elect::LeadEnd;
-use crate::store::{Limits, ObjectHeaders};
+use crate::store::{Attributes, Limits, ObjectHeaders};
 use js_sys::JSON;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -289,6 +289,7 @@ pub(super) struct Change {
     pub(super) key: String,
     pub(super) headers: Headers,
     pub(super) last: bool,
+    pub(super) retire: bool,
     #[serde(rename = "toFollow")]
     pub(super) to_follow: usize,
 }
@@ -306,20 +307,37 @@ pub(super) struct Headers {
     content_disposition: Option<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     metadata: BTreeMap<String, String>,
+    /// These two pass only between the core and a store.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    attributes: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unkeepable: Option<String>,
 }
 
 impl From<Headers> for ObjectHeaders {
-    fn from(Headers { content_type, cache_control, content_encoding, content_disposition, metadata }: Headers) -> Self {
-        Self { content_type, cache_control, content_encoding, content_disposition, metadata: Vec::from_iter(metadata) }
+    fn from(headers: Headers) -> Self {
+        let Headers { content_type, cache_control, content_encoding, content_disposition, unkeepable, .. } = headers;
+        let attributes = Attributes { values: Vec::from_iter(headers.attributes), tagged: false, unkeepable };
+        let metadata = Vec::from_iter(headers.metadata);
+        Self { content_type, cache_control, content_encoding, content_disposition, metadata, attributes }
     }
 }
 
 impl From<ObjectHeaders> for Headers {
     fn from(headers: ObjectHeaders) -> Self {
         let ObjectHeaders { content_type, cache_control, content_encoding, content_disposition, .. } = headers;
-        let mut metadata = BTreeMap::new();
+        let (mut metadata, mut attributes) = (BTreeMap::new(), BTreeMap::new());
         metadata.extend(headers.metadata);
-        Self { content_type, cache_control, content_encoding, content_disposition, metadata }
+        attributes.extend(headers.attributes.values);
+        Self {
+            content_type,
+            cache_control,
+            content_encoding,
+            content_disposition,
+            metadata,
+            attributes,
+            unkeepable: None,
+        }
     }
 }
 

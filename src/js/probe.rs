@@ -36,7 +36,7 @@ pub(super) async fn run(bucket: &Bucket, call: ProbeCall) -> Result<Box<Probed>>
     Ok(Box::new(Probed {
         version: object.version.into(),
         body: (&object.body).into(),
-        headers: object.headers.into(),
+        headers: ObjectHeaders { attributes: Default::default(), ..object.headers }.into(),
         modified: object.modified,
         now: reply.now,
         expiring: reply.expiring,

@@ -1,5 +1,6 @@
 //! Changing a record that someone else holds or held: `revoke` and `forget`.
 
+use super::attachments::remove_attachments;
 use super::run::cooldown_left_ms;
 use crate::base::error::{Error, ErrorCode, Result, quoted};
 use crate::cas::bucket::Bucket;
@@ -99,5 +100,5 @@ pub(crate) async fn forget(bucket: &Bucket, id: &RecordId, steps: bool) -> Resul
             None => break,
         }
     }
-    Ok(tried)
+    Ok(remove_attachments(bucket, id, token).await? || tried)
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod acquire;
 pub(crate) mod admin;
+mod attachments;
 pub(crate) mod client;
 pub(crate) mod commit;
 mod give_way;

@@ -2,7 +2,9 @@
 
 use super::client::{AcquireParams, Client};
 use super::commit::publish;
+use super::commit::sweep::sweep_after_takeover;
 use super::handle::{Handle, Phase};
+use super::heartbeat::renewing_during;
 use super::outcome::busy;
 use super::write;
 use crate::base::error::{Error, Result};
@@ -14,8 +16,8 @@ use crate::model::edit::Edit;
 
 const MAX_CATCH_UP_RENEWALS: usize = 3;
 
-/// Finishes an earlier holder's commit and makes sure that there is time left. If that fails, or the caller has
-/// stopped waiting (false), the lease is given back with `unused`.
+/// Finishes an earlier holder's commit, clears what a dead one staged, and makes sure that there is time left. If that
+/// fails, or the caller has stopped waiting (false), the lease is given back with `unused`.
 pub(super) async fn make_ready(client: &Client, handle: &Handle, unused: Edit, stop: &Signal) -> Result<bool> {
     let ready = catch_up(&client.bucket, handle).await.map(|()| !stop.is_raised());
     if let Ok(true) = ready {
@@ -32,6 +34,9 @@ pub(super) async fn make_ready(client: &Client, handle: &Handle, unused: Edit, s
 async fn catch_up(bucket: &Bucket, handle: &Handle) -> Result<()> {
     if let Some(pending) = handle.with(|state| state.stored.record.pending_commit()) {
         Box::pin(publish::publish_earlier(bucket, handle, &pending)).await?;
+    } else if handle.with(|state| state.previous.is_some_and(|end| end.forced())) {
+        let sweep = sweep_after_takeover(bucket, &handle.id, handle.token);
+        Box::pin(renewing_during(bucket, &[handle], sweep)).await;
     }
     for _ in 0..MAX_CATCH_UP_RENEWALS {
         if handle.with(|state| state.remaining_ms(bucket.now())) > 0 {

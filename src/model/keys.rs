@@ -54,7 +54,12 @@ impl Layout {
     /// Where the run with `token` keeps a result that is too big for a `once` record. A rule that expires one covers both.
     #[cfg(feature = "js")]
     pub(crate) fn attachment(&self, name: &str, token: u64) -> String {
-        format!("{}{}{}.{token}{ATTACHMENT_SUFFIX}", self.prefix, Kind::Once.directory(), segment(name))
+        format!("{}{token}{ATTACHMENT_SUFFIX}", self.attachments(name))
+    }
+
+    /// What the keys of a name's attachments start with.
+    pub(crate) fn attachments(&self, name: &str) -> String {
+        [&self.prefix, Kind::Once.directory(), &segment(name), "."].concat()
     }
 
     /// What the key of every record whose name starts with `start` starts with.

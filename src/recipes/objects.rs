@@ -42,7 +42,7 @@ impl<'a> ObjectKey<'a> {
         if object.headers.content_encoding.is_some() && self.bucket.capabilities().decodes_bodies {
             return Err(self.encoded());
         }
-        Ok(Some(Object { headers: object.headers.without_own(), ..object }))
+        Ok(Some(Object { headers: object.headers.into_public(), ..object }))
     }
 
     pub(crate) async fn create(self, body: &Body, headers: &ObjectHeaders) -> Result<Version> {
@@ -55,7 +55,7 @@ impl<'a> ObjectKey<'a> {
 
     pub(crate) async fn replace(self, version: &str, body: &Body, headers: Option<&ObjectHeaders>) -> Result<Version> {
         body.check_size(self.key)?;
-        headers.map_or(Ok(()), ObjectHeaders::validate)?;
+        headers.map_or(Ok(()), ObjectHeaders::validate_changes)?;
         let conflict = || {
             Error::new(
                 ErrorCode::Conflict,
@@ -64,7 +64,8 @@ impl<'a> ObjectKey<'a> {
         };
         // The read gives the headers and the chain to carry on, and some stores ignore `If-Match` on a missing key.
         let base = self.head().await?.filter(|object| object.version.as_str() == version).ok_or_else(conflict)?;
-        if headers.is_none() && base.headers.content_encoding.is_some() {
+        // Nothing tells whether the new body is encoded as the old one was.
+        if base.headers.content_encoding.is_some() && headers.is_none_or(|given| given.content_encoding.is_none()) {
             return Err(self.encoded());
         }
         self.put(Some(&base), body, headers).await?.ok_or_else(conflict)
@@ -77,7 +78,7 @@ impl<'a> ObjectKey<'a> {
         headers: Option<&ObjectHeaders>,
     ) -> Result<Option<Version>> {
         let Self { bucket, key } = self;
-        headers.map_or(Ok(()), ObjectHeaders::validate)?;
+        headers.map_or(Ok(()), ObjectHeaders::validate_changes)?;
         let mut retries = Budget::new(bucket, key);
         loop {
             let mut base = self.download().await?;
@@ -121,8 +122,9 @@ impl<'a> ObjectKey<'a> {
         let Self { bucket, key } = self;
         ensure_safe(bucket, key).await?;
         let mine = ChainedWrite { key, base, chain: Chain::after(base, &bucket.nonce()?) };
-        let headers = headers.or(base.map(|object| &object.headers)).cloned().unwrap_or_default();
-        let headers = &headers.without_own().with_own(chain::METADATA, &mine.chain.text());
+        let Some(kept) = self.to_keep(base).await? else { return Ok(None) };
+        let headers =
+            &kept.changed_by(headers.unwrap_or(&ObjectHeaders::new()))?.with_own(chain::METADATA, &mine.chain.text());
         let write = Write { key, body, headers, base: version_of(base), pacing: Pacing::since(None), resent: false };
         match swap(&mut Budget::new(bucket, key).for_bytes(body.size() as u64), write, &mine).await {
             Swapped::Landed { version, .. } => Ok(Some(version)),
@@ -137,10 +139,28 @@ impl<'a> ObjectKey<'a> {
         }
     }
 
+    /// All that a write over `base` carries on. `None` if the object has gone since it was read.
+    async fn to_keep(self, base: Option<&Object>) -> Result<Option<ObjectHeaders>> {
+        let Self { bucket, key } = self;
+        let headers = base.map(|object| object.headers.clone()).unwrap_or_default();
+        let mut attributes = headers.attributes.clone();
+        if let Some(what) = &attributes.unkeepable {
+            let advice = "which a write from here would lose. Write it with the store's own client.";
+            return Err(Error::invalid(format!("{} has {what}, {advice}", quoted(key))));
+        }
+        if attributes.tagged {
+            let Some(tags) = Budget::new(bucket, key).request(key, &Action::Tags).await?.object else {
+                return Ok(None);
+            };
+            attributes.values.extend(tags.headers.attributes.values);
+        }
+        Ok(Some(ObjectHeaders { attributes, ..headers.into_public() }))
+    }
+
     fn encoded(self) -> Error {
         Error::invalid(format!(
-            "{} has a Content-Encoding, which fetch decodes on the way in. Store it without one, or replace it with \
-             headers of your own.",
+            "{} has a Content-Encoding, which fetch decodes on the way in. Store it without one, or `replace` it and \
+             give the new body's encoding, which is \"\" for none.",
             quoted(self.key)
         ))
     }

@@ -16,6 +16,7 @@ use crate::cas::retry::Budget;
 use crate::cas::swap::{Pacing, Swapped};
 use crate::lease::acquire::{Purpose, Tried};
 use crate::lease::client::{AcquireParams, Client};
+use crate::lease::commit::sweep::sweep_after_takeover;
 use crate::lease::outcome::{AcquireOutcome, busy};
 use crate::lease::polling::LONGEST_SLEEP_MS;
 use crate::lease::wait::{Acquisition, Waiter};
@@ -55,6 +56,8 @@ struct Batch {
     base: Option<Version>,
     next: Record,
     entry: UpdateEntry,
+    /// The term before it expired, or was revoked.
+    takes_over: bool,
     /// By the callers' order: whether each change altered the value, or how it failed.
     outcomes: Vec<(u64, Result<bool>)>,
 }
@@ -270,11 +273,12 @@ impl Call<'_> {
             outcomes.push((member.order, new.map(|new| std::mem::replace(&mut value, new) != value)));
         }
         let mut next = self.client.acquired(&self.id, base, &AcquireParams::default(), false)?;
+        let takes_over = next.history.last_end().is_some_and(|end| end.forced());
         (next.write, next.value) = (self.bucket().nonce()?, value);
         next.end_term(TermEnd::Released);
         let entry = UpdateEntry { client: client_id.to_owned(), token: next.token, write: next.write.clone() };
         next.updates.push(&entry);
-        Ok(Batch { base: read.version().cloned(), next, entry, outcomes })
+        Ok(Batch { base: read.version().cloned(), next, entry, takes_over, outcomes })
     }
 
     /// Finds out whether the batch counts, and answers its callers or puts them back. Gives a rival's newer record.
@@ -341,6 +345,9 @@ impl Call<'_> {
             // What it saw is unconfirmed, and it changed nothing, so it can run again.
             _ => None,
         });
+        if batch.takes_over && fate == Fate::Landed {
+            Box::pin(sweep_after_takeover(bucket, id, batch.next.token)).await;
+        }
         newer.filter(|_| fate == Fate::NeverLanded)
     }
 

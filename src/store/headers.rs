@@ -22,6 +22,19 @@ pub struct ObjectHeaders {
     pub content_disposition: Option<String>,
     /// User metadata, up to 1 KiB in all. Names are lower-case letters, digits and hyphens.
     pub metadata: Vec<(String, String)>,
+    pub(crate) attributes: Attributes,
+}
+
+/// What else a store keeps with an object, such as its storage class. Callers neither see nor set it, and a write over
+/// the object carries it on.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Attributes {
+    /// As the backend that read them takes them in a put.
+    pub(crate) values: Vec<(String, String)>,
+    /// It has tags, which take a read of their own.
+    pub(crate) tagged: bool,
+    /// Something that it has and no put could carry on, in words.
+    pub(crate) unkeepable: Option<String>,
 }
 
 impl ObjectHeaders {
@@ -77,13 +90,46 @@ impl ObjectHeaders {
         self.metadata([RESERVED, name].concat(), value)
     }
 
-    pub(crate) fn without_own(mut self) -> Self {
+    /// Only what a caller can set.
+    pub(crate) fn into_public(mut self) -> Self {
         self.metadata.retain(|(name, _)| !name.starts_with(RESERVED));
-        self
+        Self { attributes: Attributes::default(), ..self }
+    }
+
+    /// These with whatever `changes` sets. An empty value removes its header, or its entry of metadata.
+    pub(crate) fn changed_by(self, changes: &Self) -> Result<Self> {
+        let pick = |new: &Option<String>, old| new.clone().or(old).filter(|value| !value.is_empty());
+        let Self { content_type, cache_control, content_encoding, content_disposition, mut metadata, attributes } =
+            self;
+        let size_before = size_of_metadata(&metadata);
+        metadata.retain(|(name, _)| changes.metadata.iter().all(|(changed, _)| changed != name));
+        metadata.extend(changes.metadata.iter().filter(|(_, value)| !value.is_empty()).cloned());
+        // Another program may have gone over the limit already.
+        if size_of_metadata(&metadata) > size_before.max(MAX_METADATA_BYTES) {
+            let advice = "The metadata would be over 1 KiB with the entries that are kept. Remove some by giving \"\".";
+            return Err(Error::invalid(advice));
+        }
+        Ok(Self {
+            content_type: pick(&changes.content_type, content_type),
+            cache_control: pick(&changes.cache_control, cache_control),
+            content_encoding: pick(&changes.content_encoding, content_encoding),
+            content_disposition: pick(&changes.content_disposition, content_disposition),
+            metadata,
+            attributes,
+        })
     }
 
     /// Refuses whatever some store or runtime would reject or quietly change.
     pub(crate) fn validate(&self) -> Result<()> {
+        self.validate_with(validate_value)
+    }
+
+    /// The same for what [`changed_by`](Self::changed_by) takes.
+    pub(crate) fn validate_changes(&self) -> Result<()> {
+        self.validate_with(|name, value| if value.is_empty() { Ok(()) } else { validate_value(name, value) })
+    }
+
+    fn validate_with(&self, validate_value: fn(&str, &str) -> Result<()>) -> Result<()> {
         for (name, value) in self.standard() {
             value.as_deref().map_or(Ok(()), |value| validate_value(name, value))?;
         }
@@ -106,6 +152,10 @@ impl ObjectHeaders {
         }
         Ok(())
     }
+}
+
+fn size_of_metadata(metadata: &[(String, String)]) -> usize {
+    metadata.iter().map(|(name, value)| name.len() + value.len()).sum()
 }
 
 fn validate_value(name: &str, value: &str) -> Result<()> {

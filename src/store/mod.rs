@@ -11,6 +11,7 @@ pub(crate) use body::HostBody;
 pub(crate) use body::{Body, MAX_OBJECT_BYTES};
 pub use gate::Limits;
 pub(crate) use gate::{Gate, Load, Permit, Priority};
+pub(crate) use headers::Attributes;
 pub use headers::ObjectHeaders;
 pub(crate) use progress::Progress;
 pub(crate) use quirks::Quirks;
@@ -149,6 +150,8 @@ pub(crate) enum Action<'a> {
     },
     /// Reads all but the body.
     Head,
+    /// Reads the tags of an object that is [tagged](Attributes::tagged), as an object with no more than that attribute.
+    Tags,
     Put {
         body: &'a Body,
         headers: &'a ObjectHeaders,

@@ -16,8 +16,8 @@ pub(crate) struct LearnedQuirks {
     pub(crate) conditional_copy: Option<bool>,
     /// Whether a copy of an absent object fails, and not for want of a right, once a probe has told.
     pub(crate) refuses_absent_source: Option<bool>,
-    /// A listener has been warned, if there was cause, that deletes ignore conditions.
-    pub(crate) checked_deletes: bool,
+    /// Whether a delete honours conditions, once a probe has told.
+    pub(crate) conditional_delete: Option<bool>,
     /// A listener has been told of [`Backend::doubt`](super::Backend::doubt).
     pub(crate) voiced_doubt: bool,
     /// Writes must carry a checksum, as under Object Lock.
@@ -37,8 +37,8 @@ pub(crate) struct LearnedQuirks {
 impl LearnedQuirks {
     pub(crate) fn adopt_form(&mut self, alternate: bool) {
         if std::mem::replace(&mut self.alternate_form, alternate) != alternate {
-            // A copy's conditions were probed in the other form.
-            self.conditional_copy = None;
+            // They were probed in the other form.
+            (self.conditional_copy, self.conditional_delete) = (None, None);
         }
     }
 }

@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { Leases, s3 } from "bucket-lease";
+import { idempotent } from "bucket-lease/http";
 import { openBucket } from "../support/bucket.mjs";
 import { spawnProgram } from "../support/children.mjs";
 import { startMinio } from "../support/servers.mjs";
@@ -26,7 +27,7 @@ async function useEverything(options) {
     ]);
     await lease.commit([
       { key: "out/z", body: "z", contentEncoding: "identity" },
-      { key: "tmp/b", delete: true },
+      { key: "tmp/b", retire: true },
     ]);
   });
   await leases.once("key", {}, () => 1);
@@ -57,7 +58,26 @@ test("the policy is enough for leases, tasks and commits, and allows no other de
   const wide = await minio.newUser(await json(["policy", "--allow-delete=*"], envOf(bucket)));
   const sweeper = openBucket({ ...bucket.options, credentials: wide });
   await sweeper.delete("out/a");
-  await assert.rejects(sweeper.delete("bucket-lease/leases/job.json"), /403/);
+  for (const record of ["leases/job.json", "once/key.json"]) {
+    await assert.rejects(sweeper.delete(`bucket-lease/${record}`), /403/);
+  }
+});
+
+test("under the policy, forget deletes a response's object, and an update keeps tags", async () => {
+  const bucket = await minio.newBucket();
+  const credentials = await minio.newUser(await json(["policy", "--allow-write=out/"], envOf(bucket)));
+  const user = openBucket({ ...bucket.options, credentials });
+  const leases = new Leases({ store: s3(user.options), timeout: "60s" });
+  const request = new Request("http://shop.test/", { method: "POST", headers: { "idempotency-key": "k" } });
+  await idempotent(leases, request, { scope: "ann" }, () => new Response(new Uint8Array(200_000)));
+  const [body, record] = await bucket.keys("bucket-lease/once/");
+  assert.match(body, /\.body$/);
+  await json(["forget", (await bucket.json(record)).name], envOf(user));
+  assert.deepEqual(await bucket.keys("bucket-lease/once/"), [record]);
+
+  await bucket.put("out/tagged", "old", { "x-amz-tagging": "team=a" });
+  await leases.objects.update("out/tagged", () => "new");
+  assert.match(await (await bucket.fetch("out/tagged", { query: "tagging" })).text(), /<Key>team</);
 });
 
 test("the policy follows the partition and the kind of bucket, and takes a prefix literally", async () => {
@@ -83,7 +103,7 @@ test("the policy lets whatever may be deleted be read, as a conditional delete n
   const { Statement } = await json(["policy", "--bucket=b", "--allow-delete=tmp/"]);
   const allowed = (action) =>
     Statement.filter(({ Action }) => Action.includes(action)).flatMap((each) => each.Resource);
-  assert.equal(allowed("s3:DeleteObject").length, 2);
+  assert.equal(allowed("s3:DeleteObject").length, 3);
   for (const keys of allowed("s3:DeleteObject")) {
     assert.ok(
       allowed("s3:GetObject").some((readable) => keys.startsWith(readable.slice(0, -1))),

@@ -79,7 +79,7 @@ describe("commit under faults", { concurrency: 4 }, () => {
     const { bucket, proxy, lease } = await setUp(t);
     await bucket.put("doomed", "old");
     const slow = proxy.rule({ method: "PUT", key: /^out\/0$/, hold: true });
-    const changes = [{ key: "doomed", delete: true }, { key: "index", body: "", last: true }, ...numbered("out", 5)];
+    const changes = [{ key: "doomed", retire: true }, { key: "index", body: "", last: true }, ...numbered("out", 5)];
     const commit = lease.commit(changes);
     await until("the other plain objects", async () => (await bucket.keys(PENDING)).length === 3 && slow.hits);
     assert.deepEqual([await bucket.text("index"), await bucket.text("doomed")], [null, "old"]);
@@ -94,7 +94,7 @@ describe("commit under faults", { concurrency: 4 }, () => {
       await bucket.put("out/doomed", "old");
       const seen = new Set();
       proxy.rule({ when: ({ method, url }) => !seen.has(method + url) && seen.add(method + url), reply: fault });
-      await lease.commit([...numbered("out", 3), { key: "out/doomed", delete: true }], { value: "new" });
+      await lease.commit([...numbered("out", 3), { key: "out/doomed", retire: true }], { value: "new" });
       assert.deepEqual(await bucket.keys("out/"), ["out/0", "out/1", "out/2"]);
       assert.deepEqual([lease.value, await bucket.keys(PENDING)], ["new", []]);
     });
@@ -157,7 +157,7 @@ describe("commit under faults", { concurrency: 4 }, () => {
     const leases = client({ ...bucket.options, credentials: await minio.newUser(deletesOnlyUnderPending(bucket)) });
     await leases.withLease("job", async (lease) => {
       await lease.commit([{ key: "out/old", body: "old" }], { value: "old" });
-      const changes = [...numbered("out", 2), { key: "out/old", delete: true }];
+      const changes = [...numbered("out", 2), { key: "out/old", retire: true }];
       const error = await lease.commit(changes, { value: "new" }).then(assert.fail, (error) => error);
       assert.deepEqual([error.code, Boolean(error.committed)], ["DENIED", false]);
     });
@@ -236,6 +236,8 @@ describe("commit under faults", { concurrency: 4 }, () => {
       [put({ body: undefined }), /A body must be/],
       [put({ body: new Uint8Array(64 * 1024 * 1024 + 1) }), /64 MiB/],
       [put({ delete: true }), /both/],
+      [put({ retire: true }), /both `retire` and a `body`/],
+      [{ key: "k", delete: true, retire: true }, /both `delete` and `retire`/],
       [null, /must be an object/],
     ];
     proxy.clearLog();

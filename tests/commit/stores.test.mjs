@@ -54,7 +54,7 @@ function suite({ start, copies }) {
       const old = Object.entries(OLD).flatMap(([file, body]) => (body ? [{ key: `${name}/${file}`, body }] : []));
       await succeed("commit", { name, changes: old, value: "old" });
       const changes = [
-        { key: `${name}/removed`, delete: true },
+        { key: `${name}/removed`, retire: true },
         { key: `${name}/index`, body: "new", last: true },
         { key: `${name}/changed`, body: "new" },
         { key: `${name}/added`, body: "new" },
@@ -91,7 +91,7 @@ function suite({ start, copies }) {
     const [plain, last, doomed] = ["plain", "last", "doomed"].map((kind) => numbered(`order/${kind}`, 10));
     await succeed("commit", { name: "order", changes: doomed });
     const changes = plain.flatMap((change, index) => [
-      { key: doomed[index].key, delete: true },
+      { key: doomed[index].key, retire: true },
       { ...last[index], last: true },
       change,
     ]);
@@ -107,6 +107,17 @@ function suite({ start, copies }) {
     assert.deepEqual(
       (await rig.keys("order/")).sort(),
       [...last, ...plain].map(({ key }) => key),
+    );
+  });
+
+  test(`a \`delete\` is ${copies ? "published" : "UNSAFE_STORE, and changes nothing"}`, async () => {
+    const name = "unfenced";
+    await succeed("commit", { name, changes: [{ key: `${name}/old`, body: "old" }], value: "old" });
+    const changes = [...numbered(name, 1), { key: `${name}/old`, delete: true }];
+    const { error } = await rig.call("commit", { name, changes, value: "new" });
+    assert.deepEqual(
+      [error?.code, Boolean(error?.committed), await rig.keys(`${name}/`), await rig.staged(name)],
+      copies ? [undefined, false, [`${name}/0`], []] : ["UNSAFE_STORE", false, [`${name}/old`], []],
     );
   });
 
@@ -155,7 +166,7 @@ function suite({ start, copies }) {
     const changes = files.map((file, index) => ({ key: `awkward/${file}`, body: index ? file : "" }));
     await succeed("commit", { name: "awkward/é", changes });
     for (const { key, body } of changes) assert.equal(await rig.text(key), body, key);
-    await succeed("commit", { name: "awkward/é", changes: changes.map(({ key }) => ({ key, delete: true })) });
+    await succeed("commit", { name: "awkward/é", changes: changes.map(({ key }) => ({ key, retire: true })) });
     assert.deepEqual(await rig.keys("awkward/"), []);
   });
 
@@ -173,7 +184,7 @@ function suite({ start, copies }) {
     // One for the folder, and one that proves such a request harmless.
     assert.equal(requests.filter(({ op }) => op === "probe").length, start === r2Rig ? 0 : 2);
 
-    const deletions = numbered("cost", 8).map(({ key }) => ({ key, delete: true }));
+    const deletions = numbered("cost", 8).map(({ key }) => ({ key, retire: true }));
     assert.equal(about((await succeed("commit", { name: "cost", changes: deletions })).requests).length, 8 * 5);
   });
 
@@ -193,7 +204,7 @@ function suite({ start, copies }) {
   test("a key with a long name can be deleted as well as written", async () => {
     const key = `long/${"é".repeat(122)}`;
     await succeed("commit", { name: "long", changes: [{ key, body: "x" }] });
-    await succeed("commit", { name: "long", changes: [{ key, delete: true }] });
+    await succeed("commit", { name: "long", changes: [{ key, retire: true }] });
     assert.equal(await rig.text(key), null);
   });
 
@@ -212,16 +223,16 @@ function suite({ start, copies }) {
     for (const { key, body } of changes) assert.equal(await rig.text(key), body);
   });
 
-  test("the next commit sweeps what dead holders staged, for this lease alone", async () => {
+  test("a takeover sweeps what dead holders staged, for this lease alone", async () => {
     for (const name of ["sweep", "sweep", "sweep-other"]) {
       await rig.call("commit", { name, changes: numbered("sweep/never", 3), allowance: 3 });
       await succeed("revoke", { name });
     }
-    assert.equal((await rig.staged("sweep")).length, 6);
-    await succeed("commit", { name: "sweep", changes: numbered("sweep/real", 1) });
+    assert.equal((await rig.staged("sweep")).length, 3);
+    await succeed("acquire", { name: "sweep" });
     assert.deepEqual(await rig.staged("sweep"), []);
     assert.equal((await rig.staged("sweep-other")).length, 3);
-    assert.deepEqual(await rig.keys("sweep/"), ["sweep/real/0"]);
+    assert.deepEqual(await rig.keys("sweep/"), []);
   });
 
   // Listings are paged at 1,000, and "last/" sorts before "put/".

@@ -70,7 +70,9 @@ pub(crate) fn headers(given: &Value) -> ObjectHeaders {
 
 pub(crate) fn change(scope: &str, given: &Value) -> Change {
     let key = scope.to_owned() + &text(&given["key"]);
-    let Some(body) = given.get("body") else { return Change::delete(key) };
+    let Some(body) = given.get("body") else {
+        return if given["retire"] == true { Change::retire(key) } else { Change::delete(key) };
+    };
     let change = Change::put(key, text(body)).headers(headers(given));
     if given["last"] == true { change.last() } else { change }
 }

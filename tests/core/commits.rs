@@ -1,7 +1,7 @@
 //! Commits that are cut off, overtaken or refused.
 
 use crate::world::*;
-use bucket_lease::ErrorCode::{Denied, Invalid, Lost, OutcomeUnknown};
+use bucket_lease::ErrorCode::{Denied, Invalid, Lost, OutcomeUnknown, UnsafeStore};
 use bucket_lease::{Change, CommitOptions, CommitPhase, Error, ErrorCode, Kind, Lease, RevokeOptions};
 use std::sync::{Arc, Mutex};
 
@@ -216,5 +216,109 @@ fn a_directory_that_was_swept_empty_does_not_count_as_published() {
 
         assert_eq!(after_commit_point(committed.await), OutcomeUnknown);
         assert_eq!([bucket.keys("site/"), bucket.keys(PENDING)].concat(), ["site/b"]);
+    });
+}
+
+#[test]
+fn where_a_delete_could_land_late_it_is_refused_and_a_retirement_is_not() {
+    run(async {
+        let (bucket, a, _) = two_nodes();
+        bucket.contents().ignores = vec![("DELETE", "if-match")];
+        bucket.put("site/a", "old");
+        let lease = a.take().await;
+        for _ in ["probed", "remembered"] {
+            let error = commit(&lease, [Change::put("site/b", ""), Change::delete("site/a")]).await.unwrap_err();
+            assert!(error.code() == UnsafeStore && !error.committed() && error.message().contains("retire"), "{error}");
+            assert_eq!([bucket.keys("site/"), bucket.keys(PENDING)].concat(), ["site/a"]);
+        }
+        commit(&lease, [Change::retire("site/a")]).await.unwrap();
+        assert_eq!([bucket.keys("site/"), bucket.keys(PENDING)].concat(), [""; 0]);
+    });
+}
+
+#[test]
+fn a_store_that_does_not_say_whether_deletes_are_fenced_gets_none() {
+    run(async {
+        let (bucket, a, _) = two_nodes();
+        bucket.put("site/a", "old");
+        let lease = a.take().await;
+        let (probe, committed) = a.stop_at(("DELETE", PENDING), commit(&lease, [Change::delete("site/a")])).await;
+        probe.answer(403);
+        assert_eq!((committed.await.code(), bucket.keys("site/").len()), (Denied, 1));
+        commit(&lease, [Change::delete("site/a")]).await.unwrap();
+    });
+}
+
+#[test]
+fn a_probe_that_a_takeover_swept_away_says_nothing_of_the_store() {
+    run(async {
+        let (bucket, a, b) = two_nodes();
+        let deletion = commit(&a.take().await, [Change::delete("site/a")]);
+        let (probe, committed) = a.stop_at(("DELETE", PENDING), deletion).await;
+        bucket.expire_leases();
+        b.take().await.release().await.unwrap();
+        probe.answer(404);
+        assert_eq!(committed.await.code(), Lost);
+        commit(&a.take().await, [Change::delete("site/a")]).await.unwrap();
+    });
+}
+
+/// Leaves a holder stopped just before its commit point.
+async fn stage_only(node: &Node) -> Later<Result<(), Error>> {
+    node.stop_at(RECORD_WRITE, put(&node.take().await, "site/a", "never")).await.1
+}
+
+#[test]
+fn a_takeover_clears_what_a_dead_holder_staged() {
+    for (revoked, by_update) in [(false, false), (true, false), (false, true), (true, true)] {
+        run(async {
+            let (bucket, a, b) = two_nodes();
+            let _stopped = stage_only(&a).await;
+            assert_eq!(bucket.keys(PENDING).len(), 1);
+            if revoked {
+                _ = b.evict().await
+            } else {
+                bucket.expire_leases()
+            }
+            if by_update {
+                b.update("job", bucket_lease::UpdateOptions::new(), |_: Option<u8>| Ok::<_, Error>(1)).await.unwrap();
+            } else {
+                b.take().await.release().await.unwrap();
+            }
+            assert_eq!([bucket.keys("site/"), bucket.keys(PENDING)].concat(), [""; 0]);
+            if !by_update {
+                b.take().await.release().await.unwrap();
+            }
+            assert_eq!(b.count(("LIST", "bucket-lease/pending/job/")), 1);
+        });
+    }
+}
+
+#[test]
+fn a_slow_takeover_spares_what_a_later_holder_has_staged() {
+    run(async {
+        let (bucket, a, b) = two_nodes();
+        let _dead = a.take().await;
+        bucket.expire_leases();
+        let (listing, taken) = b.stop_at(("LIST", PENDING), owned!(b => b.try_take())).await;
+        bucket.expire_leases();
+        let (write, committed) = a.stop_at(RECORD_WRITE, put(&a.take().await, "site/a", "later")).await;
+        listing.pass();
+        taken.await;
+        write.pass();
+        committed.await.unwrap();
+        assert_eq!(bucket.text("site/a").as_deref(), Some("later"));
+    });
+}
+
+#[test]
+fn a_takeover_does_not_need_the_right_to_list() {
+    run(async {
+        let (bucket, a, b) = two_nodes();
+        let _dead = a.take().await;
+        bucket.expire_leases();
+        b.fail(("LIST", ""), 403);
+        assert!(b.take().await.held());
+        assert!(!b.machine().events.contains(&bucket_lease::EventKind::Warning));
     });
 }

@@ -1,8 +1,8 @@
 //! Replies that real stores, and things mistaken for stores, give.
 
 use crate::world::*;
-use bucket_lease::ErrorCode::{Denied, Invalid, Misconfigured, OutcomeUnknown, Unavailable};
-use bucket_lease::{BoxFuture, Change, CommitOptions, Credentials, Error, EventKind, HttpRequest, HttpResponse};
+use bucket_lease::ErrorCode::{Denied, Invalid, Misconfigured, OutcomeUnknown, Unavailable, UnsafeStore};
+use bucket_lease::{BoxFuture, Change, CommitOptions, Credentials, Error, HttpRequest, HttpResponse};
 use bucket_lease::{Kind, Lease, Leases, S3, Transport};
 use futures_util::TryStreamExt;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -129,21 +129,19 @@ fn a_store_that_takes_a_copy_for_a_put_gets_no_probe_on_a_final_key() {
 }
 
 #[test]
-fn deleting_where_conditions_are_ignored_warns_once() {
-    for (ignores, expected) in [(vec![], 0), (vec![("DELETE", "if-match")], 1)] {
-        run(async {
-            let (bucket, a, _) = two_nodes();
-            bucket.contents().ignores = ignores;
-            let warnings = || a.machine().events.iter().filter(|kind| **kind == EventKind::Warning).count();
-            let lease = a.take().await;
-            put(&lease, &["site/a", "site/b"]).await.unwrap();
-            assert_eq!(warnings(), 0);
-            for key in ["site/a", "site/b"] {
-                lease.commit([Change::delete(key)], CommitOptions::new()).await.unwrap();
-            }
-            assert_eq!((warnings(), bucket.keys(PENDING).len()), (expected, 0));
+fn a_store_that_takes_no_condition_on_a_delete_can_only_retire() {
+    run(async {
+        let bucket = Bucket::default();
+        bucket.put("site/a", "old");
+        let leases = meddled(&bucket, |request| {
+            let conditional = request.method == "DELETE" && has(request, "if-match");
+            answer(501, "<Error><Code>NotImplemented</Code></Error>").filter(|_| conditional)
         });
-    }
+        let lease = take(&leases).await;
+        assert_eq!(lease.commit([Change::delete("site/a")], CommitOptions::new()).await.code(), UnsafeStore);
+        lease.commit([Change::retire("site/a")], CommitOptions::new()).await.unwrap();
+        assert_eq!([bucket.keys("site/"), bucket.keys(PENDING)].concat(), [""; 0]);
+    });
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! Plain objects whose replies are lost.
 
 use crate::world::*;
-use bucket_lease::ErrorCode::{Exists, OutcomeUnknown};
-use bucket_lease::{Error, ObjectHeaders};
+use bucket_lease::ErrorCode::{Denied, Exists, Invalid, OutcomeUnknown};
+use bucket_lease::{Error, Kind, ObjectHeaders};
 use bytes::Bytes;
 use std::future::ready;
 
@@ -86,4 +86,43 @@ fn a_create_knows_its_own_write_from_a_rivals_with_the_same_bytes() {
             assert_eq!(loser.code(), Exists);
         });
     }
+}
+
+#[test]
+fn an_object_with_metadata_that_a_read_cannot_show_is_not_written_over() {
+    run(async {
+        let (bucket, a, _) = two_nodes();
+        bucket.contents().put("log", "0".into(), vec![("x-amz-missing-meta".into(), "1".into())]);
+        assert_eq!((append(&a, "a").await.code(), bucket.text("log").unwrap()), (Invalid, "0".into()));
+    });
+}
+
+#[test]
+fn an_object_whose_tags_may_not_be_read_is_not_written_over() {
+    run(async {
+        let (bucket, a, _) = two_nodes();
+        bucket.contents().put("log", "0".into(), vec![("x-amz-tagging-count".into(), "1".into())]);
+        a.fail(("GET", "log?tagging"), 403);
+        assert_eq!((append(&a, "a").await.code(), bucket.text("log").unwrap()), (Denied, "0".into()));
+    });
+}
+
+#[test]
+fn forget_deletes_the_objects_of_its_own_keys_responses_and_of_no_later_run() {
+    run(async {
+        let (bucket, a, _) = two_nodes();
+        let name = "bucket-lease.http.k";
+        a.once(name, bucket_lease::OnceOptions::new(), |_| ready(Ok::<_, Error>(1))).await.unwrap();
+        let token = a.inspect(Kind::Once, name).await.unwrap().unwrap().token;
+        let key = |rest: &str| format!("bucket-lease/once/{name}.{rest}");
+        let spared = [key(&format!("{}.body", token + 1)), key("5.7.body"), key("json")];
+        for key in [&key(&format!("{token}.body")), &key("5.body"), &spared[0], &spared[1]] {
+            bucket.put(key, "response");
+        }
+        a.fail(("DELETE", ""), 403);
+        assert_eq!(a.forget(Kind::Once, name).await.code(), Denied);
+        a.heal();
+        assert!(a.forget(Kind::Once, name).await.unwrap());
+        assert_eq!(bucket.keys("bucket-lease/once/"), spared);
+    });
 }

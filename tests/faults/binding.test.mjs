@@ -54,11 +54,13 @@ test("an array of 100,001 changes is INVALID before any request", async () => {
   await assert.rejects(lease.commit(changes.slice(1)), { code: "DENIED" });
 });
 
-test("the first commit that deletes raises a warning", async () => {
-  const warnings = [];
-  const leases = client(fakeBinding(), {}, ({ type, message }) => type === "warning" && warnings.push(message));
-  const lease = await leases.acquire("job", HELD);
-  for (const key of ["a", "b"]) await lease.commit([{ key, delete: true }]);
-  assert.equal(warnings.length, 1);
-  assert.match(warnings[0], /ignores If-Match on a delete/);
+test("an update keeps an object's storage class, and refuses one that has a key of its own", async () => {
+  const binding = fakeBinding();
+  const { objects } = client(binding);
+  await binding.put("cold", new Uint8Array(1), { storageClass: "InfrequentAccess" });
+  await objects.update("cold", () => "new");
+  assert.equal(binding.objects.get("cold").storageClass, "InfrequentAccess");
+  await binding.put("secret", new Uint8Array(1), { ssecKeyMd5: "0f" });
+  const replaced = objects.replace("secret", binding.objects.get("secret").etag, "plain");
+  await assert.rejects(replaced, { code: "INVALID", message: /encryption key of its own/ });
 });

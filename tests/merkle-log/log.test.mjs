@@ -127,7 +127,7 @@ describe("the Merkle log", { concurrency: true }, () => {
     const leases = client({ ...bucket.options, credentials });
     assert.deepEqual([await append(leases, batch("a", 20)), await append(leases, batch("b", 20))], [0, 20]);
 
-    const deletion = leases.withLease("log", (lease) => lease.commit([{ key: CHECKPOINT, delete: true }]));
+    const deletion = leases.withLease("log", (lease) => lease.commit([{ key: CHECKPOINT, retire: true }]));
     await assert.rejects(deletion, (error) => error.code === "DENIED" && !error.committed);
     assert.equal(await append(leases, ["c"], {}), 40);
     const { entries } = await verify(readFrom(`${bucket.endpoint}/${bucket.name}`));

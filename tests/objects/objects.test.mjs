@@ -67,17 +67,46 @@ describe("objects", { concurrency: 4 }, () => {
     assert.equal(await bucket.text("doc"), null);
   });
 
-  test("headers are kept unless new ones are given, and none is added", async (t) => {
+  test("headers are kept unless they are set, an empty one is removed, and none is added", async (t) => {
     const { bucket, objects } = await setUp(t);
     const headers = { contentType: "text/csv", cacheControl: "max-age=5", metadata: { owner: "me" } };
     const { version } = await objects.create("doc", "a", headers);
     await objects.replace("doc", version, "b");
     await objects.update("doc", append("c"));
     assert.deepEqual((await objects.read("doc")).headers, headers);
-    await objects.update("doc", append("d"), { contentType: "text/plain" });
+    await objects.update("doc", append("d"), { cacheControl: "no-cache", metadata: { big: "x".repeat(900) } });
+    const merged = { ...headers, cacheControl: "no-cache", metadata: { owner: "me", big: "x".repeat(900) } };
+    assert.deepEqual((await objects.read("doc")).headers, merged);
+    const more = objects.update("doc", append("!"), { metadata: { more: "x".repeat(200) } });
+    await assert.rejects(more, { code: "INVALID", message: /over 1 KiB/ });
+    const removals = { cacheControl: "", metadata: { owner: "", big: "" } };
+    await objects.update("doc", append("e"), { contentType: "text/plain", ...removals });
     const stored = await storedIn(bucket, "doc");
     assert.deepEqual(stored.headers, { contentType: "text/plain" });
     assert.deepEqual(Object.keys(stored.metadata), ["bucket-lease-writes"]);
+  });
+
+  test("tags, the storage class and other programs' headers are kept, unless a write header sets them", async (t) => {
+    const { bucket, objects } = await setUp(t);
+    const others = {
+      "content-language": "nb",
+      expires: "Wed, 01 Jan 2031 00:00:00 GMT",
+      "x-amz-storage-class": "REDUCED_REDUNDANCY",
+    };
+    const stored = async () => {
+      const { headers } = await bucket.fetch("doc", { method: "HEAD" });
+      const tags = await (await bucket.fetch("doc", { query: "tagging" })).text();
+      const pairs = [...tags.matchAll(/<Key>(.*?)<\/Key><Value>(.*?)</g)].map(([, ...pair]) => pair);
+      return [Object.keys(others).map((name) => headers.get(name)), Object.fromEntries(pairs)];
+    };
+    await bucket.put("doc", "a", { ...others, "content-type": "a/b", "x-amz-tagging": "team=a%20b%2Bc%3D&empty=" });
+    const { version } = await objects.update("doc", append("b"));
+    await objects.replace("doc", version, "c", { cacheControl: "no-cache" });
+    assert.deepEqual(await stored(), [Object.values(others), { team: "a b+c=", empty: "" }]);
+    assert.deepEqual((await objects.read("doc")).headers, { contentType: "a/b", cacheControl: "no-cache" });
+
+    await objectsIn({ ...bucket.options, writeHeaders: { "x-amz-tagging": "by=me" } }).update("doc", append("d"));
+    assert.deepEqual(await stored(), [Object.values(others), { by: "me" }]);
   });
 
   test("eight racers: one create and one replace win, and no update is lost", async () => {
@@ -85,10 +114,12 @@ describe("objects", { concurrency: 4 }, () => {
     assertFairRace(await race(() => objectsIn(bucket.options)));
   });
 
-  test("the same race on the R2 binding", async (t) => {
+  test("the same race on the R2 binding, where headers are kept too", async (t) => {
     const worker = await startWorker(new URL("worker.mjs", import.meta.url));
     t.after(() => worker.stop());
     assertFairRace(await worker.json("/"));
+    const kept = { contentType: "a/b", contentLanguage: "nb", cacheExpiry: "2031-01-01T00:00:00.000Z" };
+    assert.deepEqual(await worker.json("/rewrite", kept), { ...kept, cacheControl: "no-cache" });
   });
 
   for (const reply of ["cut", 412, 500]) {
@@ -191,9 +222,12 @@ describe("objects", { concurrency: 4 }, () => {
     await assert.rejects(objects.read("doc"), refused);
     await assert.rejects(objects.update("doc", assert.fail), refused);
     await assert.rejects(objects.replace("doc", version, "plain"), refused);
+    await assert.rejects(objects.replace("doc", version, "plain", { contentType: "text/plain" }), refused);
     assert.deepEqual((await storedIn(bucket, "doc")).bytes, [...first]);
-    await objects.replace("doc", version, second, { contentEncoding: "gzip" });
+    const next = await objects.replace("doc", version, second, { contentEncoding: "gzip" });
     assert.deepEqual((await storedIn(bucket, "doc")).bytes, [...second]);
+    await objects.replace("doc", next.version, "plain", { contentEncoding: "" });
+    assert.equal(text((await objects.read("doc")).body), "plain");
   });
 
   test("a store that ignores conditions is refused before the object is touched", async (t) => {

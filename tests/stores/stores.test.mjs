@@ -321,3 +321,25 @@ test("a table's policy covers the prefix's first folder", async () => {
   assert.deepEqual(Statement[0].Resource, ["arn:aws:dynamodb:eu-west-1:*:table/leases"]);
   assert.deepEqual(Statement[0].Condition, { "ForAllValues:StringEquals": { "dynamodb:LeadingKeys": ["app"] } });
 });
+
+test("an update keeps a blob's tags and language on Azure", async () => {
+  const others = { "x-ms-blob-content-language": "nb", "x-ms-tags": "team=a%20b&n=1" };
+  await azurite.send("PUT", "leases/tagged", { "x-ms-blob-type": "BlockBlob", ...others });
+  await client(onAzure({ endpoint, accountKey })).objects.update("tagged", () => "new", { cacheControl: "no-cache" });
+  const found = await azurite.send("GET", "leases/tagged");
+  assert.deepEqual([found["content-length"], found["content-language"], found["x-ms-tag-count"]], ["3", "nb", "2"]);
+});
+
+test("an update keeps an object's class, custom time and language on Google", async () => {
+  const { objects } = client(gcs(google.options));
+  await objects.create("classed", "old");
+  const others = {
+    "content-language": "nb",
+    "x-goog-storage-class": "NEARLINE",
+    "x-goog-custom-time": "2030-01-01T00:00:00Z",
+  };
+  Object.assign(google.objects.get("classed").headers, others);
+  await objects.update("classed", () => "new");
+  const { body, headers } = google.objects.get("classed");
+  assert.deepEqual([`${body}`, headers], ["new", { ...headers, ...others }]);
+});

@@ -14,6 +14,7 @@ import {
 
 const RACES = 6;
 const RACERS = 4;
+const FIX_RETIRE = "Leases are safe. In commits, use `retire` for keys that are never written again.";
 const FIX_WRITE_ONCE = "Leases are safe. For commits, prefer keys that are written once and never deleted.";
 
 /** Whether a write that had to be refused went through. Throws if the reply shows neither. */
@@ -92,8 +93,7 @@ export const ifMatchOnDelete: Check = async (probe) => {
   const { key } = await probe.create("delete");
   const reply = await probe.send("delete", key, probe.ifMatch(WRONG_VERSION));
   if (reply.refused) return ok(`A delete under a wrong ${probe.versionName} is refused.`);
-  if (reply.ok)
-    return warn("If-Match on a delete is ignored, so a delayed delete can remove a newer object.", FIX_WRITE_ONCE);
+  if (reply.ok) return warn("If-Match on a delete is ignored, so a commit with `delete` is refused.", FIX_RETIRE);
   if (reply.denied) return unknown("These credentials may not delete.", "See the cleanup check.");
-  return warn(`A delete under If-Match got ${statusOf(reply)}.`, "Leases are safe. Put no deletions in a commit.");
+  return warn(`A delete under If-Match got ${statusOf(reply)}.`, FIX_RETIRE);
 };

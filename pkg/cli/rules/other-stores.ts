@@ -4,7 +4,7 @@ import { usageError } from "../exit.js";
 
 const ADVICE: Record<"policy" | "cors" | "lifecycle", Partial<Record<Scheme, string>>> = {
   policy: {
-    az: "Assign the role Storage Blob Data Contributor on the container, or make a SAS with the permissions rwdl.",
+    az: "Assign the role Storage Blob Data Contributor on the container, or make a SAS with the permissions rwdl, and t to update blobs that have tags.",
     gs: "Grant the role roles/storage.objectUser on the bucket.",
   },
   cors: {

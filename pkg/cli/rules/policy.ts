@@ -31,13 +31,18 @@ function userPrefixes(option: string, own: string, values: string[] = []): strin
 
 function statements(bucketArn: string, prefix: string, writable: string[], deletable: string[]): object[] {
   const under = (...paths: string[]) => [...new Set(paths)].map((path) => `${bucketArn}/${escapeIam(path)}*`);
-  const records = under(`${prefix}leases/`, `${prefix}every/`, `${prefix}once/`, `${prefix}locks/`);
+  // Under once/, `forget` deletes the objects of stored responses. A record's key never ends as theirs do.
+  const [once] = under(`${prefix}once/`);
+  const records = [...under(`${prefix}leases/`, `${prefix}every/`, `${prefix}locks/`), `${once}.json`];
+  const own = under(...writable, ...deletable);
   const keepRecords = { Sid: "KeepRecords", Effect: "Deny", Action: ["s3:DeleteObject"], Resource: records };
   return [
     allow("ReadAndWrite", ["s3:GetObject", "s3:PutObject"], under(prefix, ...writable, ...deletable)),
     // With no condition on the prefix: AWS also consults this to answer 404 for a missing key, which is no listing.
     allow("List", ["s3:ListBucket"], [bucketArn]),
-    allow("Delete", ["s3:DeleteObject"], under(`${prefix}pending/`, ...deletable)),
+    allow("Delete", ["s3:DeleteObject"], [...under(`${prefix}pending/`, ...deletable), `${once}.body`]),
+    // AWS hides an object's tags from a caller that may not read them, and an update would then drop them.
+    ...(own.length > 0 ? [allow("KeepTags", ["s3:GetObjectTagging", "s3:PutObjectTagging"], own)] : []),
     ...(deletable.some((path) => prefix.startsWith(path)) ? [keepRecords] : []),
   ];
 }

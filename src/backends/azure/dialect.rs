@@ -24,13 +24,14 @@ pub(super) const WORDS: Words = Words {
     credentials: "the account key, SAS or token: that it is for this account and container, and has not expired, and \
                   that the account's firewall lets this caller in",
     settings: "the container and the endpoint",
-    granting: " The role Storage Blob Data Contributor has all that is needed.",
+    granting: " The role Storage Blob Data Contributor has all that is needed, except for tags.",
 };
 
 const NAMES: Names = Names {
     api: WORDS.api,
     metadata: "x-ms-meta-",
     stored: "x-ms-blob-",
+    tags: Some(("Tags", "x-ms-tags")),
     version: "ETag",
     exposing: "the exposed headers of the account's CORS rule",
 };
@@ -51,6 +52,7 @@ impl Dialect for AzureDialect {
             Action::List { cursor } => request.url.extend(["?", &listing::query(key, cursor)]),
             Action::Copy { .. } => return Err(Error::invalid("This store cannot copy.")),
             Action::Put { .. } => request.add("x-ms-blob-type", "BlockBlob"),
+            Action::Tags => request.url.push_str("?comp=tags"),
             _ => {}
         }
         for (name, _) in &mut request.headers {
@@ -90,12 +92,22 @@ impl Dialect for AzureDialect {
         if let Some(object) = &mut reply.object {
             object.headers.metadata.iter_mut().for_each(|(name, _)| *name = metadata::given_name(name));
         }
+        // Not the access tier, which a read does not give and a put leaves as it is.
+        if let Some(kept) = reply::attributes_of(&mut reply, action) {
+            kept.values = reply::headers_named(response, &["x-ms-encryption-scope"]);
+            for (name, value) in reply::headers_named(response, &["content-language"]) {
+                kept.values.push(([NAMES.stored, &name].concat(), value));
+            }
+            kept.tagged = reply::counts_any(response, "x-ms-tag-count");
+        }
         Ok(reply)
     }
 
     fn permission(&self, action: &Action<'_>) -> &'static str {
         match action {
             Action::Get { .. } | Action::GetIfChanged { .. } | Action::Head => "the read permission",
+            Action::Tags => "the tags permission, which the role Storage Blob Data Owner adds,",
+            Action::Put { headers, .. } if headers.attributes.tagged => "the write and tags permissions",
             Action::Put { .. } | Action::Copy { .. } => "the write permission",
             Action::Delete { .. } => "the delete permission",
             Action::List { .. } => "the list permission",

@@ -73,7 +73,7 @@ impl Dialect for DynamoDialect {
 
     fn permission(&self, action: &Action<'_>) -> &'static str {
         match action {
-            Action::Get { .. } | Action::GetIfChanged { .. } | Action::Head => "dynamodb:GetItem",
+            Action::Get { .. } | Action::GetIfChanged { .. } | Action::Head | Action::Tags => "dynamodb:GetItem",
             Action::Put { .. } | Action::Copy { .. } => "dynamodb:PutItem",
             Action::Delete { .. } => "dynamodb:DeleteItem",
             Action::List { .. } => "dynamodb:Query",

@@ -30,7 +30,7 @@ pub(super) fn operation(
     let (pk, sk) = (text(folder), text(key));
     let id = format!(r#""pk":{pk},"sk":{sk}"#);
     let (name, input) = match *action {
-        Action::Get { .. } | Action::GetIfChanged { .. } | Action::Head => {
+        Action::Get { .. } | Action::GetIfChanged { .. } | Action::Head | Action::Tags => {
             ("GetItem", format!(r#""ConsistentRead":true,"Key":{{{id}}}"#))
         }
         Action::Put { body, condition, .. } => {

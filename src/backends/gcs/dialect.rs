@@ -25,6 +25,7 @@ const NAMES: Names = Names {
     api: WORDS.api,
     metadata: "x-goog-meta-",
     stored: "",
+    tags: None,
     version: "x-goog-generation",
     exposing: "responseHeader in the bucket's CORS configuration",
 };
@@ -32,6 +33,9 @@ const NAMES: Names = Names {
 /// `If-Match` is ignored on a write.
 const CONDITION: &str = "x-goog-if-generation-match";
 const ABSENT: &str = "0";
+const KMS_KEY: &str = "x-goog-encryption-kms-key-name";
+/// A put takes each under the name by which a read gives it. Not `Expires`, which Google works out for each reply.
+const KEPT: [&str; 4] = ["content-language", "x-goog-storage-class", "x-goog-custom-time", KMS_KEY];
 
 pub(super) struct GcsDialect {
     /// The bucket's, with no final slash.
@@ -84,13 +88,20 @@ impl Dialect for GcsDialect {
             // The document has only an ETag.
             reply.object = reply::version(&NAMES, response).map(|version| Object { version, ..Object::default() });
         }
+        if let Some(kept) = reply::attributes_of(&mut reply, action) {
+            kept.values = reply::headers_named(response, &KEPT);
+            // A put names the key, and not one version of it.
+            for (_, key) in kept.values.iter_mut().filter(|(name, _)| name == KMS_KEY) {
+                key.truncate(key.find("/cryptoKeyVersions/").unwrap_or(key.len()));
+            }
+        }
         reply.expiring = response.header("x-goog-expiration").is_some();
         Ok(reply)
     }
 
     fn permission(&self, action: &Action<'_>) -> &'static str {
         match action {
-            Action::Get { .. } | Action::GetIfChanged { .. } | Action::Head => "storage.objects.get",
+            Action::Get { .. } | Action::GetIfChanged { .. } | Action::Head | Action::Tags => "storage.objects.get",
             Action::Put { .. } | Action::Copy { .. } => "storage.objects.create and storage.objects.delete",
             Action::Delete { .. } => "storage.objects.delete",
             Action::List { .. } => "storage.objects.list",

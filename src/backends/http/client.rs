@@ -133,10 +133,7 @@ impl Client {
                 return Ok(reply::without_object(&response));
             }
             if failure.key_is_absent()
-                && matches!(
-                    action,
-                    Action::Get { .. } | Action::GetIfChanged { .. } | Action::Head | Action::Delete { .. }
-                )
+                && !matches!(action, Action::Put { .. } | Action::Copy { .. } | Action::List { .. })
             {
                 return Ok(reply::without_object(&response));
             }

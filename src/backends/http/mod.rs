@@ -15,6 +15,7 @@ pub(crate) mod reply;
 pub(crate) mod request;
 pub(crate) mod service;
 pub(crate) mod sigv4;
+mod tags;
 pub(crate) mod token;
 pub(crate) mod transport;
 pub(crate) mod xml;

@@ -4,9 +4,9 @@ use super::dates::http_date;
 use super::error_response::web_page;
 use super::request::Names;
 use super::transport::HttpResponse;
-use super::xml;
+use super::{tags, xml};
 use crate::base::error::{Error, ErrorCode};
-use crate::store::{Action, Fault, Object, ObjectHeaders, Page, Reply, Version};
+use crate::store::{Action, Attributes, Fault, Object, ObjectHeaders, Page, Reply, Version};
 
 const MAX_ETAG_BYTES: usize = 256;
 
@@ -52,6 +52,12 @@ pub(crate) fn read(
             reply.object = Some(Object { body: response.body.clone(), ..described(names, response)? })
         }
         Action::Head => reply.object = Some(described(names, response)?),
+        Action::Tags => {
+            let found = names.tags.and_then(|(root, header)| Some((header, tags::as_header(response.bytes(), root)?)));
+            let (header, tags) = found.ok_or_else(|| unusable("with something other than the object's tags."))?;
+            let values = &mut reply.object.insert(Object::default()).headers.attributes.values;
+            values.extend((!tags.is_empty()).then(|| (header.to_owned(), tags)));
+        }
         Action::Put { .. } => {
             let missing = || unusable(&format!("to a write, but gave no {}.", names.version));
             reply.object = written(version(names, response).ok_or_else(missing)?);
@@ -84,8 +90,25 @@ fn described(names: &Names, response: &HttpResponse) -> Result<Object, Fault> {
         content_encoding: header("content-encoding").filter(|_| !given.starts_with("W/")),
         content_disposition: header("content-disposition"),
         metadata: response.headers.iter().filter_map(own_name).collect(),
+        ..ObjectHeaders::new()
     };
     Ok(Object { version, headers, modified: response.header("last-modified").and_then(http_date), ..Object::default() })
+}
+
+/// Where a dialect puts the attributes of the object that a read found.
+pub(crate) fn attributes_of<'a>(reply: &'a mut Reply, action: &Action<'_>) -> Option<&'a mut Attributes> {
+    let object = reply.object.as_mut().filter(|_| matches!(action, Action::Get { .. } | Action::Head))?;
+    Some(&mut object.headers.attributes)
+}
+
+/// Those of `names` that have a value.
+pub(crate) fn headers_named(response: &HttpResponse, names: &[&str]) -> Vec<(String, String)> {
+    let pair = |name: &&str| Some(((*name).to_owned(), response.header(name)?.to_owned()));
+    names.iter().filter_map(pair).filter(|(_, value)| !value.is_empty()).collect()
+}
+
+pub(crate) fn counts_any(response: &HttpResponse, header: &str) -> bool {
+    response.header(header).is_some_and(|count| count != "0")
 }
 
 pub(crate) fn version(names: &Names, response: &HttpResponse) -> Option<Version> {

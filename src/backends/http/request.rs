@@ -22,6 +22,8 @@ pub(crate) struct Names {
     pub(crate) metadata: &'static str,
     /// What comes before the name of a standard header that is to be stored.
     pub(crate) stored: &'static str,
+    /// If objects have tags: the root of the document that gives them, and the header that sets them.
+    pub(crate) tags: Option<(&'static str, &'static str)>,
     /// The header that holds a version.
     pub(crate) version: &'static str,
     /// Where to name the headers that a browser may read.
@@ -41,7 +43,7 @@ pub(crate) fn new(method: &'static str, url: String) -> HttpRequest {
     }
 }
 
-/// All but the condition, a copy's source and a listing's query. `url` is the bucket's.
+/// All but the condition, a copy's source and any query. `url` is the bucket's.
 pub(crate) fn build(names: &Names, url: &str, key: &str, action: &Action<'_>) -> Result<HttpRequest> {
     let mut request = new("GET", url.to_owned());
     if !matches!(action, Action::List { .. }) {
@@ -56,6 +58,7 @@ pub(crate) fn build(names: &Names, url: &str, key: &str, action: &Action<'_>) ->
         }
         // Cloudflare's cache turns a HEAD into a GET, which breaks its signature. The client adds a range instead.
         Action::Head => {}
+        Action::Tags => request.body_use = BodyUse::Parsed,
         Action::Put { body, headers, .. } => {
             request.method = "PUT";
             request.body = body.clone();
@@ -65,6 +68,7 @@ pub(crate) fn build(names: &Names, url: &str, key: &str, action: &Action<'_>) ->
             for (name, value) in &headers.metadata {
                 request.add(&[names.metadata, name].concat(), value);
             }
+            headers.attributes.values.iter().for_each(|(name, value)| request.add(name, value));
         }
         Action::Copy { .. } => (request.method, request.body_use) = ("PUT", BodyUse::Parsed),
         Action::Delete { .. } => request.method = "DELETE",

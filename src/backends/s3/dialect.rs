@@ -1,6 +1,7 @@
 //! S3's requests and responses.
 
 use super::address::Address;
+use super::attributes;
 use super::vendor::Vendor;
 use crate::backends::http::credentials::Credentials;
 use crate::backends::http::dialect::Dialect;
@@ -26,6 +27,7 @@ const NAMES: Names = Names {
     api: WORDS.api,
     metadata: "x-amz-meta-",
     stored: "",
+    tags: Some(("Tagging", attributes::TAGS)),
     version: "ETag",
     exposing: "ExposeHeaders in the bucket's CORS rule (`bucket-lease cors` prints one)",
 };
@@ -49,6 +51,7 @@ impl Dialect for S3Dialect {
                 request.url.push_str(if address.bucket_in_path { "?" } else { "/?" });
                 request.url.push_str(&listing::query(key, address.directory, cursor));
             }
+            Action::Tags => request.url.push_str("?tagging="),
             _ => {}
         }
         request::add_etag_condition(&mut request, condition_prefix, action);
@@ -78,7 +81,11 @@ impl Dialect for S3Dialect {
 
     fn reply(&self, key: &str, action: &Action<'_>, response: &HttpResponse) -> Result<Reply, Fault> {
         let page = |cursor: Option<&str>| listing::page(response.bytes(), key, self.address.directory, cursor);
-        reply::read(&NAMES, action, response, &page)
+        let mut reply = reply::read(&NAMES, action, response, &page)?;
+        if let Some(kept) = reply::attributes_of(&mut reply, action) {
+            *kept = attributes::of(response, &self.address, &self.write_headers);
+        }
+        Ok(reply)
     }
 
     fn permission(&self, action: &Action<'_>) -> &'static str {
@@ -87,6 +94,10 @@ impl Dialect for S3Dialect {
             _ if self.address.vendor == Vendor::R2 => "the Object Read & Write permission",
             Action::Get { .. } | Action::GetIfChanged { .. } | Action::Head => {
                 "s3:GetObject (and s3:ListBucket, to see that a key is absent)"
+            }
+            Action::Tags => "s3:GetObjectTagging",
+            Action::Put { headers, .. } if headers.attributes.tagged => {
+                "s3:PutObject, s3:GetObject and s3:PutObjectTagging"
             }
             Action::Put { condition: Condition::Always | Condition::Absent, .. } => "s3:PutObject",
             Action::Put { .. } | Action::Copy { .. } => "s3:PutObject and s3:GetObject",

@@ -1,6 +1,7 @@
 //! A bucket behind the S3 API: requests are built and signed here, and sent by a [`Transport`](crate::Transport).
 
 mod address;
+mod attributes;
 #[cfg(any(test, feature = "aws-credentials"))]
 mod aws_credentials;
 mod dialect;

@@ -34,7 +34,7 @@ pub(super) async fn round_trip(rig: &Rig) -> Checked {
         let same = found.as_ref().is_some_and(|object| body_of(object) == body);
         ensure!(same, "An object of {} bytes did not read back as it was written.", body.len());
         for found in [found, rig.peer.request(&key, &Action::Head).await?.object] {
-            let mut found = found.unwrap_or_default().headers;
+            let mut found = ObjectHeaders { attributes: Default::default(), ..found.unwrap_or_default().headers };
             found.metadata.sort();
             ensure!(found == *headers, "A read did not give back the last write's headers, but {found:?}.");
         }
@@ -51,7 +51,7 @@ pub(super) async fn commits(rig: &Rig) -> Checked {
         leases.objects().create(key, "old", ObjectHeaders::new()).await?;
     }
     let lease = leases.acquire("job", manual(LONG)).await?;
-    let changes = [Change::put(&added, "new"), Change::put(&replaced, "new").last(), Change::delete(&deleted)];
+    let changes = [Change::put(&added, "new"), Change::put(&replaced, "new").last(), Change::retire(&deleted)];
     lease.commit(changes, CommitOptions::new()).await?;
     lease.release().await?;
 

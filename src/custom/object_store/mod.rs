@@ -56,7 +56,7 @@ impl CustomStore for ObjectStoreAdapter {
             Err(error) => return Err(errors::classify(&error)),
         };
         let version = version::encode(result.meta.e_tag.as_deref(), result.meta.version.as_deref())?;
-        let headers = headers::from_attributes(&result.attributes);
+        let attributes = result.attributes.clone();
         let mut body = Vec::new();
         if request.wants_body {
             if result.meta.size > request.limit as u64 {
@@ -70,7 +70,7 @@ impl CustomStore for ObjectStoreAdapter {
                 body.extend_from_slice(&chunk);
             }
         }
-        Ok(GetReply::found(version, body).headers(headers))
+        Ok(headers::with_attributes(GetReply::found(version, body), &attributes))
     }
 
     async fn put(&self, request: PutRequest<'_>) -> Result<String, StoreError> {
@@ -80,7 +80,7 @@ impl CustomStore for ObjectStoreAdapter {
             Condition::Matches(version) => PutMode::Update(version::decode(version)),
         });
         if self.objects {
-            options.attributes = headers::to_attributes(request.headers);
+            options.attributes = headers::to_attributes(request.headers, request.attributes);
         }
         match self.store.put_opts(&path(request.key)?, request.body.into(), options).await {
             Ok(result) => version::encode(result.e_tag.as_deref(), result.version.as_deref()),

@@ -76,7 +76,7 @@ impl R2Binding {
             Condition::Absent => Some(OnlyIf::EtagDoesNotMatch("*")),
             Condition::Matches(version) => Some(OnlyIf::EtagMatches(version)),
         };
-        let options = Options { only_if, ..Options::with_headers(request.headers) }.to_js()?;
+        let options = Options { only_if, ..Options::of_put(&request) }.to_js()?;
         let (body, sent) = (Uint8Array::from(&request.body[..]), js_sys::Date::now());
         let written = settled(self.bucket.put(request.key.into(), body.into(), options)).await?;
         if written.is_null() {
@@ -111,7 +111,7 @@ async fn describe(object: &R2ObjectBody, request: &GetRequest<'_>) -> Result<Get
     } else {
         GetReply::found(object.etag()?, download(object, request).await?)
     };
-    Ok(reply.headers(options::headers_of(object)?).modified_ms(object.uploaded()?.get_time() as u64))
+    Ok(options::with_headers_of(reply, object)?.modified_ms(object.uploaded()?.get_time() as u64))
 }
 
 async fn download(object: &R2ObjectBody, request: &GetRequest<'_>) -> Result<Vec<u8>, JsValue> {

@@ -1,39 +1,81 @@
-//! Warning that a commit's deletions are not fenced on this store.
+//! Deletions. One that is delayed on its way can remove a newer object, unless the store honours its condition.
 
+use super::preflight::has_passed_on;
 use super::sweep::remove;
+use crate::base::error::{Error, ErrorCode, Result, quoted};
 use crate::cas::bucket::Bucket;
 use crate::cas::retry::Budget;
+use crate::lease::handle::Handle;
 use crate::store::{Action, Body, Condition, Fault, ObjectHeaders};
 
-/// Once for each store, and only if someone listens.
-pub(super) async fn warn_of_late_deletes(bucket: &Bucket, name: &str, home: &str) {
-    if bucket.listener.is_none() || bucket.store.quirks.get().checked_deletes {
-        return;
-    }
-    let honoured = match bucket.capabilities().conditional_delete {
-        None => honours_condition(bucket, name, &[home, "probe/delete"].concat()).await,
-        known => known,
-    };
-    bucket.store.quirks.learn(|quirks| quirks.checked_deletes = honoured.is_some());
-    if honoured == Some(false) {
-        bucket.warn(
-            name,
-            "This store ignores If-Match on a delete, so a commit's deletion that is delayed on its way can remove \
-             what a later commit writes to that key. Do not use a key again once a commit has deleted it.",
-        );
+/// Leaves room for a suffix where a segment of a key can have 255 bytes.
+const MAX_PROBED_SEGMENT: usize = 200;
+
+/// Tries a delete that harms nothing, on an unused key that any policy for `key` is likely to cover too.
+pub(super) async fn check_may_delete(bucket: &Bucket, name: &str, key: &str) -> Result<()> {
+    let segment_start = key.rfind('/').map_or(0, |slash| slash + 1);
+    let stem = key.get(..key.floor_char_boundary(segment_start + MAX_PROBED_SEGMENT)).unwrap_or(key);
+    let unused = [stem, ".", bucket.nonce()?.get(..16).unwrap_or_default()].concat();
+    let wrong = bucket.store.backend.unused_version();
+    match delete(&mut Budget::new(bucket, name), &unused, bucket.unchanged_from(Some(&wrong))).await {
+        Ok(()) | Err(Fault::PreconditionFailed) => Ok(()),
+        Err(fault) => Err(fault.into()),
     }
 }
 
-/// `None` if the store did not say.
-async fn honours_condition(bucket: &Bucket, name: &str, key: &str) -> Option<bool> {
+/// Refuses to delete `key`, which may be written again, where that could land late.
+pub(super) async fn check_deletes_are_fenced(bucket: &Bucket, handle: &Handle, home: &str, key: &str) -> Result<()> {
+    let quirks = &bucket.store.quirks;
+    let honoured = match bucket.capabilities().conditional_delete.or(quirks.get().conditional_delete) {
+        Some(known) => known,
+        None => {
+            let honoured = honours_condition(bucket, &handle.id.name, &[home, "probe/delete"].concat()).await?;
+            // A later holder may have swept the probe away, and then the commit point will say so.
+            if !honoured && has_passed_on(bucket, &handle.id, handle.token).await? {
+                return Ok(());
+            }
+            quirks.learn(|quirks| quirks.conditional_delete = Some(honoured));
+            honoured
+        }
+    };
+    if honoured {
+        return Ok(());
+    }
+    let message = format!(
+        "This store ignores conditions on deletes, so a delayed deletion of {} could remove a newer object. If that key \
+         will never be written again, use `retire` in place of `delete`. Otherwise overwrite it, as with an empty body.",
+        quoted(key)
+    );
+    Err(Error::new(ErrorCode::UnsafeStore, message))
+}
+
+async fn honours_condition(bucket: &Bucket, name: &str, key: &str) -> Result<bool> {
     let (budget, wrong) = (&mut Budget::new(bucket, name), bucket.store.backend.unused_version());
     let put = Action::Put { body: &Body::default(), headers: &ObjectHeaders::new(), condition: Condition::Always };
-    budget.request(key, &put).await.ok()?;
+    budget.request(key, &put).await?;
     let Err(fault) = budget.request(key, &Action::Delete { condition: bucket.unchanged_from(Some(&wrong)) }).await
     else {
-        return Some(false);
+        return Ok(false);
     };
-    // If it stays, a later commit sweeps it up.
+    // If it stays, it is swept up with its directory.
     let _ = remove(bucket, name, key).await;
-    matches!(fault, Fault::PreconditionFailed).then_some(true)
+    match fault {
+        Fault::PreconditionFailed => Ok(true),
+        fault if lacks_conditions(&fault) => Ok(false),
+        fault => Err(fault.into()),
+    }
+}
+
+/// Deletes `key` under `condition`, or with none on a store that takes none. There a commit can only have retired it.
+pub(super) async fn delete(budget: &mut Budget<'_>, key: &str, condition: Condition<'_>) -> Result<(), Fault> {
+    match budget.request(key, &Action::Delete { condition }).await {
+        Err(fault) if lacks_conditions(&fault) => {
+            budget.request(key, &Action::Delete { condition: Condition::Always }).await.map(drop)
+        }
+        other => other.map(drop),
+    }
+}
+
+fn lacks_conditions(fault: &Fault) -> bool {
+    matches!(fault, Fault::Fatal(error) if error.code() == ErrorCode::UnsafeStore)
 }

@@ -7,5 +7,5 @@ mod preflight;
 pub(crate) mod publish;
 pub(crate) mod stage;
 mod staged;
-mod sweep;
+pub(crate) mod sweep;
 mod writable;

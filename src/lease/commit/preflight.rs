@@ -9,23 +9,6 @@ use crate::cas::listing::Listing;
 use crate::cas::records;
 use crate::cas::retry::Budget;
 use crate::model::keys::RecordId;
-use crate::store::{Action, Fault};
-
-/// Leaves room for a suffix where a segment of a key can have 255 bytes.
-const MAX_PROBED_SEGMENT: usize = 200;
-
-/// Tries a delete that harms nothing, on an unused key that any policy for `key` is likely to cover too.
-pub(super) async fn check_may_delete(bucket: &Bucket, name: &str, key: &str) -> Result<()> {
-    let segment_start = key.rfind('/').map_or(0, |slash| slash + 1);
-    let stem = key.get(..key.floor_char_boundary(segment_start + MAX_PROBED_SEGMENT)).unwrap_or(key);
-    let unused = [stem, ".", bucket.nonce()?.get(..16).unwrap_or_default()].concat();
-    let wrong = bucket.store.backend.unused_version();
-    let delete = Action::Delete { condition: bucket.unchanged_from(Some(&wrong)) };
-    match Budget::new(bucket, name).request(&unused, &delete).await {
-        Ok(_) | Err(Fault::PreconditionFailed) => Ok(()),
-        Err(fault) => Err(fault.into()),
-    }
-}
 
 /// Publishing lists the staged objects, and deletes them.
 pub(super) async fn check_may_publish(
@@ -59,7 +42,7 @@ async fn check_all_listed(bucket: &Bucket, id: &RecordId, token: u64, home: &str
     }
     let Some(key) = keys.first_unlisted() else { return Ok(()) };
     // A later holder may have swept the directory, and then the commit point will say so.
-    if records::read(&mut Budget::new(bucket, name), id).await?.record().is_some_and(|record| record.token != token) {
+    if has_passed_on(bucket, id, token).await? {
         return Ok(());
     }
     for step in Step::IN_ORDER {
@@ -67,4 +50,10 @@ async fn check_all_listed(bucket: &Bucket, id: &RecordId, token: u64, home: &str
     }
     let problem = "out of its listings, so a commit could not publish it. Use another name.";
     Err(Error::invalid(format!("This store leaves the key {} {problem}", quoted(key))).about(key))
+}
+
+/// Whether a later term has begun, so that the holder of `token` can commit nothing.
+pub(super) async fn has_passed_on(bucket: &Bucket, id: &RecordId, token: u64) -> Result<bool> {
+    let read = records::read(&mut Budget::new(bucket, &id.name), id).await?;
+    Ok(read.record().is_some_and(|record| record.token != token))
 }

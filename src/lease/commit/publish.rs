@@ -1,6 +1,7 @@
 //! Moving a committed directory's objects to their keys. The committer and whoever recovers run this same code, and
 //! several may run it at once.
 
+use super::late_deletes::delete;
 use super::staged::{ENCODING, STAMP, Staged, Step, list_remaining};
 use super::sweep::{remove, sweep};
 use crate::base::error::{Error, Result, quoted};
@@ -91,7 +92,7 @@ impl Publisher<'_> {
                 // An empty directory may also have been abandoned and swept.
                 let still_pending = self.still_pending().await?;
                 if still_pending && remaining.others {
-                    sweep(self.bucket, self.name(), self.handle.token, &self.pending.directory).await;
+                    sweep(self.bucket, self.name(), self.handle.token, Some(&self.pending.directory)).await;
                 }
                 return Ok(still_pending);
             };
@@ -184,7 +185,7 @@ impl Publisher<'_> {
         let action = match (staged.step, condition) {
             // An unconditional delete could land late, on a later commit's object.
             (Step::Delete, Condition::Absent) => return Ok(()),
-            (Step::Delete, _) => Action::Delete { condition },
+            (Step::Delete, _) => return delete(budget, &staged.destination, condition).await,
             _ if destination.published => return Ok(()),
             _ if by_copy => Action::Copy { from: &staged.key, condition },
             _ => {
@@ -192,7 +193,7 @@ impl Publisher<'_> {
                 // If it is gone, another publisher has been here: look again.
                 let mut object = budget.request(&staged.key, &get).await?.object.ok_or(Fault::PreconditionFailed)?;
                 let encoding = object.headers.own(ENCODING).map(str::to_owned);
-                object.headers = object.headers.without_own().with_own(STAMP, &self.pending.directory);
+                object.headers = object.headers.into_public().with_own(STAMP, &self.pending.directory);
                 object.headers.content_encoding = encoding;
                 source = object;
                 Action::Put { body: &source.body, headers: &source.headers, condition }

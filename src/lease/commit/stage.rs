@@ -1,8 +1,8 @@
 //! Uploading a commit's objects where no reader looks, and refusing there whatever could not be published.
 
 use super::keys::Keys;
-use super::late_deletes::warn_of_late_deletes;
-use super::preflight::{check_may_delete, check_may_publish};
+use super::late_deletes::{check_deletes_are_fenced, check_may_delete};
+use super::preflight::check_may_publish;
 use super::staged::{ENCODING, STAMP, Step};
 use super::sweep::discard;
 use super::writable::{Samples, check_may_write};
@@ -23,6 +23,8 @@ pub(crate) struct ObjectChange {
     pub(crate) body: Option<Body>,
     pub(crate) headers: ObjectHeaders,
     pub(crate) last: bool,
+    /// For a deletion: the key will never be written again, so it does no harm by landing late.
+    pub(crate) retire: bool,
     /// How many more changes its source is known to have.
     pub(crate) to_follow: usize,
 }
@@ -35,17 +37,17 @@ pub(crate) trait ChangeSource: MaybeSend {
 /// `None` if there were no changes.
 pub(crate) async fn stage(
     bucket: &Bucket,
-    Handle { id, token, .. }: &Handle,
+    handle: &Handle,
     source: &mut dyn ChangeSource,
     on_progress: &dyn OnProgress,
 ) -> Result<Option<PendingCommit>> {
-    let name = &id.name;
+    let (id, name, token) = (&handle.id, &handle.id.name, handle.token);
     // By nonce and not by content: the same content committed twice must not revive an old directory.
     let mut pending = PendingCommit { directory: format!("{token}-{}", bucket.nonce()?), encoded: false };
     let home = bucket.layout.pending_directory(name, &pending.directory);
     let max_key_bytes = MAX_KEY_BYTES - home.len() - Step::Delete.folder().len();
     let (mut keys, done) = (Keys::default(), AtomicU64::new(0));
-    let (mut samples, mut deletes) = (Samples::default(), false);
+    let mut samples = Samples::default();
     let mut pool = Pool::default();
 
     let feed = async {
@@ -60,7 +62,8 @@ pub(crate) async fn stage(
             keys.add(&change.key, change.to_follow).map_err(|error| error.about(&change.key))?;
             match change.body {
                 Some(_) => samples.add(&change.key),
-                None => deletes = true,
+                None if change.retire => {}
+                None => pool.meanwhile(Box::pin(check_deletes_are_fenced(bucket, handle, &home, &change.key))).await?,
             }
             change.headers = change.headers.with_own(STAMP, &pending.directory);
             if let Some(encoding) = change.headers.content_encoding.take() {
@@ -79,13 +82,10 @@ pub(crate) async fn stage(
     let mut staged = fed.and(pool.finish().await);
     let any = !keys.is_empty();
     if staged.is_ok() && any {
-        staged = check_may_publish(bucket, id, *token, &home, keys).await;
+        staged = check_may_publish(bucket, id, token, &home, keys).await;
     }
     if staged.is_ok() {
         staged = check_may_write(bucket, name, &home, &samples).await;
-    }
-    if staged.is_ok() && deletes {
-        warn_of_late_deletes(bucket, name, &home).await;
     }
     match staged {
         Ok(()) => Ok(any.then_some(pending)),

@@ -108,7 +108,11 @@ fn a_delete_has_a_condition_only_if_the_store_states_that_it_honours_one() {
             let keys = || (0..=PAGE_KEYS).map(|n| format!("data/{n}"));
             lease.commit(keys().map(|key| Change::put(key, "x")), CommitOptions::new()).await.unwrap();
             assert!(keys().all(|key| table.keys().contains(&key)));
-            lease.commit(keys().map(Change::delete), CommitOptions::new()).await.unwrap();
+            let deleted = lease.commit(keys().map(Change::delete), CommitOptions::new()).await;
+            if !conditional {
+                assert_eq!(deleted.code(), bucket_lease::ErrorCode::UnsafeStore);
+                lease.commit(keys().map(Change::retire), CommitOptions::new()).await.unwrap();
+            }
             assert_eq!(table.keys(), ["bucket-lease/check.json", RECORD]);
             assert_eq!(table.contents().delete_versions.iter().any(Option::is_some), conditional);
         });

@@ -201,3 +201,25 @@ fn a_denied_write_is_not_called_refused_since_an_earlier_try_may_have_landed() {
         assert_eq!(lease.set_value(&1).await.code(), OutcomeUnknown);
     });
 }
+
+#[test]
+fn a_write_over_an_object_keeps_the_attributes_that_it_does_not_set() {
+    use object_store::{Attribute, Attributes};
+    run(async {
+        let (store, path) = (Imitation::new(Habit::Plain), Path::from("doc"));
+        let kept =
+            [(Attribute::ContentLanguage, "nb"), (Attribute::StorageClass, "COLD"), (Attribute::ContentType, "a/b")];
+        store.put_opts(&path, "0".into(), Attributes::from_iter(kept.clone()).into()).await.unwrap();
+        let leases = client(&Bucket::default(), ObjectStoreAdapter::new(store.clone()));
+        let version = leases.objects().read("doc").await.unwrap().unwrap().version;
+        leases
+            .objects()
+            .replace("doc", &version, "1", Some(ObjectHeaders::new().cache_control("no-cache")))
+            .await
+            .unwrap();
+        let found = store.get(&path).await.unwrap().attributes;
+        for (attribute, value) in kept.into_iter().chain([(Attribute::CacheControl, "no-cache")]) {
+            assert_eq!(found.get(&attribute).map(AsRef::as_ref), Some(value));
+        }
+    });
+}

@@ -168,6 +168,8 @@ counts! {
         CommitRecovered "object published by another process"
         CommitAbandoned "commit abandoned"
         KeyTwice "key named twice refused"
+        DeleteRefused "delete refused where it could land late"
+        StagedCleared "dead holder's staged objects cleared"
         PublishedByCopy "published by copy"
         PublishedByPut "published by get and put"
         PublishedDeletion "final key deleted"

@@ -17,7 +17,8 @@ import { signatureProblem } from "./signature.mjs";
 
 const BUCKET = "leases";
 const WRITE_INTERVAL_MS = 1000;
-const STORED = /^(cache-control|content-(type|encoding|disposition)|x-goog-meta-.+)$/;
+const STORED =
+  /^(cache-control|content-(type|encoding|disposition|language)|x-goog-(meta-.+|storage-class|custom-time))$/;
 
 const xml = (status, text, headers) => ({
   status,

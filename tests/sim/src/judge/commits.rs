@@ -3,7 +3,7 @@
 use super::{Intent, Judge, Told, require};
 use crate::counts::Count;
 use crate::world::{self, Change, Condition, Guard, Object, Request};
-use bucket_lease::Error;
+use bucket_lease::{Error, ErrorCode};
 use std::collections::BTreeMap;
 
 /// The user metadata by which a staged object names its commit.
@@ -21,6 +21,8 @@ pub(crate) enum Step {
 pub(crate) struct Planned {
     pub(crate) key: String,
     pub(crate) step: Step,
+    /// A deletion that is asked for as a retirement.
+    pub(crate) retire: bool,
     pub(crate) body: String,
     pub(crate) encoding: Option<&'static str>,
 }
@@ -86,12 +88,17 @@ impl Judge {
         self.commits.pending = new.and_then(|new| self.commits.directories.get(new).copied());
         require!(self.commits.pending.is_some() == new.is_some(), "{new:?} was committed with nothing staged");
         let op = self.commits.pending?;
+        require!(!self.has_unfenced_delete(op), "commit {op} was accepted with a delete that could land late");
         for change in &self.writes[op].changes {
             let mut progress = Progress { op, change: change.clone(), done: false, states: Vec::new() };
             progress.saw(world::object(&change.key).as_deref());
             self.commits.progress.push(progress);
         }
         Some(op)
+    }
+
+    fn has_unfenced_delete(&self, op: usize) -> bool {
+        !self.deletes_are_fenced && self.writes[op].changes.iter().any(|it| it.step == Step::Delete && !it.retire)
     }
 
     pub(super) fn require_finished(&self, directory: &str, event: &str) {
@@ -101,6 +108,10 @@ impl Judge {
     }
 
     pub(crate) fn commit_ended(&mut self, op: usize, error: Option<&Error>) {
+        if error.is_some_and(|error| error.code() == ErrorCode::UnsafeStore) && self.has_unfenced_delete(op) {
+            world::count(Count::DeleteRefused);
+            return self.told(op, Told::Refused);
+        }
         let told = Told::of(error);
         if error.is_some_and(Error::committed) {
             world::count(Count::CommitCutShort);
@@ -152,9 +163,10 @@ impl Judge {
             });
         } else {
             // The stated limit: a request made while its commit was pending can land later, if the key is back in that
-            // state or the store ignores the condition.
+            // state or the store ignores the condition. Of deletions, only a retirement may then remove an object.
+            let unfenced = after.is_none() && change.before.is_some() && change.guard == Guard::Ignored;
             let late = |it: &Progress| commits.pending != Some(it.op) && it.states.contains(&request.condition);
-            let excused = commits.progress.iter().any(|it| explains(it) && late(it));
+            let excused = commits.progress.iter().any(|it| explains(it) && late(it) && (!unfenced || it.change.retire));
             require!(excused, "{key} got a change that is uncommitted, altered, out of order or stale");
             world::count(Count::LatePublication);
         }

@@ -76,6 +76,7 @@ struct Call {
 pub(crate) struct Judge {
     pub(crate) store_reports_time: bool,
     writers_date_writes: bool,
+    deletes_are_fenced: bool,
     /// By the record's key.
     books: BTreeMap<String, terms::Book>,
     calls: BTreeMap<u64, Call>,
@@ -104,6 +105,7 @@ pub(crate) fn convene(store: &StoreModel) -> &'static dyn Observer {
     JUDGE.set(Judge {
         store_reports_time: store.reports_time,
         writers_date_writes: store.is_table(),
+        deletes_are_fenced: store.delete_conditions,
         ..Judge::default()
     });
     &Clerk

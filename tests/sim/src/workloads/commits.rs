@@ -14,6 +14,7 @@ pub(super) fn draw_changes() -> Vec<Planned> {
     let change = |offset| Planned {
         key: format!("{FINAL_PREFIX}{}", (first + offset) % KEYS),
         step: pick(&[Step::Put, Step::Put, Step::Last, Step::Delete]),
+        retire: one_in(2),
         body: if repeats { pick(&["x", "x", "y", ""]).to_owned() } else { random(0..=u64::MAX).to_string() },
         encoding: one_in(12).then_some("gzip"),
     };
@@ -33,6 +34,7 @@ fn requested(op: usize, planned: &Planned) -> Change {
     match planned.step {
         Step::Put => put(),
         Step::Last => put().last(),
+        Step::Delete if planned.retire => Change::retire(&planned.key).headers(headers),
         Step::Delete => Change::delete(&planned.key).headers(headers),
     }
 }

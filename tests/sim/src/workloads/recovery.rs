@@ -3,9 +3,9 @@
 use super::tasks::TaskCall;
 use super::{Actor, Plan, Workload, commits, ms};
 use crate::counts::Count;
-use crate::judge::{PATIENT_MS, Starts, TaskRules, Tick, Wants, judge, record_key, require};
+use crate::judge::{PATIENT_MS, Planned, Starts, TaskRules, Tick, Wants, judge, record_key, require};
 use crate::world::{self, EPOCH_MS, Process, one_in, sleep};
-use bucket_lease::{AcquireOptions, Every, EveryOptions, Kind, OnceOptions};
+use bucket_lease::{AcquireOptions, Every, EveryOptions, Kind, OnceOptions, TermEnd};
 use std::rc::Rc;
 
 /// Past any period that a wrong wall clock has finished.
@@ -94,11 +94,21 @@ impl Actor {
                 wait_ms > 0 && self.tick(name).await
             }
             _ => {
+                let staged = || world::keys_under(&format!("bucket-lease/pending/{name}/"));
+                let before = staged();
                 let Some(holder) = self.acquire(&[name], AcquireOptions::new().wait(ms(wait_ms))).await else {
                     return false;
                 };
+                if matches!(holder.lease.previous(), Some(TermEnd::Expired | TermEnd::Revoked)) && !before.is_empty() {
+                    // A committed directory may keep a probe, which is no change of the commit's.
+                    let left: Vec<_> = staged().into_iter().filter(|key| !key.contains("/probe/")).collect();
+                    require!(left.is_empty(), "a takeover left {left:?}");
+                    world::count(Count::StagedCleared);
+                }
                 let commits = self.plan.workload == Workload::Commits && one_in(3);
-                (!commits || holder.commit(commits::draw_changes()[..1].to_vec()).await) && holder.release(true).await
+                (!commits
+                    || holder.commit(vec![Planned { retire: true, ..commits::draw_changes().swap_remove(0) }]).await)
+                    && holder.release(true).await
             }
         }
     }

@@ -53,6 +53,10 @@ pub fn object(key: &str) -> Option<Rc<Object>> {
     with(|world| world.bucket.objects.get(key).cloned())
 }
 
+pub fn keys_under(prefix: &str) -> Vec<String> {
+    with(|world| world.bucket.objects.keys().filter(|key| key.starts_with(prefix)).cloned().collect())
+}
+
 /// Another program's unconditional put, or with `None` its delete.
 pub fn write_directly(key: &str, body: Option<Bytes>) {
     let method = if body.is_some() { "PUT" } else { "DELETE" };

@@ -12,7 +12,7 @@ mod model;
 mod network;
 mod process;
 
-pub use bucket::{Change, Guard, Object, object, write_directly};
+pub use bucket::{Change, Guard, Object, keys_under, object, write_directly};
 pub use dialects::Dialect;
 pub use executor::{begin_call, sleep, spawn};
 pub use faults::Faults;

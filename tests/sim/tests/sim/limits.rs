@@ -21,7 +21,7 @@ fn a_late_publication_lands_on_a_key_that_is_absent_again() {
         let lease = client().acquire("a", AcquireOptions::new()).await.unwrap();
         script(|request| request.writes("k"), Fate::Duplicated(5_000));
         lease.commit([Change::put("k", "1")], CommitOptions::new()).await.unwrap();
-        lease.commit([Change::delete("k")], CommitOptions::new()).await.unwrap();
+        lease.commit([Change::retire("k")], CommitOptions::new()).await.unwrap();
         assert_eq!(text_at("k"), None);
         sleep(5_000).await;
         assert_eq!(text_at("k").unwrap(), "1");
