@@ -1,9 +1,9 @@
-import type { Duration, Leases, RunOptions } from "bucket-lease";
+import type { Duration, Leases, Run, RunOptions } from "bucket-lease";
 import { oneOf, optional, options, required } from "../base/arguments.js";
-import { invalid } from "../base/errors.js";
+import { hasCode, invalid } from "../base/errors.js";
 import { ATTACHMENTS, type LeasesInternals } from "../base/internal.js";
 import { LeaseError } from "../base/lease-error.js";
-import { fingerprintOf } from "./fingerprint.js";
+import { fingerprintsOf } from "./fingerprint.js";
 import { checkScope, keyOf, recordName } from "./key.js";
 import { Problem, problemFor } from "./problem.js";
 import { replay, store } from "./response.js";
@@ -24,10 +24,12 @@ type Client = Leases & LeasesInternals;
 
 /** They change nothing, and a browser's preflight could not carry a key. */
 const SAFE_METHODS = ["GET", "HEAD", "OPTIONS"];
+/** Like a 5xx, these ask the client to try again. */
+const TRY_AGAIN = [408, 425, 429];
 
 /**
- * Runs `handler` once for each Idempotency-Key in a scope, and gives repeats its response. After a 5xx or a throw
- * nothing is stored, and a repeat runs it again.
+ * Runs `handler` once for each Idempotency-Key in a scope, and gives repeats its response. After a 408, 425, 429,
+ * 5xx or a throw nothing is stored, and a repeat runs it again.
  */
 export async function idempotent(
   leases: Leases,
@@ -87,15 +89,22 @@ async function respond(
   let response: Response | undefined;
   try {
     const name = await recordName(scope, keyOf(request));
-    const fingerprint = await fingerprintOf(request);
-    const { result } = await leases.once(name, { fingerprint, keep, ttl, afterCrash }, async ({ token }) => {
+    const [preferred, ofBytes] = await fingerprintsOf(request);
+    const job = async ({ token }: Run) => {
       started = true;
       response = checked(await handler(request));
       // A job that throws frees its key. The status of `Response.error()` is 0.
-      if (response.status >= 500 || response.status < 200) throw new Error("This response is not to be stored.");
+      const { status } = response;
+      if (status >= 500 || status < 200 || TRY_AGAIN.includes(status))
+        throw new Error("This response is not to be stored.");
       const storing = store(response, leases[ATTACHMENTS], name, token);
       onResponse(response);
       return storing;
+    };
+    const once = (fingerprint: string) => leases.once(name, { fingerprint, keep, ttl, afterCrash }, job);
+    const { result } = await once(preferred).catch((error) => {
+      if (started || !ofBytes || !hasCode(error, "MISMATCH")) throw error;
+      return once(ofBytes);
     });
     return response ?? (await replay(result, leases[ATTACHMENTS], name));
   } catch (error) {

@@ -7,6 +7,7 @@ import { Problem } from "./problem.js";
 
 const MAX_KEY_LENGTH = 255;
 const MAX_SCOPE_LENGTH = 1024;
+/** The core knows it too: `forget` looks for a response's object only under such a name. */
 const NAME_PREFIX = "bucket-lease.http.";
 
 export function checkScope(scope: string | undefined): void {

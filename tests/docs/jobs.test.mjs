@@ -9,6 +9,7 @@ import { metrics } from "@opentelemetry/api";
 import { MeterProvider, MetricReader } from "@opentelemetry/sdk-metrics";
 import { Leases, s3 } from "bucket-lease";
 import { Hono } from "hono";
+import { validator } from "hono/validator";
 import { CLEAN_ENV, CLI, envOf } from "../cli/cli.mjs";
 import { spawnNode, spawnProgram } from "../support/children.mjs";
 import { startProxy } from "../support/proxy.mjs";
@@ -111,6 +112,29 @@ test("the middleware keeps accounts apart, and a key can be forgotten by the nam
   const hash = createHash("sha256").update('["ann","k"]').digest("hex");
   await leases.forget(`bucket-lease.http.${hash}`);
   assert.equal(await send("ann"), "tea 3");
+});
+
+test("the middleware works behind a validator that has read the body", async () => {
+  const { idempotency } = await import(saveBlock(PAGE, "const idempotency"));
+  let orders = 0;
+  const signIn = (c, next) => next(c.set("account", "validated"));
+  const app = new Hono().use(signIn);
+  for (const target of ["json", "form"]) {
+    const check = validator(target, (value) => value);
+    app.post(`/${target}`, check, idempotency(leases), (c) => c.text(`${c.req.valid(target).sku} ${++orders}`));
+  }
+  const send = async (target, sku) => {
+    const form = new FormData();
+    form.set("sku", sku);
+    const headers = { "idempotency-key": target, ...(target === "json" && { "content-type": "application/json" }) };
+    const body = target === "json" ? JSON.stringify({ sku }) : form;
+    const response = await app.request(`/${target}`, { method: "POST", headers, body });
+    return response.ok ? response.text() : response.status;
+  };
+  for (const [index, target] of ["json", "form"].entries()) {
+    const answers = [await send(target, "tea"), await send(target, "tea"), await send(target, "jam")];
+    assert.deepEqual(answers, [`tea ${index + 1}`, `tea ${index + 1}`, 422]);
+  }
 });
 
 test("twenty callers of a failing origin make one call, and all get the old page", async (t) => {

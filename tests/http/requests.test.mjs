@@ -69,6 +69,60 @@ test("another method, path, query or body is 422, and another origin or header i
   assert.equal(await run(post("k", { url: "https://eu.shop.test:8443/orders", headers: { "x-try": "2" } })), 1);
 });
 
+test("JSON is compared as JSON, to the last digit", async () => {
+  const { send, run } = setUp();
+  const json = (key, body, type = "application/json; charset=utf-8") =>
+    post(key, { body, headers: { "content-type": type } });
+  const same = [
+    ['{"a":1,"b":2}', '{ "b": 2, "a": 1 }'],
+    ['[{"é":"\\"1","__proto__":null}]', '[{"__proto__":null,"\\u00e9":"\\u00221"}]\n'],
+    ["[100, 0.50, 0]", "[1E+2, 5e-1, 0.0]"],
+    ["not JSON", "not JSON"],
+  ];
+  for (const [index, bodies] of same.entries()) {
+    for (const body of bodies) assert.equal(await run(json(`same-${index}`, body)), index + 1, body);
+  }
+  const padding = " ".repeat(MIB);
+  const different = [
+    ['{"id":9007199254740993}', '{"id":9007199254740992}'],
+    ["0.1", "0.10000000000000001"],
+    ["1e400", "1e401"],
+    ["1e9007199254740993", "1e9007199254740992"],
+    ["10", "1"],
+    ["-1", "1"],
+    ["[1,2]", "[2,1]"],
+    ["1", '"n1e0"'],
+    ['{"__proto__":1}', '{"__proto__":2}'],
+    ['{"a":1,"a":2}', '{"a":2}'],
+    ["01", "1"],
+    ['"\\ud800"', '"\\ud801"'],
+    [Uint8Array.of(34, 0xfe, 34), Uint8Array.of(34, 0xff, 34)],
+    [`${padding}1`, `1${padding}`],
+    ["[1]", "[ 1 ]", "text/plain"],
+  ];
+  for (const [index, [first, second, type]] of different.entries()) {
+    await run(json(`different-${index}`, first, type));
+    await assertProblem(send(json(`different-${index}`, second, type), {}, never), 422, "KEY_REUSED");
+  }
+  const patch = (body) => run(json("patch", body, "application/merge-patch+json"));
+  assert.equal(await patch("[1]"), await patch("[ 1 ]"));
+});
+
+test("a JSON body matches a record that holds the fingerprint of its bytes", async () => {
+  const { send, run } = setUp();
+  const [body, headers] = ['{ "b": 2, "a": 1 }', { "content-type": "application/json" }];
+  assert.deepEqual([await run(post("k", { body })), await run(post("k", { body, headers }))], [1, 1]);
+  await assertProblem(send(post("k", { body: "{}", headers }), {}, never), 422, "KEY_REUSED");
+});
+
+test("408, 425 and 429 are not stored", async () => {
+  const { send, run } = setUp();
+  for (const [index, status] of [408, 425, 429].entries()) {
+    assert.equal((await send(post(`${status}`), {}, () => new Response("later", { status }))).status, status);
+    assert.equal(await run(post(`${status}`)), index + 1);
+  }
+});
+
 test("a multipart form is compared by its fields, whatever its boundary", async () => {
   const { send, run } = setUp();
   function upload({ note = "hello", bytes = [0xff], name = "a.bin" } = {}) {
