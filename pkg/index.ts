@@ -1,6 +1,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
 export { Leases } from "./api/leases.js";
+export { NO_VALUE } from "./api/update.js";
 export { LeaseError } from "./base/lease-error.js";
 export type {
   AcquireOptions,
@@ -21,6 +22,7 @@ export type {
   Run,
   RunOptions,
   Schedule,
+  SkipReason,
   Storable,
   Store,
   TermEnd,

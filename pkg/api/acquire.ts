@@ -15,7 +15,7 @@ export interface Acquisition extends Pick<Hooks, "callback"> {
   scoped: boolean;
 }
 
-type Answers = Partial<Result<"value"> & Result<"stale"> & Result<"ms">>;
+type Answers = Partial<Result<"value"> & Result<"stale"> & Result<"ms"> & Result<"skipped">>;
 
 /** A held lease, or for a task that needs no run, its value's text. */
 export async function acquire(caller: Caller, { recipe, names, options, scoped, callback }: Acquisition) {

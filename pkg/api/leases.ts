@@ -3,6 +3,7 @@ import { hasCode, invalid } from "../base/errors.js";
 import { ATTACHMENTS, LOCKS } from "../base/internal.js";
 import type {
   AcquireOptions,
+  Defined,
   Duration,
   ElectOptions,
   EveryOptions,
@@ -37,7 +38,10 @@ import { attachmentsOf, objectsOf } from "./objects.js";
 import * as tasks from "./tasks.js";
 import { update } from "./update.js";
 
-type Update<V> = (value: V | undefined) => Storable<V>;
+// With two signatures to choose from, TypeScript types `(n = 0) => n + 1` by its default, and not as unknown.
+type Update<V, R = Defined<V>> = ((value: V | undefined) => R) | (unknown extends V ? () => R : never);
+// Any symbol, since TypeScript widens `() => NO_VALUE` to that.
+type UpdateOrRemove<V> = Update<V, Defined<V> | symbol>;
 type Work<R, V> = (lease: Lease<V>) => R | Promise<R>;
 
 type WorkOnAll<R, V, Names> = (leases: { -readonly [Index in keyof Names]: Lease<V> }) => R | Promise<R>;
@@ -87,13 +91,15 @@ export class Leases {
 
   /**
    * Changes a lease's value in one conditional write, which this client's concurrent callers share. `change` must be
-   * synchronous and pure, since it may run more than once. Resolves to what it returned; if it throws, only this call
-   * rejects.
+   * synchronous and pure, since it may run more than once. It returns the new value, or NO_VALUE to have none, and
+   * never undefined. Resolves to the new value. If `change` throws, only this call rejects.
    */
   update<V>(name: string, change: Update<V>): Promise<V>;
   update<V>(name: string, options: UpdateOptions, change: Update<V>): Promise<V>;
-  update<V>(name: string, second: UpdateOptions | Update<V>, third?: Update<V>): Promise<V> {
-    return this.#call("update", name, (caller) => update<V>(caller, name, ...withOptions(second, third)));
+  update<V>(name: string, change: UpdateOrRemove<V>): Promise<V | undefined>;
+  update<V>(name: string, options: UpdateOptions, change: UpdateOrRemove<V>): Promise<V | undefined>;
+  update(name: string, second: UpdateOptions | UpdateOrRemove<unknown>, third?: UpdateOrRemove<unknown>) {
+    return this.#call("update", name, (caller) => update(caller, name, ...withOptions(second, third)));
   }
 
   /**
@@ -186,7 +192,7 @@ export class Leases {
     return this.#call("once", key, (caller) => tasks.once<R>(caller, key, ...withOptions(second, third)));
   }
 
-  /** Clears a `once` key, or with `kind` a job that is abandoned or cooling down, so that it can run again. */
+  /** Clears a `once` key, or with `kind` what keeps a job from running: a crash, a cooldown or a replaced schedule. */
   forget(key: string, options?: ForgetOptions): Promise<boolean> {
     return this.#call("forget", key, (caller) => admin.forget(caller, key, options));
   }

@@ -17,27 +17,27 @@ function outcomeOf(result: unknown, stored: string | null): JobOutcome {
   }
 }
 
-async function step(holding: Holding, name: string, work: () => unknown): Promise<string | null> {
-  const { value } = holding.ask<"value">({ beginStep: name });
-  if (value !== undefined) return value;
+async function workAndSave(holding: Holding, name: string, work: () => unknown): Promise<string | null> {
   const result = await work();
   const saving = holding.save<"value">({ endStep: [name, outcomeOf(result, null)] });
   await keeping(result, saving);
   return (await saving).value;
 }
 
-/** Those under way. Concurrent steps of one name share the first one's work. */
-type Steps = Map<string, Promise<string | null>>;
+/** Those under way. */
+type Steps = Set<Promise<unknown>>;
 
 /** One rejection ends a `Promise.all` of steps. Were the key freed then, the others would run again beside themselves. */
 async function settle(steps: Steps, signal: AbortSignal): Promise<void> {
   const aborted = new Promise((resolve) => signal.addEventListener("abort", resolve, { once: true }));
-  while (steps.size > 0 && !signal.aborted) await Promise.race([aborted, Promise.allSettled(steps.values())]);
+  while (steps.size > 0 && !signal.aborted) await Promise.race([aborted, Promise.allSettled(steps)]);
 }
 
 /** Its functions need no `this`, so that a job can destructure it. */
 function runOf(holding: Holding, steps: Steps): Run & RunInternals {
   const { token, attempt, period, progress: inherited } = holding.view;
+  /** Of the steps that are under way or have succeeded. */
+  const names = new Set<string>();
   return {
     token,
     attempt,
@@ -52,16 +52,26 @@ function runOf(holding: Holding, steps: Steps): Run & RunInternals {
     async step<T>(name: string, work: () => T | Promise<T>) {
       required("name", name, "string");
       required("work", work, "function");
-      const running = steps.get(name) ?? step(holding, name, work).finally(() => steps.delete(name));
-      steps.set(name, running);
-      return parseJson(await running) as T;
+      const { value } = holding.ask<"value">({ beginStep: [name, names.has(name)] });
+      names.add(name);
+      if (value !== undefined) return parseJson(value) as T;
+      const running = workAndSave(holding, name, work);
+      steps.add(running);
+      try {
+        return parseJson(await running) as T;
+      } catch (error) {
+        names.delete(name);
+        throw error;
+      } finally {
+        steps.delete(running);
+      }
     },
     [LEASE]: () => new HeldLease(holding),
   };
 }
 
 export async function perform<R>(holding: Holding, job: (run: Run) => R | Promise<R>): Promise<R> {
-  const steps: Steps = new Map();
+  const steps: Steps = new Set();
   const run = runOf(holding, steps);
   const finish = async (outcome: JobOutcome) => {
     if (steps.size > 0) await settle(steps, run.signal);

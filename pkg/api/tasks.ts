@@ -1,9 +1,18 @@
 // `once`, `every` and `refresh`.
 import type { Period } from "#core";
 import { duration, fields, optional, options, required } from "../base/arguments.js";
-import { hasCode, invalid } from "../base/errors.js";
+import { invalid } from "../base/errors.js";
 import { parseJson } from "../base/json.js";
-import type { Duration, EveryOptions, OnceOptions, RefreshOptions, Run, Schedule, Tick } from "../base/types.js";
+import type {
+  Duration,
+  EveryOptions,
+  OnceOptions,
+  RefreshOptions,
+  Run,
+  Schedule,
+  SkipReason,
+  Tick,
+} from "../base/types.js";
 import type { Caller } from "../driver/caller.js";
 import { acquire } from "./acquire.js";
 import { digestOf } from "./fingerprint.js";
@@ -36,14 +45,11 @@ export async function every<R>(
   const every = { period: periodOf(period), at: epochMs(known.at), catchUp };
   let ran: Tick<R> | undefined;
   do {
-    const won = await acquire(caller, { recipe: { every }, names: [name], options: known, scoped: true }).catch(
-      (error) => {
-        if (!hasCode(error, "BUSY")) throw error;
-      },
-    );
-    if (!won?.holding) {
-      if (!ran) caller.outcome = won ? "done" : "BUSY";
-      return ran ?? { ran: false, reason: won ? "done" : "busy" };
+    const won = await acquire(caller, { recipe: { every }, names: [name], options: known, scoped: true });
+    if (!won.holding) {
+      const reason = won.skipped as SkipReason;
+      if (!ran) caller.outcome = reason === "busy" ? "BUSY" : reason;
+      return ran ?? { ran: false, reason };
     }
     ran = { ran: true, result: await perform(won.holding, job as (run: Run) => R | Promise<R>) };
     // Given while periods are being made up.

@@ -8,12 +8,10 @@ import type { Caller } from "../driver/caller.js";
 import { CALLER_THREW } from "../driver/effects.js";
 import { run } from "../driver/operation.js";
 
-export async function update<V>(
-  caller: Caller,
-  name: string,
-  given: UpdateOptions,
-  change: (value: V | undefined) => V,
-) {
+/** What `update`'s function returns to remove the value, or to leave it absent. */
+export const NO_VALUE: unique symbol = Symbol.for("bucket-lease.NO_VALUE");
+
+export async function update(caller: Caller, name: string, given: UpdateOptions, change: (value: unknown) => unknown) {
   const known = options("update", given, "wait signal");
   const call = { update: { name: required("name", name, "string"), wait: duration(known.wait) } };
   required("change", change, "function");
@@ -21,7 +19,7 @@ export async function update<V>(
   caller.signal = signal;
   signal?.throwIfAborted();
 
-  let last: { value: V } | { error: unknown } | undefined;
+  let last: { value: unknown } | { error: unknown } | undefined;
   function apply(old: string | null): Reply {
     try {
       const value = change(parseJson(old));
@@ -29,8 +27,11 @@ export async function update<V>(
         value.catch(() => {});
         throw invalid("`change` must not be async. Do slow work first, or use `withLease`.");
       }
-      last = { value };
-      return { answer: { changed: newValue("value", value, old) } };
+      if (value === undefined) {
+        throw invalid("`change` returned nothing. Return the new value, or NO_VALUE to have none.");
+      }
+      last = { value: value === NO_VALUE ? undefined : value };
+      return { answer: { changed: newValue("value", last.value, old) } };
     } catch (error) {
       last = { error };
       return failed("INVALID", CALLER_THREW);

@@ -23,6 +23,9 @@ type Json = undefined | null | boolean | number | string | readonly Json[] | { r
 /** `T`, provided that it is JSON or undefined. Whatever JSON would change does not compile, or is INVALID. */
 export type Storable<T> = T & NoInfer<AsJson<T> | Json>;
 
+/** The same, without undefined. */
+export type Defined<T> = T & NoInfer<(AsJson<T> & (NonNullable<unknown> | null)) | Exclude<Json, undefined>>;
+
 declare const store: unique symbol;
 
 /** A bucket, from `s3`, `r2`, `azure`, `gcs`, `dynamodb` or `memory`. */
@@ -197,7 +200,10 @@ export interface Waiter {
 }
 
 export interface RunOptions extends Pick<AcquireOptions, "ttl" | "maxHold" | "signal"> {
-  /** If an earlier run never finished: "rerun" (the default), or "fail" with ABANDONED until `forget`. */
+  /**
+   * After a run that never finished: "rerun" (the default), or "fail" with ABANDONED until `forget`. "fail" is stored
+   * with this call's run, and binds every caller.
+   */
   afterCrash?: "rerun" | "fail" | undefined;
   /**
    * If this call's job throws: "rerun" (the default), or "fail" later callers with ABANDONED until `forget`. A throw that
@@ -225,18 +231,27 @@ export interface Schedule {
   timeZone?: string | undefined;
 }
 
+/**
+ * Why `every` did not run. "done": the period has finished. "busy": someone else is running it. "early": a new or changed
+ * schedule waits for its next time. "overrun": the run under way is still that of an earlier period.
+ */
+export type SkipReason = "done" | "busy" | "early" | "overrun";
+
 /** After catching up, `result` is that of the last period that this call ran. */
-export type Tick<R> = { ran: true; result: R } | { ran: false; reason: "done" | "busy" };
+export type Tick<R> = { ran: true; result: R } | { ran: false; reason: SkipReason };
 
 export type EveryOptions = RunOptions & {
-  /** The time that this tick stands for, such as a cron event's `scheduledTime`. Default: the store's time. */
+  /**
+   * The time that this tick stands for, such as a cron event's `scheduledTime`. Default: the store's time.
+   * INVALID if its period has not begun.
+   */
   at?: number | Date | undefined;
   /** First run the latest missed or failed periods, up to this many, oldest first. None before the job's first attempt. */
   catchUp?: number | undefined;
 };
 
 export type RefreshOptions<V> = RunOptions & {
-  /** Whether a stored value will still do. */
+  /** Whether a stored value will still do. One that it rejects is returned only if its run began after this call. */
   fresh: (value: V) => boolean;
   /** How long to wait for someone else's run before BUSY. Default 10 s. */
   wait?: Duration | undefined;
@@ -275,7 +290,8 @@ export interface Run {
   readonly signal: AbortSignal;
   /**
    * Runs `work` and stores its result, fenced. From then on this key or period gets that result instead. If `work`
-   * throws, or the process dies before the result is stored, it runs again.
+   * throws, or the process dies before the result is stored, it runs again. A name that this attempt has used is INVALID,
+   * unless that step threw.
    */
   step<T>(name: string, work: () => Storable<T> | Promise<Storable<T>>): Promise<T>;
   /** What this or an earlier attempt at the key or period last saved. */
@@ -295,7 +311,7 @@ export interface LeaseEvent {
   ahead?: number;
   /** This and the rest come with "call", which each call ends with. The method's name, such as "withLease". */
   operation?: string;
-  /** "ok", "done" if a task needed no run, "stale", "threw", "aborted", or an error's code. */
+  /** "ok", "done" if a task needed no run, "early", "overrun", "stale", "threw", "aborted", or an error's code. */
   outcome?: string;
   /** All of the call, your code included. */
   durationMs?: number;

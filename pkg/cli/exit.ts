@@ -2,13 +2,13 @@ import { constants } from "node:os";
 import { LeaseError } from "bucket-lease";
 import { table } from "./output.js";
 
-export const EXIT = { ok: 0, no: 1, busy: 113, unexpected: 119, cannotRun: 126, notFound: 127 } as const;
+export const EXIT = { ok: 0, no: 1, busy: 113, unexpected: 119, overrun: 121, cannotRun: 126, notFound: 127 } as const;
 
 /** Our own failures sit above sysexits.h, curl and Rust's panic, and below the shell, xargs and timeout. */
 const EXIT_CODES: [exit: number | string, meaning: string, ...errors: LeaseError["code"][]][] = [
   [EXIT.ok, "Done. For run, this and every code not below is the command's own."],
   [EXIT.no, "doctor found a failure, or status, revoke or forget found nothing, or no recent success."],
-  [112, "A bad argument or setting.", "INVALID"],
+  [112, "A bad argument or setting, or a schedule that was just replaced.", "INVALID", "MISMATCH"],
   [EXIT.busy, "Someone else holds the lease or lock, or is ahead in its queue.", "BUSY"],
   [114, "run lost the lease, or could not renew it.", "LOST", "EXPIRED"],
   [115, "The store did not answer.", "UNAVAILABLE"],
@@ -17,6 +17,7 @@ const EXIT_CODES: [exit: number | string, meaning: string, ...errors: LeaseError
   [118, "Wrong bucket, region or endpoint; unsafe store; corrupt record.", "MISCONFIGURED", "UNSAFE_STORE", "CORRUPT"],
   [EXIT.unexpected, "Any other failure."],
   [120, "An earlier run crashed or failed, and the job may not run until forget.", "ABANDONED", "FAILED"],
+  [EXIT.overrun, "An earlier period's run is still going."],
   [`${EXIT.cannotRun}, ${EXIT.notFound}`, "run could not start, or could not find, the command."],
   ["128 + N", "Signal N ended the command, or the wait."],
 ];

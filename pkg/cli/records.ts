@@ -38,8 +38,8 @@ export const revoke = new Command("revoke")
 
 export const forget = new Command("forget")
   .description(
-    "Let a once key, or an abandoned job, run again. A once key's stored result is dropped. A job that is running " +
-      "is refused: revoke it first. If there was nothing to forget, the exit code is 1.",
+    "Let a once key, an abandoned job or a replaced schedule run again. A once key's stored result is dropped. A " +
+      "job that is running is refused: revoke it first. If there was nothing to forget, the exit code is 1.",
   )
   .argument("<KEY>")
   .addOption(kindOption("once"))

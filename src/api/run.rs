@@ -4,22 +4,30 @@ use super::lease::Lease;
 use super::run_error::RunError;
 use super::values::{decode, decode_present, encode};
 use crate::base::error::{Error, Result};
-use crate::base::registry::Registry;
-use crate::base::sync::Signal;
+use crate::base::sync::{Signal, lock};
 use crate::lease::run::{JobEnd, finish};
 use crate::lease::steps;
 use crate::model::edit::ValueEdit;
-use futures_util::lock::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
 
 /// One run of a job.
 #[derive(Clone)]
 pub struct Run {
     pub(super) lease: Lease,
-    /// Concurrent steps of one name take turns, so that only the first does the work.
-    steps: Arc<Registry<Mutex<()>>>,
+    /// The names of the steps that are under way or have succeeded.
+    steps: Arc<Mutex<BTreeSet<String>>>,
+}
+
+/// Frees a step's name for another try, if the step fails or is dropped.
+struct StepUnderWay<'a>(&'a Run, &'a str);
+
+impl Drop for StepUnderWay<'_> {
+    fn drop(&mut self) {
+        lock(&self.0.steps).remove(self.1);
+    }
 }
 
 impl Run {
@@ -49,6 +57,8 @@ impl Run {
 
     /// Runs `work` and stores its result, fenced. From then on this key or period gets that result instead.
     ///
+    /// A name that this attempt has used is [`Invalid`](crate::ErrorCode::Invalid), unless that step failed.
+    ///
     /// If `work` fails, nothing is stored. It also runs again if the process dies before its result is stored, or if
     /// this future is dropped. So run steps side by side with `join!`: `try_join!` drops the others when one fails.
     pub async fn step<T: Serialize + DeserializeOwned, E: From<Error>, Work: Future<Output = Result<T, E>>>(
@@ -56,16 +66,18 @@ impl Run {
         name: &str,
         work: impl FnOnce() -> Work,
     ) -> Result<T, E> {
-        let (lease, step) = (&self.lease, self.steps.open(name));
-        let _turn = step.lock().await;
-        let result = match steps::begin(lease.bucket(), lease.handle(), name)? {
+        let (lease, in_use) = (&self.lease, !lock(&self.steps).insert(name.to_owned()));
+        let under_way = (!in_use).then(|| StepUnderWay(self, name));
+        let result = match steps::begin(lease.bucket(), lease.handle(), name, in_use)? {
             Some(stored) => stored,
             None => {
                 let returned = encode(&work().await?).map(Some);
                 lease.in_turn(steps::end(lease.bucket(), lease.handle(), name, returned, &Signal::default())).await?
             }
         };
-        Ok(decode(result.as_ref())?)
+        let result = decode(result.as_ref())?;
+        std::mem::forget(under_way);
+        Ok(result)
     }
 
     /// What this or an earlier attempt at the key or period last saved.

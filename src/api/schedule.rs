@@ -22,7 +22,7 @@ enum Times {
 }
 
 impl Schedule {
-    /// The times of a cron expression, such as `30 6 * * MON-FRI`, in UTC.
+    /// The times of a cron expression, such as `30 6 * * MON-FRI`. They are in UTC, unless `CRON_TZ=` goes in front.
     pub fn cron(text: impl Into<String>) -> Self {
         Self { times: Times::Cron(text.into()), time_zone: None, catch_up: 0 }
     }
@@ -45,20 +45,20 @@ impl Schedule {
 
     pub(super) fn calendar(&self) -> Result<Calendar> {
         match (&self.times, &self.time_zone) {
-            (Times::Period(period), None) => PERIOD.of(*period).map(Calendar::Interval),
+            (Times::Period(period), None) => PERIOD.of(*period).map(Calendar::interval),
             (Times::Period(_), Some(_)) => Err(Error::invalid("A period has no time zone. Use `Schedule::cron`.")),
-            (Times::Cron(text), _) => Calendar::cron(text, self.zone()?),
+            (Times::Cron(text), zone) => Calendar::cron(text, zone.as_deref(), find_zone),
         }
     }
+}
 
-    fn zone(&self) -> Result<Box<dyn Zone>> {
-        #[cfg(feature = "time-zones")]
-        if let Some(name) = &self.time_zone {
-            return crate::model::local_time::zone_named(name, |name| {
-                let zone = jiff::tz::TimeZone::get(name).ok()?;
-                Some(Box::new(move |at| jiff::Timestamp::from_second(at).map_or(0, |at| zone.to_offset(at).seconds())))
-            });
-        }
-        Ok(Box::new(|_| 0))
-    }
+#[cfg(feature = "time-zones")]
+fn find_zone(name: &str) -> Option<Box<dyn Zone>> {
+    let zone = jiff::tz::TimeZone::get(name).ok()?;
+    Some(Box::new(move |at| jiff::Timestamp::from_second(at).map_or(0, |at| zone.to_offset(at).seconds())))
+}
+
+#[cfg(not(feature = "time-zones"))]
+fn find_zone(_: &str) -> Option<Box<dyn Zone>> {
+    None
 }

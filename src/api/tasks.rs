@@ -16,7 +16,7 @@ use crate::lease::outcome::AcquireOutcome;
 use crate::lease::policy::Policy;
 use crate::lease::wait::Acquisition;
 use crate::model::calendar::Calendar;
-use crate::recipes::every::EveryPolicy;
+use crate::recipes::every::{EveryPolicy, Skip};
 use crate::recipes::once::OncePolicy;
 use crate::recipes::refresh::{self, Freshness, RefreshPolicy};
 use serde::Serialize;
@@ -40,8 +40,12 @@ pub enum Every<R> {
     Ran(R),
     /// This period, or a later one, is finished.
     Done,
-    /// Someone else is running the job.
+    /// Someone else is running this period.
     Busy,
+    /// The schedule is new or changed, and waits for its next time.
+    Early,
+    /// The run under way is still that of an earlier period.
+    Overrun,
 }
 
 impl<R> Every<R> {
@@ -50,6 +54,8 @@ impl<R> Every<R> {
             Self::Ran(_) => "ok",
             Self::Done => "done",
             Self::Busy => "BUSY",
+            Self::Early => "early",
+            Self::Overrun => "overrun",
         }
     }
 }
@@ -94,7 +100,7 @@ impl Leases {
         job: impl FnOnce(Run) -> Work,
     ) -> Result<Every<R>, RunError<R, E>> {
         let call = async {
-            let calendar = Calendar::Interval(PERIOD.of(period)?);
+            let calendar = Calendar::interval(PERIOD.of(period)?);
             let mut policy = EveryPolicy::new(calendar, options.at_ms, 0, options.common.rules)?;
             self.tick(name, &options, &mut policy, job).await
         };
@@ -134,10 +140,13 @@ impl Leases {
         policy: &mut EveryPolicy,
         job: impl FnOnce(Run) -> Work,
     ) -> Result<Every<R>, RunError<R, E>> {
-        let run = match self.begin(name, &options.common.params()?, policy).await? {
-            AcquireOutcome::Done(_) => return Ok(Every::Done),
-            AcquireOutcome::Busy { .. } => return Ok(Every::Busy),
-            other => Run::new(self.won(other)?),
+        let outcome = self.begin(name, &options.common.params()?, policy).await?;
+        let run = match policy.skipped(&outcome) {
+            Some(Skip::Done) => return Ok(Every::Done),
+            Some(Skip::Busy) => return Ok(Every::Busy),
+            Some(Skip::Early) => return Ok(Every::Early),
+            Some(Skip::Overrun) => return Ok(Every::Overrun),
+            None => Run::new(self.won(outcome)?),
         };
         run.record(async { job(run.clone()).await }).await.map(Every::Ran)
     }

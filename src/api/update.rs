@@ -35,7 +35,7 @@ impl UpdateOptions {
 }
 
 /// Another caller may run the function, so even a panic is kept for its own.
-type Outcome<V, E> = std::thread::Result<Result<V, E>>;
+type Outcome<V, E> = std::thread::Result<Result<Option<V>, E>>;
 
 /// A caller's function, and how its latest run ended.
 struct Function<F, V, E>(Mutex<(F, Option<Outcome<V, E>>)>);
@@ -44,7 +44,7 @@ const FAILED: &str = "The caller's change failed.";
 
 impl<F, V, E> Change for Function<F, V, E>
 where
-    F: FnMut(Option<V>) -> Result<V, E> + MaybeSend,
+    F: FnMut(Option<V>) -> Result<Option<V>, E> + MaybeSend,
     V: Serialize + DeserializeOwned + MaybeSend,
     E: MaybeSend,
 {
@@ -54,7 +54,7 @@ where
         let mut new = Err(Error::invalid(FAILED));
         match catch_unwind(AssertUnwindSafe(|| {
             let outcome = change(decode_present(old).map_err(|error| new = Err(error)).ok()?);
-            outcome.iter().for_each(|value| new = encode(value).map(Some));
+            outcome.iter().for_each(|value| new = value.as_ref().map(encode).transpose());
             Some(outcome)
         })) {
             Ok(outcome) => *last = outcome.map(Ok),
@@ -74,8 +74,23 @@ impl Leases {
         &self,
         name: &str,
         options: UpdateOptions,
-        change: impl FnMut(Option<V>) -> Result<V, E> + MaybeSend + 'static,
+        mut change: impl FnMut(Option<V>) -> Result<V, E> + MaybeSend + 'static,
     ) -> Result<V, RunError<V, E>>
+    where
+        V: Serialize + DeserializeOwned + MaybeSend + 'static,
+        E: MaybeSend + 'static,
+    {
+        let value = self.update_or_remove(name, options, move |old| change(old).map(Some)).await?;
+        Ok(value.expect("the change gives a value"))
+    }
+
+    /// Like [`update`](Self::update), where `None` from `change` removes the value or leaves it absent.
+    pub async fn update_or_remove<V, E>(
+        &self,
+        name: &str,
+        options: UpdateOptions,
+        change: impl FnMut(Option<V>) -> Result<Option<V>, E> + MaybeSend + 'static,
+    ) -> Result<Option<V>, RunError<V, E>>
     where
         V: Serialize + DeserializeOwned + MaybeSend + 'static,
         E: MaybeSend + 'static,

@@ -16,7 +16,6 @@ use crate::lease::queue::fair;
 use crate::lease::run::RunRules;
 use crate::lease::wait::Acquisition;
 use crate::model::calendar::Calendar;
-use crate::model::local_time::zone_named;
 use crate::recipes::every::EveryPolicy;
 use crate::recipes::once::OncePolicy;
 use crate::recipes::refresh::{RefreshPolicy, Tolerance};
@@ -40,7 +39,8 @@ pub(super) async fn acquire(client: &Client, call: AcquireCall, wait_ms: u64, st
             Some(Box::new(OncePolicy::new(fingerprint.clone(), KEEP.parse_given(keep.clone())?, rules)))
         }
         Recipe::Every { period, at, catch_up } => {
-            Some(Box::new(EveryPolicy::new(calendar_of(period)?, *at, *catch_up, rules)?))
+            let policy = EveryPolicy::new(calendar_of(period)?, *at, *catch_up, rules)?;
+            return Box::pin(tick(client, &names, params, policy, stop)).await;
         }
         &Recipe::Refresh { stale, stale_if_error, ref cache } => {
             let cache_ms = CACHE.parse_given(cache.clone())?.unwrap_or(0);
@@ -65,7 +65,7 @@ pub(super) async fn acquire(client: &Client, call: AcquireCall, wait_ms: u64, st
     Ok(match outcome {
         AcquireOutcome::Won(handle) => {
             show(&client.bucket, &handle);
-            policy.and_then(|policy| policy.next_tick()).map_or(CallResult::Empty, CallResult::Ms)
+            CallResult::Empty
         }
         AcquireOutcome::Done(value) => CallResult::Value(text(value.as_ref())),
         AcquireOutcome::Stale(value) => CallResult::Stale(value.text().to_owned()),
@@ -74,16 +74,27 @@ pub(super) async fn acquire(client: &Client, call: AcquireCall, wait_ms: u64, st
     })
 }
 
+async fn tick(
+    client: &Client,
+    names: &[String],
+    params: &AcquireParams,
+    mut policy: EveryPolicy,
+    stop: &Signal,
+) -> Result<CallResult> {
+    let outcome = Acquisition::new(names, params, Some(&mut policy)).run(client, stop).await?;
+    if let AcquireOutcome::Won(handle) = &outcome {
+        show(&client.bucket, handle);
+        return Ok(policy.next_tick().map_or(CallResult::Empty, CallResult::Ms));
+    }
+    Ok(policy.skipped(&outcome).map_or(CallResult::Empty, CallResult::Skipped))
+}
+
 fn calendar_of(period: &Period) -> Result<Calendar> {
     match period {
-        Period::Interval(text) => PERIOD.parse(text).map(Calendar::Interval),
-        Period::Cron(text, None) => Calendar::cron(text, Box::new(|_| 0)),
-        Period::Cron(text, Some(zone)) => {
-            let find = |name: &str| {
-                let name = utc_offset(name, 0).map(|_| name.to_owned())?;
-                Some(Box::new(move |at| utc_offset(&name, at).unwrap_or(0)) as _)
-            };
-            Calendar::cron(text, zone_named(zone, find)?)
-        }
+        Period::Interval(text) => PERIOD.parse(text).map(Calendar::interval),
+        Period::Cron(text, zone) => Calendar::cron(text, zone.as_deref(), |name| {
+            let name = utc_offset(name, 0).map(|_| name.to_owned())?;
+            Some(Box::new(move |at| utc_offset(&name, at).unwrap_or(0)))
+        }),
     }
 }

@@ -116,8 +116,8 @@ async fn on_lease(client: &Client, handle: &Handle, call: LeaseCall, stop: &Sign
         LeaseCall::Finish(outcome, exit_code) => {
             finish(client, handle, returned(outcome).map_or(JobEnd::Threw, JobEnd::Returned), exit_code, stop).await?;
         }
-        LeaseCall::BeginStep(name) => {
-            return Ok(steps::begin(bucket, handle, &name)?.map_or(CallResult::Empty, value_result));
+        LeaseCall::BeginStep(name, in_use) => {
+            return Ok(steps::begin(bucket, handle, &name, in_use)?.map_or(CallResult::Empty, value_result));
         }
         LeaseCall::EndStep(name, outcome) => {
             return steps::end(bucket, handle, &name, returned(outcome).unwrap_or(Ok(None)), stop)

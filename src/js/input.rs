@@ -129,8 +129,8 @@ pub(super) enum LeaseCall {
     HandOff,
     /// With a command's exit code.
     Finish(JobOutcome, Option<u64>),
-    /// Gives a value if the step is done already.
-    BeginStep(String),
+    /// With whether this attempt is using the name. Gives a value if the step is done already.
+    BeginStep(String, bool),
     EndStep(String, JobOutcome),
     SaveProgress(ValueEdit),
     /// After a failed `refresh`.

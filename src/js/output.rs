@@ -13,6 +13,7 @@ use crate::model::queue::{Mode, Participant};
 use crate::model::record::PendingCommit;
 use crate::model::status::{LeaseState, LeaseStatus, PastTerm, RunStatus, TermEnd};
 use crate::recipes::elect::AfterTerm;
+use crate::recipes::every::Skip;
 use crate::store::Body;
 use serde::Serialize;
 use tsify::Tsify;
@@ -164,6 +165,7 @@ pub(super) enum CallResult {
     /// A task's stored value.
     Value(Option<String>),
     Stale(String),
+    Skipped(Skip),
     AfterTerm(AfterTerm),
     Staged(Option<PendingCommit>),
     Version(Option<String>),

@@ -6,6 +6,7 @@ use super::handle::{Handle, Phase};
 use super::outcome::{AcquireOutcome, busy};
 use super::policy::{Decision, Policy};
 use super::ready::make_ready;
+use super::run::note;
 use super::write;
 use crate::base::error::{Error, Result};
 use crate::base::event::EventKind;
@@ -214,6 +215,10 @@ impl<'a> AcquireState<'a> {
                 Some(policy) => match policy.decide(bucket, id, &read, vacant_in_ms == 0).await? {
                     Decision::Done(value) => return Ok(Tried::Outcome(AcquireOutcome::Done(value))),
                     Decision::Acquire(run) => Some(run),
+                    Decision::Note(run) => {
+                        read = Box::pin(note(budget, id, &read, *run)).await?;
+                        continue;
+                    }
                     Decision::Later(ms) => {
                         if unless(stop.raised(), bucket.host.sleep(ms)).await.is_none() {
                             return STOPPED;

@@ -8,10 +8,8 @@ use crate::cas::records::{self, overwrite};
 use crate::cas::retry::Budget;
 use crate::model::keys::RecordId;
 use crate::model::record::Record;
-use crate::model::run::RunState;
+use crate::model::run::{RunState, is_far_ahead};
 use crate::model::status::{Kind, TermEnd};
-
-const PREMATURE_MS: u64 = 24 * 3_600_000;
 
 /// True if this ended the term, or dropped a commit.
 pub(crate) async fn revoke(bucket: &Bucket, id: &RecordId, token: Option<u64>, abandon_commit: bool) -> Result<bool> {
@@ -53,24 +51,25 @@ pub(crate) async fn revoke(bucket: &Bucket, id: &RecordId, token: Option<u64>, a
     Ok(term.end == TermEnd::Revoked)
 }
 
-/// True if there was a result, an abandoned run or a cooldown to forget, or with `steps` an unfinished job's saved work.
+/// True if something kept the job from running, or with `steps` if an unfinished job had saved work.
 pub(crate) async fn forget(bucket: &Bucket, id: &RecordId, steps: bool) -> Result<bool> {
     let budget = &mut Budget::new(bucket, &id.name);
     let mut read = records::read(budget, id).await?;
     let Some(token) = read.record().map(|record| record.token) else { return Ok(false) };
     let once = id.kind == Kind::Once;
-    // A period far ahead of the store's clock was run for a wrong `at`, and blocks all those before it.
-    let now = read.store_time;
-    let is_premature = |period| now.is_some_and(|now| period > Some(now + PREMATURE_MS));
-    let premature = |run: &RunState| is_premature(run.finished_period);
+    // A period far ahead was run by a wrong clock, and blocks all those before it.
+    let now = read.store_time.unwrap_or_else(|| bucket.host.wall_ms());
+    let premature = |run: &RunState| is_far_ahead(run.finished_period, now);
+    let bars_schedule = |run: &RunState| run.schedule.as_ref().is_some_and(|stored| stored.barred(now).count() > 0);
     // Fixed now, or a retry could forget the result of the run that this call allowed.
-    let steps = steps || is_premature(read.record().and_then(|record| record.saved.as_ref()?.period));
+    let steps = steps || is_far_ahead(read.record().and_then(|record| record.saved.as_ref()?.period), now);
     let cooling = cooldown_left_ms(bucket, &read) > 0;
     let has_work = |record: &&Record| {
         let Record { token: current, run, .. } = record;
         let cooling = cooling && record.just_failed().is_some_and(|last| last.cooldown_ms > 0);
         let saved = steps && record.unfinished_work().is_some();
-        *current == token && (run.started || premature(run) || once && run.finished_at.is_some() || cooling || saved)
+        let blocked = run.started || premature(run) || bars_schedule(run) || cooling;
+        *current == token && (blocked || once && run.finished_at.is_some() || saved)
     };
     let mut tried = false;
     while let Some(mut next) = read.record().filter(has_work).cloned() {
@@ -82,7 +81,10 @@ pub(crate) async fn forget(bucket: &Bucket, id: &RecordId, steps: bool) -> Resul
         next.end_term(TermEnd::Expired);
         next.run.started = false;
         if premature(&next.run) {
-            next.run.finished_period = now;
+            next.run.finished_period = Some(now);
+        }
+        if let Some(schedule) = &mut next.run.schedule {
+            schedule.replaced.clear();
         }
         if let Some(last) = next.run.log.last_mut() {
             (last.abandons, last.cooldown_ms) = (false, 0);

@@ -5,6 +5,7 @@
 //! request here is tried once, and a failure is ignored.
 
 use super::queue::folder::Folder;
+use crate::base::error::Error;
 use crate::base::sync::unless;
 use crate::base::time::Moment;
 use crate::cas::bucket::Bucket;
@@ -23,6 +24,8 @@ const MARK_AGAIN_MS: u64 = 5_000;
 /// Several of a marked waiter's polls.
 const HOLD_OFF_POLLS: u64 = 6;
 const ATTEMPT_MS: u64 = 1_000;
+/// After a denial, markers are left alone for this long.
+const DENIED_MS: u64 = 60_000;
 const MAX_DELETED: usize = 64;
 
 /// How often the waiter and the client that gives way to it read the record.
@@ -30,13 +33,19 @@ pub(super) fn poll_ms(bucket: &Bucket) -> u64 {
     if bucket.limits_writes() { 700 } else { 250 }
 }
 
+fn are_denied(bucket: &Bucket) -> bool {
+    bucket.store.quirks.get().markers_denied_at.is_some_and(|at| bucket.host.wall_ms().abs_diff(at) < DENIED_MS)
+}
+
 async fn try_once(bucket: &Bucket, id: &RecordId, key: &str, action: &Action<'_>) -> Option<Reply> {
     let fault = match Budget::new(bucket, &id.name).cap_attempt(ATTEMPT_MS).attempt(key, action).await {
         Ok(reply) => return Some(reply),
         Err(fault) => fault,
     };
-    if fault.is_permanent() {
-        Folder::of(bucket, id.kind, &id.name).deny(&fault.into());
+    if fault.is_permanent() && !are_denied(bucket) {
+        bucket.store.quirks.learn(|quirks| quirks.markers_denied_at = Some(bucket.host.wall_ms()));
+        let problem = "Waiters cannot be told of each other, so some may starve.";
+        bucket.warn_of("unordered", &id.name, &format!("{problem} {}", Error::from(fault).message()));
     }
     None
 }
@@ -52,7 +61,7 @@ impl Marker {
 
     pub(super) async fn store(&mut self, bucket: &Bucket, id: &RecordId) {
         let key = match &self.0 {
-            _ if bucket.store.quirks.get().markers_denied => return,
+            _ if are_denied(bucket) => return,
             Some((_, at)) if bucket.now().since(*at) < MARK_AGAIN_MS => return,
             Some((key, _)) => key.clone(),
             None => bucket.layout.queue(id.kind, &id.name) + &bucket.nonce().unwrap_or_default(),
@@ -88,7 +97,7 @@ pub(super) struct GivingWay {
 impl GivingWay {
     /// `None` if nobody is waiting.
     pub(super) async fn look(bucket: &Bucket, id: &RecordId) -> Option<Self> {
-        if bucket.store.quirks.get().markers_denied {
+        if are_denied(bucket) {
             return None;
         }
         let page =

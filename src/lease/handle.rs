@@ -95,7 +95,7 @@ impl Handle {
         let (token, holder) = (stored.record.token, stored.record.holder.clone().unwrap_or_default());
         let mut state = HandleState {
             phase: Phase::Open,
-            previous: stored.record.history.last_end(),
+            previous: stored.record.previous(),
             stored,
             ttl_ms: holder.ttl_ms,
             deadline: sent,

@@ -32,11 +32,6 @@ pub(crate) trait Policy: MaybeSend {
         vacant: bool,
     ) -> BoxFuture<'a, Result<Decision>>;
 
-    /// If more is to be done after the run that was decided on: the `at` to call again with.
-    fn next_tick(&self) -> Option<u64> {
-        None
-    }
-
     /// A result to give in place of `error`.
     fn recover(&mut self, _: &Bucket, _: &RecordId, _: &Error) -> Option<Json> {
         None
@@ -48,6 +43,8 @@ pub(crate) enum Decision {
     Done(Option<Json>),
     /// Take the lease when it is vacant, write this as the task's state, and log the attempt.
     Acquire(Box<(RunState, Attempt)>),
+    /// Store this as the task's state without running it, and decide again. The lease must be vacant.
+    Note(Box<RunState>),
     /// Read again in this many milliseconds, whatever the caller's `wait`.
     Later(u64),
 }

@@ -10,11 +10,14 @@ use crate::base::json::{Json, MAX_SAFE_INTEGER};
 use crate::base::sync::{Signal, unless};
 use crate::base::time::jitter;
 use crate::cas::bucket::Bucket;
+use crate::cas::records::{self, overwrite};
+use crate::cas::retry::Budget;
 use crate::model::edit::{Edit, SavedEdit};
+use crate::model::keys::RecordId;
 use crate::model::read::RecordRead;
 use crate::model::record::{MAX_VALUE_BYTES, Record, check_size};
 use crate::model::run::{Attempt, RunState};
-use crate::model::status::Kind;
+use crate::model::status::{Kind, TermEnd};
 
 const UNSTORABLE: &str = "The job has run, but its result could not be stored.";
 const RETRY_PAUSE_MS: u64 = 500;
@@ -28,6 +31,7 @@ pub enum AfterCrash {
     #[default]
     Rerun,
     /// Fail with [`Abandoned`](crate::ErrorCode::Abandoned) until [`forget`](crate::Leases::forget): at most once.
+    /// The rule is stored with the run, and binds every caller.
     Fail,
 }
 
@@ -59,12 +63,13 @@ impl RunRules {
     }
 }
 
-/// Refuses a run that follows a crash if this caller wants none, or a failure if the caller that failed wanted none.
+/// Refuses a run after a crash or a failure if that runner wanted none, and after a crash if this caller wants none.
 pub(crate) fn check_abandoned(run: &RunState, vacant: bool, kind: Kind, rules: RunRules) -> Result<()> {
     // A crash shows as `started` on a vacant lease. The holder cannot tell: a revocation or a plain acquisition replaces it.
     let what = match run.latest() {
         _ if !(vacant && run.started) => return Ok(()),
         Some(last) if last.failed && last.abandons => "failed, and `afterError` was \"fail\"",
+        Some(last) if last.crash_abandons => "never finished, and `afterCrash` was \"fail\"",
         _ if rules.reruns_after_crash() => return Ok(()),
         _ => "started and never finished",
     };
@@ -80,10 +85,32 @@ pub(crate) fn start(run: RunState, rules: RunRules) -> Decision {
         attempt: run.attempt,
         period: run.attempted_period,
         abandons: rules.after_error == AfterError::Fail,
+        crash_abandons: !rules.reruns_after_crash(),
         cooldown_ms: rules.cooldown_ms,
         ..Attempt::default()
     };
     Decision::Acquire(Box::new((run, attempt)))
+}
+
+/// Stores `run` over the vacant record that `read` shows. Gives the record as it is then.
+pub(super) async fn note(
+    budget: &mut Budget<'_>,
+    id: &RecordId,
+    read: &RecordRead,
+    run: RunState,
+) -> Result<RecordRead> {
+    let mut next = Record { run, ..read.record_or_new(&id.name, budget.bucket.host.wall_ms()) };
+    next.end_term(TermEnd::Expired);
+    match overwrite(budget, id, read, next).await {
+        Ok(Some(newer)) => Ok(newer),
+        Ok(None) => Ok(records::read(budget, id).await?),
+        // It carries none of the caller's data, and the next tick finds out.
+        Err(error) if error.code() == ErrorCode::OutcomeUnknown => Err(Error::unavailable(
+            "The job's schedule could not be stored. Check that the store is up and reachable, and try again.",
+        )
+        .caused_by(error)),
+        Err(error) => Err(error),
+    }
 }
 
 /// How much longer the job's last failure keeps it from running.
@@ -104,8 +131,7 @@ pub(crate) fn stored_result(record: &Record) -> Result<Decision> {
     Ok(Decision::Done(record.value.clone()))
 }
 
-/// Tells whether a run has finished since a caller's first read. Its result is then that caller's answer, however
-/// soon it goes out of date.
+/// Tells whether a run has finished since a caller's first read.
 #[derive(Default)]
 pub(crate) struct FirstRead(Option<Option<u64>>);
 
@@ -149,9 +175,7 @@ pub(crate) async fn finish(
     let replaces_value = handle.id.kind == Kind::Lease;
     let result = result.and_then(|value| match value {
         // Most likely a forgotten `return`, and the old value may be the only copy of a refresh token.
-        None if replaces_value && old.is_some() => {
-            Err(Error::invalid("It returned nothing, which would erase the value. Return the new value, or null."))
-        }
+        None if replaces_value => Err(Error::invalid("It returned nothing. Return the new value, or null.")),
         _ => check_size("result", value.as_ref(), MAX_VALUE_BYTES).map(|()| value),
     });
     // The old value stays, though the job may have used it up: to `afterCrash` that is as bad as a crash.

@@ -32,10 +32,16 @@ fn unstorable(name: &str) -> String {
     format!("The step {} has run, but its result could not be stored.", quoted(name))
 }
 
-/// The step's stored result, or `None` if its work is to be done now.
-pub(crate) fn begin(bucket: &Bucket, handle: &Handle, name: &str) -> Result<Option<Option<Json>>> {
+/// The step's stored result, or `None` if its work is to be done now. `in_use` means that this attempt has a step of
+/// that name which is under way or has succeeded.
+pub(crate) fn begin(bucket: &Bucket, handle: &Handle, name: &str, in_use: bool) -> Result<Option<Option<Json>>> {
     let saved = saved(handle);
     let problem = match saved.step(name) {
+        _ if in_use => format!(
+            "The step {} is used twice in this attempt, and would get the first one's result. Give each step its own \
+             name: in a loop, add the item's id.",
+            quoted(name)
+        ),
         Some(Step { unstorable: false, result, .. }) => return Ok(Some(result)),
         Some(_) => unstorable(name) + " Have it return JSON. To run the job from its start, `forget` its steps.",
         None if name.is_empty() || name.len() > MAX_NAME_BYTES => "A step's name must be 1 to 512 bytes.".to_owned(),
@@ -64,7 +70,7 @@ pub(crate) async fn end(
     // Marked as done even so, or every attempt would do the work again.
     save(bucket, handle, SavedEdit::Step(step.clone().or_else(|_| entry(None, true))?), stop).await?;
     step.map_err(|error| error.wrap(ErrorCode::Invalid, &unstorable(name)).about(&handle.id.name))?;
-    Ok(begin(bucket, handle, name)?.flatten())
+    Ok(begin(bucket, handle, name, false)?.flatten())
 }
 
 pub(crate) async fn save_progress(bucket: &Bucket, handle: &Handle, progress: ValueEdit, stop: &Signal) -> Result<()> {

@@ -12,11 +12,13 @@ const DAY_S: i64 = 86_400;
 pub(crate) trait Zone: Fn(i64) -> i32 + MaybeSend + MaybeSync {}
 impl<T: Fn(i64) -> i32 + MaybeSend + MaybeSync> Zone for T {}
 
+pub(super) fn is_utc(name: &str) -> bool {
+    ["UTC", "GMT", "Etc/UTC", "Etc/GMT"].iter().any(|utc| utc.eq_ignore_ascii_case(name))
+}
+
 /// The zone that `find` gives for `name`. Abbreviations are refused: to `Intl`, BST is Bangladesh, and EST has no summer.
-pub(crate) fn zone_named(name: &str, find: impl FnOnce(&str) -> Option<Box<dyn Zone>>) -> Result<Box<dyn Zone>, Error> {
-    let name = name.trim();
-    let plain = name.contains('/') || ["UTC", "GMT"].iter().any(|utc| utc.eq_ignore_ascii_case(name));
-    plain.then(|| find(name)).flatten().ok_or_else(|| {
+pub(super) fn zone_named(name: &str, find: impl FnOnce(&str) -> Option<Box<dyn Zone>>) -> Result<Box<dyn Zone>, Error> {
+    name.contains('/').then(|| find(name)).flatten().ok_or_else(|| {
         Error::invalid(format!(
             "The time zone {} is unknown. Give a region and city from the tz database, such as \"America/New_York\", \
              or \"UTC\".",

@@ -2,6 +2,7 @@
 
 pub(crate) mod calendar;
 pub(crate) mod chain;
+mod cron;
 pub(crate) mod edit;
 pub(crate) mod expiry;
 pub(crate) mod history;
@@ -12,6 +13,7 @@ pub(crate) mod read;
 pub(crate) mod record;
 pub(crate) mod run;
 pub(crate) mod saved;
+pub(crate) mod schedule;
 pub(crate) mod status;
 mod task;
 #[cfg(test)]

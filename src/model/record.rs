@@ -43,6 +43,9 @@ pub(crate) struct Record {
     pub(crate) saved: Option<Saved>,
     #[serde(default, deserialize_with = "null_is_default")]
     pub(crate) history: History,
+    /// How the last holder's term ended, if not as released and only updates have followed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) unclean_end: Option<TermEnd>,
     pub(crate) pending: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) pending_encoded: bool,
@@ -102,12 +105,25 @@ impl Record {
     /// Ends the current term, if any, with `self.write` as its holder's final write.
     pub(crate) fn end_term(&mut self, end: TermEnd) {
         let Some(holder) = self.holder.take() else { return };
+        self.unclean_end = None;
         self.history.push(&HistoryEntry {
             token: self.token,
             label: holder.label,
             end,
             last_write: self.write.clone(),
         });
+    }
+
+    /// Ends the term of an update, which leaves any half-done work for the next holder to hear of.
+    pub(crate) fn end_update(&mut self) {
+        let previous = self.previous();
+        self.end_term(TermEnd::Released);
+        self.unclean_end = previous.filter(|end| *end != TermEnd::Released);
+    }
+
+    /// What a holder is told of the term before its own.
+    pub(crate) fn previous(&self) -> Option<TermEnd> {
+        self.unclean_end.or_else(|| self.history.last_end())
     }
 
     pub(crate) fn is_held_by(&self, id: &str) -> bool {

@@ -1,10 +1,12 @@
 //! A task's state in its record, and the log of its latest attempts.
 
+use super::schedule::StoredSchedule;
 use crate::base::json::{UnknownFields, is_default, keep_unknown_fields, null_is_default};
 use serde::{Deserialize, Serialize};
 
 /// Besides these, the last finished attempt is kept however many have failed since.
 const RECENT_ATTEMPTS: usize = 10;
+const FAR_AHEAD_MS: u64 = 24 * 3_600_000;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(remote = "Self")]
@@ -29,6 +31,8 @@ pub(crate) struct RunState {
     pub(crate) finished_token: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) finished_period: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) schedule: Option<StoredSchedule>,
     /// The finished run's result could not be stored.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) unstorable: bool,
@@ -59,6 +63,9 @@ pub(crate) struct Attempt {
     /// If it fails, nobody may run the job until `forget`.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) abandons: bool,
+    /// The same, if it crashes.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) crash_abandons: bool,
     /// If it fails, nobody may run the job for this long.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) cooldown_ms: u64,
@@ -72,6 +79,11 @@ impl Attempt {
     pub(super) fn is_finished(&self) -> bool {
         self.ended_at.is_some() && !self.failed
     }
+}
+
+/// Whether only a wrong clock can have run this period.
+pub(crate) fn is_far_ahead(period: Option<u64>, now: u64) -> bool {
+    period > Some(now.saturating_add(FAR_AHEAD_MS))
 }
 
 impl RunState {

@@ -37,8 +37,8 @@ pub(crate) struct RefreshPolicy<'a> {
     /// Some call on this name has wanted the value remembered.
     remembers: bool,
     first_read: FirstRead,
-    /// The latest term that was over at this caller's first read.
-    last_ended: Option<u64>,
+    /// The latest term that had begun at this caller's first read, and the latest that was over.
+    first_terms: Option<(u64, u64)>,
     /// The value at its latest read.
     seen: Option<ValueSeen>,
 }
@@ -46,7 +46,7 @@ pub(crate) struct RefreshPolicy<'a> {
 impl<'a> RefreshPolicy<'a> {
     pub(crate) fn new(fresh: &'a dyn Freshness, tolerance: Tolerance, rules: RunRules) -> Self {
         let remembers = tolerance.cache_ms > 0 || tolerance.stale_if_error;
-        Self { fresh, tolerance, rules, remembers, first_read: FirstRead::default(), last_ended: None, seen: None }
+        Self { fresh, tolerance, rules, remembers, first_read: FirstRead::default(), first_terms: None, seen: None }
     }
 }
 
@@ -95,9 +95,11 @@ impl Policy for RefreshPolicy<'_> {
                     }
                 });
             }
-            let last_ended =
-                *self.last_ended.get_or_insert(record.token.saturating_sub(record.holder.is_some().into()));
-            if self.first_read.finished_since(&record.run) {
+            let last_ended = record.token.saturating_sub(record.holder.is_some().into());
+            let (last_begun, last_ended) = *self.first_terms.get_or_insert((record.token, last_ended));
+            // A run that was under way already may have missed what this call is about, so `fresh` judges its value.
+            let began_after_call = record.run.finished_token > Some(last_begun);
+            if self.first_read.finished_since(&record.run) && (began_after_call || record.run.unstorable) {
                 return run::stored_result(record);
             }
             if let Some(value) = &record.value

@@ -26,7 +26,7 @@ use crate::model::history::Fate;
 use crate::model::keys::RecordId;
 use crate::model::read::{RecordRead, StoredRecord};
 use crate::model::record::{MAX_VALUE_BYTES, Record, check_size};
-use crate::model::status::{Kind, TermEnd};
+use crate::model::status::Kind;
 use crate::model::updates::UpdateEntry;
 use crate::store::Version;
 use futures_util::future::{pending, select};
@@ -37,7 +37,7 @@ pub(crate) const DEFAULT_WAIT_MS: u64 = 10_000;
 const MAX_BATCH: usize = 1_024;
 const RACE_PAUSE_MS: (u64, u64) = (25, 200);
 
-/// The caller's function from the old value to the new one. It may be run by another caller, and more than once.
+/// The caller's function from the old value to the new one, or to none. It may be run by another caller, and more than once.
 pub(crate) trait Change: MaybeSend + MaybeSync {
     fn apply<'a>(&'a self, old: Option<&'a Json>) -> BoxFuture<'a, Result<Option<Json>>>;
 }
@@ -264,18 +264,14 @@ impl Call<'_> {
         let (mut value, mut outcomes) = (base.value.clone(), Vec::new());
         for member in members {
             let change = member.data().change.clone();
-            let new = change.apply(value.as_ref()).await.and_then(|new| match new {
-                None if value.is_some() => Err(Error::invalid(
-                    "`change` returned nothing, which would erase the value. Return the new value, or null.",
-                )),
-                _ => check_size("value", new.as_ref(), MAX_VALUE_BYTES).map(|()| new),
-            });
+            let new = change.apply(value.as_ref()).await;
+            let new = new.and_then(|new| check_size("value", new.as_ref(), MAX_VALUE_BYTES).map(|()| new));
             outcomes.push((member.order, new.map(|new| std::mem::replace(&mut value, new) != value)));
         }
         let mut next = self.client.acquired(&self.id, base, &AcquireParams::default(), false)?;
         let takes_over = next.history.last_end().is_some_and(|end| end.forced());
         (next.write, next.value) = (self.bucket().nonce()?, value);
-        next.end_term(TermEnd::Released);
+        next.end_update();
         let entry = UpdateEntry { client: client_id.to_owned(), token: next.token, write: next.write.clone() };
         next.updates.push(&entry);
         Ok(Batch { base: read.version().cloned(), next, entry, takes_over, outcomes })

@@ -24,8 +24,8 @@ pub(crate) struct LearnedQuirks {
     pub(crate) needs_checksum: bool,
     /// What to add to the wall clock when signing.
     pub(crate) signing_skew_ms: i64,
-    /// Waiters' markers may not be written, listed or deleted.
-    pub(crate) markers_denied: bool,
+    /// The wall clock when a request about waiters' markers was last denied.
+    pub(crate) markers_denied_at: Option<u64>,
     /// The wall clock when the store last throttled a write.
     pub(crate) throttled_at: Option<u64>,
     /// For a store that does not date its objects: when the last request that it answered was sent.

@@ -54,6 +54,7 @@ describe("jobs", { concurrency: 3 }, () => {
 
   test("--cron keeps to its zone, and --json tells only of the run", async () => {
     const flags = ["--cron", "0 0 1 1 *", "--time-zone", "Asia/Tokyo", "--json"];
+    await leases.every("yearly", { cron: flags[1], timeZone: flags[3] }, { at: periodsAgo(3) }, () => {});
     const events = (stderr) =>
       stderr
         .trim()
@@ -63,6 +64,25 @@ describe("jobs", { concurrency: 3 }, () => {
     assert.match(stdout, /^\d{4}-12-31T15:00:00Z\n$/);
     assert.deepEqual([code, events(stderr)], [0, ["acquired", "ended"]]);
     assert.deepEqual(events((await run("yearly", "echo again", ...flags))[2]), ["done"]);
+  });
+
+  test("a new schedule waits for its time, and the one that it replaced is 112 until forget", async () => {
+    const nightly = ["--cron", `0 ${(new Date().getUTCHours() + 12) % 24} * * *`];
+    assert.deepEqual(await run("nightly", "echo ran", ...nightly, "--time-zone=Europe/Oslo"), [0, "", ""]);
+    assert.equal(JSON.parse((await run("nightly", "echo ran", ...nightly, "--json"))[2]).event, "early");
+    const [code, stdout, stderr] = await run("nightly", "echo ran", ...nightly, "--time-zone=Europe/Oslo");
+    assert.deepEqual([code, stdout], [112, ""]);
+    assert.match(stderr, /MISMATCH: .*Europe\/Oslo.* in UTC .* bucket-lease forget nightly --kind every\n$/);
+    assert.equal((await cli(["forget", "nightly", "--kind=every"], env)).code, 0);
+    assert.deepEqual(await run("nightly", "echo ran", ...nightly, "--time-zone=Europe/Oslo"), [0, "", ""]);
+  });
+
+  test("an earlier period's run is 121 with a message, whatever -E says", async () => {
+    await leases.every("hung", PERIOD_MS, { at: periodsAgo(1) }, async () => {
+      const [code, stdout, stderr] = await run("hung", "echo ran", EVERY, "-E0");
+      assert.deepEqual([code, stdout], [121, ""]);
+      assert.match(stderr, /earlier period's run of hung is still going.* revoke hung --kind every/);
+    });
   });
 
   test("--catch-up goes in order, and a signal lets the present period finish and starts no other", async (t) => {

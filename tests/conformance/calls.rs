@@ -129,6 +129,8 @@ impl Scenario {
                     Every::Ran(result) => json!({ "ran": true, "result": result }),
                     Every::Done => json!({ "ran": false, "reason": "done" }),
                     Every::Busy => json!({ "ran": false, "reason": "busy" }),
+                    Every::Early => json!({ "ran": false, "reason": "early" }),
+                    Every::Overrun => json!({ "ran": false, "reason": "overrun" }),
                 }
             }
             "refresh" => {

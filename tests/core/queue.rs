@@ -1,7 +1,7 @@
 //! Fair waiters: their order, and what is left when they give up or die.
 
 use crate::world::*;
-use bucket_lease::ErrorCode::Busy;
+use bucket_lease::ErrorCode::{Busy, Denied};
 use bucket_lease::{AcquireOptions, Error, EventKind};
 use futures_util::FutureExt;
 use futures_util::future::join_all;
@@ -170,17 +170,20 @@ fn a_busy_client_gives_way_to_a_place_and_deletes_only_a_dead_one() {
 }
 
 #[test]
-fn without_the_right_to_queue_callers_are_warned_once_and_poll() {
+fn without_the_right_to_queue_a_fair_call_is_denied_and_the_next_is_fair_again() {
     for denied in ["LIST", "PUT"] {
         run(async {
-            let (_, a, b) = two_nodes();
+            let (bucket, a, b) = two_nodes();
             b.fail((denied, QUEUE), 403);
             let lease = a.take().await;
-            let turns = [spawn(take_turn(b.clone())), spawn(take_turn(b.clone()))];
-            sleep(3_000).await;
+            assert_eq!(b.acquire("job", fair(600)).await.code(), Denied);
+
+            b.heal();
+            let turn = spawn(take_turn(b.clone()));
+            sleep(1_000).await;
+            assert_eq!(bucket.keys(QUEUE).len(), 1);
             lease.release().await.unwrap();
-            join_all(turns).await;
-            assert_eq!(b.machine().events.iter().filter(|kind| **kind == EventKind::Warning).count(), 1);
+            turn.await;
         });
     }
 }

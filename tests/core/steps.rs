@@ -159,11 +159,34 @@ fn a_refresh_whose_result_cannot_be_stored_has_failed_and_keeps_its_steps() {
 #[test]
 fn forget_drops_steps_that_a_wrong_time_left_in_the_way() {
     run(async {
-        let (_, a, _) = two_nodes();
-        let far_ahead = EveryOptions::new().at_ms(2 * START_MS);
-        a.every("job", seconds(60), far_ahead, |run| charge_and_fail(run, 1)).await.unwrap_err();
-        assert!(a.forget(Kind::Every, "job").await.unwrap());
+        let ((bucket, a, _), key) = (two_nodes(), "bucket-lease/every/job.json");
+        a.every("job", seconds(60), EveryOptions::new(), |run| charge_and_fail(run, 1)).await.unwrap_err();
+        let mut record = bucket.json(key);
+        record["saved"]["period"] = (2 * START_MS).into();
+        bucket.put(key, record.to_string());
+
         let job = async |run| charge(&run, 2).await;
+        assert_eq!(a.every("job", seconds(60), EveryOptions::new(), job).await.code(), Mismatch);
+        assert!(a.forget(Kind::Every, "job").await.unwrap());
         assert_eq!(a.every("job", seconds(60), EveryOptions::new(), job).await.unwrap(), Every::Ran(2));
+    });
+}
+
+#[test]
+fn a_name_is_used_once_in_an_attempt_unless_its_step_failed() {
+    run(async {
+        let (_, a, _) = two_nodes();
+        let job = async |run: Run| {
+            if run.attempt() == 1 {
+                run.step("charge", || ready(Err::<u32, _>(failure()))).await.unwrap_err();
+            }
+            assert_eq!(run.step("inside", || run.step("inside", || ready(Ok::<u32, Error>(0)))).await.code(), Invalid);
+            assert_eq!(charge(&run, run.attempt() as u32).await?, 1);
+            assert_eq!(charge(&run, 3).await.code(), Invalid);
+            assert_eq!(charge(&run, 4).await.code(), Invalid);
+            if run.attempt() == 1 { Err(failure()) } else { Ok(()) }
+        };
+        a.once("key", OnceOptions::new(), job).await.unwrap_err();
+        a.once("key", OnceOptions::new(), job).await.unwrap();
     });
 }

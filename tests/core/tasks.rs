@@ -5,6 +5,7 @@ use bucket_lease::ErrorCode::{Abandoned, Invalid, Mismatch};
 use bucket_lease::{AfterCrash, Error, Every, EveryOptions, Kind, Once, OnceOptions, RefreshOptions, RevokeOptions};
 use bucket_lease::{Run, RunError};
 use futures_util::FutureExt;
+use futures_util::future::join_all;
 use std::future::{pending, ready};
 
 const ONCE_WRITE: Filter = ("PUT", "bucket-lease/once/");
@@ -28,6 +29,22 @@ fn a_crashed_run_is_run_again_or_abandoned() {
         assert_eq!(at_most_once(&b, 1).await.code(), Abandoned);
         let rerun = b.once("key", OnceOptions::new(), |run| ready(Ok::<_, Error>(run.attempt()))).await.unwrap();
         assert_eq!((rerun.ran, rerun.result), (true, 2));
+    });
+}
+
+#[test]
+fn a_crashed_runs_own_rule_binds_every_caller() {
+    run(async {
+        let (bucket, a, b) = two_nodes();
+        let options = OnceOptions::new().after_crash(AfterCrash::Fail);
+        assert!(a.once("key", options, |_| pending::<Result<u32, Error>>()).now_or_never().is_none());
+        bucket.expire_leases();
+
+        let rerun = |options| b.once("key", options, |_| ready(Ok::<_, Error>(2)));
+        assert_eq!(rerun(OnceOptions::new()).await.code(), Abandoned);
+        assert_eq!(rerun(OnceOptions::new().after_crash(AfterCrash::Rerun)).await.code(), Abandoned);
+        assert!(b.forget(Kind::Once, "key").await.unwrap());
+        assert!(rerun(OnceOptions::new()).await.unwrap().ran);
     });
 }
 
@@ -119,9 +136,25 @@ fn a_waiter_takes_the_result_without_writing() {
         let first = spawn(owned!(a => a.refresh("job", RefreshOptions::new(), |_| false, job(1))));
         sleep(1).await;
 
-        assert_eq!(b.refresh("job", RefreshOptions::new(), |_| false, job(2)).await.unwrap(), 1);
+        assert_eq!(b.refresh("job", RefreshOptions::new(), |value| *value == 1, job(2)).await.unwrap(), 1);
         assert_eq!(first.await.unwrap(), 1);
         assert!(b.machine().sent.iter().all(|request| request.kind == "GET"));
+    });
+}
+
+#[test]
+fn callers_who_reject_the_value_of_an_earlier_run_share_one_more() {
+    run(async {
+        let (bucket, a, b) = two_nodes();
+        let refresh = |node: Node| async move {
+            let job = |old: Option<u32>, _| sleep(2000).map(move |()| Ok::<_, Error>(old.unwrap_or(0) + 1));
+            node.refresh("job", RefreshOptions::new(), |_| false, job).await.unwrap()
+        };
+        let first = spawn(refresh(a.clone()));
+        sleep(1).await;
+
+        let later = [a, b.clone(), b, bucket.node("c")].map(|node| spawn(refresh(node)));
+        assert_eq!((first.await, join_all(later).await), (1, vec![2; 4]));
     });
 }
 

@@ -2,7 +2,7 @@
 
 use crate::world::*;
 use bucket_lease::ErrorCode::{Busy, OutcomeUnknown};
-use bucket_lease::{Error, RunError, UpdateOptions};
+use bucket_lease::{Error, RunError, TermEnd, UpdateOptions};
 use futures_util::future::{join_all, select};
 
 type Updated = Result<u32, RunError<u32, Error>>;
@@ -156,5 +156,34 @@ fn an_update_fences_a_holder_whose_lease_has_expired() {
         increment_often(&a, 1).await;
 
         assert_eq!(paused.set_value(&10).await.code(), bucket_lease::ErrorCode::Lost);
+    });
+}
+
+#[test]
+fn the_next_holder_hears_of_a_crash_however_many_updates_follow_it() {
+    run(async {
+        let (bucket, a, b) = two_nodes();
+        let _crashed = a.take().await;
+        bucket.expire_leases();
+        for _ in 0..30 {
+            b.update("job", UpdateOptions::new(), |old| Ok::<u32, Error>(old.unwrap_or(0) + 1)).await.unwrap();
+        }
+
+        for previous in [TermEnd::Expired, TermEnd::Released] {
+            let lease = b.take().await;
+            assert_eq!(lease.previous(), Some(previous));
+            lease.release().await.unwrap();
+        }
+    });
+}
+
+#[test]
+fn none_removes_the_value_or_leaves_it_absent() {
+    run(async {
+        let (bucket, a, _) = two_nodes();
+        let set = |new| a.update_or_remove("job", UpdateOptions::new(), move |_| Ok::<Option<u32>, Error>(new));
+        assert_eq!((set(None).await.unwrap(), bucket.text(RECORD)), (None, None));
+        assert_eq!(set(Some(1)).await.unwrap(), Some(1));
+        assert_eq!((set(None).await.unwrap(), a.status().await.value::<u32>().unwrap()), (None, None));
     });
 }

@@ -94,19 +94,16 @@ describe("fair", { concurrency: true }, () => {
     assert.deepEqual([proxy.count({ key: "cost-plain" }), proxy.count()], [3, 7]);
   });
 
-  test("with the queue's folder denied, callers warn once and are still served", async (t) => {
-    const [proxy, warnings] = [await proxied(t), []];
-    proxy.rule({ key: "~queue/", answer: 403 });
-    const own = client({ onEvent: ({ type, message }) => type === "warning" && warnings.push(message) }, proxy);
+  test("with the queue's folder denied a call is DENIED, and the next is fair again", async (t) => {
+    const proxy = await proxied(t);
+    const [own, rule] = [client({}, proxy), proxy.rule({ key: "~queue/", answer: 403 })];
     const first = await leases.acquire("denied", FOREVER);
-    const calls = [1, 2].map((id) => own.withLease("denied", FAIR, () => id));
-    await until("the warning", () => warnings.length > 0);
+    await assert.rejects(own.acquire("denied", FAIR), { code: "DENIED" });
+    rule.remove();
+    const call = own.withLease("denied", FAIR, () => "served");
+    await until("its place", async () => (await leases.waiters("denied")).length === 1);
     await first.release();
-    assert.deepEqual(await Promise.all(calls), [1, 2]);
-    assert.deepEqual(
-      warnings.map((message) => /in no order/.test(message)),
-      [true],
-    );
+    assert.equal(await call, "served");
   });
 });
 

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { NO_VALUE } from "bucket-lease";
 import { failure, never, QUIET, READ, suite, WRITE } from "../leases/scene.mjs";
 import { until } from "../support/wait.mjs";
 import { ascending, dam, plusOne, range } from "./support.mjs";
@@ -44,6 +45,19 @@ suite("update", (test) => {
       [1, undefined, "INVALID", "INVALID", "INVALID", 2],
     );
     assert.deepEqual((await record("n")).value, { count: 2 });
+  });
+
+  test("undefined is INVALID with no value too, and NO_VALUE removes it or leaves it absent", async ({ leases }) => {
+    await assert.rejects(
+      leases.update("n", () => {}),
+      { code: "INVALID", message: /NO_VALUE/ },
+    );
+    assert.deepEqual([await leases.update("n", () => NO_VALUE), await leases.inspect("n")], [undefined, null]);
+    await leases.update("n", () => 1);
+    const outcomes = await Promise.all([leases.update("n", () => NO_VALUE), leases.update("n", (n = 7) => n)]);
+    assert.deepEqual(outcomes, [undefined, 7]);
+    await leases.update("n", () => NO_VALUE);
+    assert.equal((await leases.inspect("n")).value, undefined);
   });
 
   test("a change that throws or changes nothing is not answered from an old value", async ({ leases, rival }) => {

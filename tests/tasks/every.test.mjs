@@ -28,21 +28,27 @@ suite("every", (test) => {
     assert.equal((await leases.every("job", "1h", { at: +at("11:00").at }, start)).result, "11:00");
   });
 
-  test("`at` in seconds is refused, and forget undoes one in the future", async ({ leases }) => {
+  test("`at` in seconds is refused, and so is one whose period has not begun", async ({ leases }) => {
     await failure("INVALID", leases.every("job", "1h", { at: Date.now() / 1000 }, never), /milliseconds/);
-    await leases.every("job", "1h", { at: new Date("2999-01-01") }, start);
-    assert.deepEqual(await leases.every("job", "1h", {}, never), DONE);
+    await failure("INVALID", leases.every("job", "1h", { at: Date.now() + 7_200_000 }, never), /store's clock/);
+    assert.equal((await leases.every("job", "1h", start)).ran, true);
+  });
+
+  test("a period that a wrong clock has finished is MISMATCH until forget", async ({ leases, proxy }) => {
+    await leases.every("job", "1h", start);
+    const rule = proxy.rule({ replyHeaders: { date: at("07:45").at.toUTCString() } });
+    await failure("MISMATCH", leases.every("job", "1h", never), /over a day ahead/);
     assert.equal(await leases.forget("job", { kind: "every" }), true);
-    assert.deepEqual(await leases.every("job", "1h", at("10:00"), never), DONE);
-    assert.equal((await leases.every("job", "1h", { at: Date.now() + 3_600_000 }, start)).ran, true);
+    rule.remove();
+    assert.equal((await leases.every("job", "1h", start)).ran, true);
   });
 
   test("runs never overlap, even across periods", async ({ leases, rival }) => {
     const job = gate();
     const first = leases.every("job", "1h", at("10:00"), job.run);
     await job.started;
-    for (const time of ["10:00", "11:00"]) {
-      assert.deepEqual(await rival.every("job", "1h", at(time), never), { ran: false, reason: "busy" });
+    for (const [time, reason] of Object.entries({ "10:00": "busy", "11:00": "overrun" })) {
+      assert.deepEqual(await rival.every("job", "1h", at(time), never), { ran: false, reason });
     }
     job.finish();
     assert.deepEqual(await first, { ran: true, result: undefined });

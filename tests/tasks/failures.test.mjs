@@ -38,8 +38,8 @@ suite("a job that fails", (test) => {
       throw await aborted(signal);
     });
     await failure("EXPIRED", stopped);
-    await failure("ABANDONED", usurper.refresh("token", options, never));
-    assert.equal(await usurper.refresh("token", { ...options, afterCrash: "rerun" }, () => "new"), "new");
+    await failure("ABANDONED", usurper.refresh("token", { fresh }, never));
+    await failure("ABANDONED", usurper.refresh("token", { fresh, afterCrash: "rerun" }, never));
   });
 
   test("afterError stops later periods too", async ({ leases }) => {

@@ -59,14 +59,15 @@ suite("refresh", (test) => {
     assert.equal(await running, "new");
   });
 
-  test("a waiter takes the run's value even if it is stale already", async ({ leases, client, events }) => {
+  test("waiters who reject an earlier run's value share one more run", async ({ leases, client, events }) => {
     const job = gate();
     const running = leases.refresh("n", isNew, job.run);
     await job.started;
-    const waiting = client().refresh("n", { fresh: () => false, stale: true, wait: "60s" }, never);
-    await until("the second caller to wait", () => events.some(({ type }) => type === "busy"));
-    job.finish("short-lived");
-    assert.deepEqual(await Promise.all([running, waiting]), ["short-lived", "short-lived"]);
+    const rejecting = { fresh: () => false, wait: "60s" };
+    const waiting = [client(), client()].map((caller) => caller.refresh("n", rejecting, (old) => old + 1));
+    await until("the others to wait", () => events.filter(({ type }) => type === "busy").length === 2);
+    job.finish(1);
+    assert.deepEqual(await Promise.all([running, ...waiting]), [1, 2, 2]);
   });
 
   test("an error from the job or from `fresh` arrives unchanged, and the value stays", async ({ leases }) => {
@@ -92,7 +93,10 @@ suite("refresh", (test) => {
 
   test("a job that returns nothing does not erase the value", async ({ leases }) => {
     const stale = { fresh: () => false };
-    assert.equal(await leases.refresh("n", stale, () => {}), undefined);
+    await assert.rejects(
+      leases.refresh("n", stale, () => {}),
+      { code: "INVALID" },
+    );
     await leases.refresh("n", stale, () => "kept");
     await failure(
       "INVALID",

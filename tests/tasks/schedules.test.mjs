@@ -8,7 +8,13 @@ import { failure, never, suite } from "../leases/scene.mjs";
 const table = JSON.parse(readFileSync(new URL("../fixtures/schedules.json", import.meta.url)));
 const HOUR = 3_600_000;
 const startOf = ({ periodStart }) => periodStart.getTime();
-const inMemory = () => new Leases({ store: memory() });
+
+/** Its clock is past every time in the table. */
+function inMemory() {
+  const store = memory();
+  store.advance("3650 days");
+  return new Leases({ store });
+}
 
 describe("the table of times", () => {
   for (const { name, ticks, ...schedule } of table.runs) {
@@ -38,7 +44,7 @@ describe("the table of times", () => {
     const [leases, schedule] = [inMemory(), { cron: "30 2 * * *", timeZone: "America/New_York" }];
     const starts = [];
     for (const day of ["06", "09"]) {
-      const options = { at: new Date(`2026-03-${day}T12:00Z`), catchUp: 10 };
+      const options = { at: new Date(`2026-03-${day}T08:00Z`), catchUp: 10 };
       await leases.every("job", schedule, options, (run) => void starts.push(run.periodStart.toJSON().slice(8, 16)));
     }
     assert.deepEqual(starts, ["06T07:30", "07T07:30", "08T07:00", "09T06:30"]);

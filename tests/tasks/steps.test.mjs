@@ -33,14 +33,16 @@ suite("steps", (test) => {
     });
   });
 
-  test("steps of one name do the work once, and one that throws stores nothing", async ({ leases }) => {
-    let count = 0;
-    const { result } = await leases.once("key", async ({ step }) => {
+  test("a name used twice in one attempt is INVALID, unless its first use threw", async ({ leases }) => {
+    const twice = (call) => failure("INVALID", call, /used twice/);
+    await leases.once("key", async ({ step }) => {
       await failed(step("a", () => Promise.reject(MINE)));
-      const results = await Promise.all(["a", "b", "a"].map((name) => step(name, async () => ++count)));
-      return [...results, await step("b", never)];
+      const first = step("a", async () => 1);
+      await twice(step("a", never));
+      assert.equal(await first, 1);
+      await twice(step("a", never));
+      await twice(step("b", () => step("b", never)));
     });
-    assert.deepEqual(result, [1, 2, 1, 2]);
   });
 
   test("a job that throws keeps its key until its other steps are stored", async ({ leases, rival }) => {

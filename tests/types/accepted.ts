@@ -1,4 +1,4 @@
-import { type Lease, LeaseError, type LeaseStatus, type Leases, type Storable } from "bucket-lease";
+import { type Lease, LeaseError, type LeaseStatus, type Leases, NO_VALUE, type Storable } from "bucket-lease";
 import { typeOf } from "./expect.js";
 
 interface Order {
@@ -50,7 +50,21 @@ export const deduplicated = <R>(key: string, job: () => Promise<Storable<R>>) =>
 
 const tick = await leases.every("job", "1h", { at: new Date() }, async ({ periodStart }) => periodStart.getTime());
 if (tick.ran) typeOf(tick.result).is<number>(true);
-else typeOf(tick.reason).is<"done" | "busy">(true);
+else typeOf(tick.reason).is<"done" | "busy" | "early" | "overrun">(true);
+
+typeOf(await leases.update("n", (n = 0) => n + 1)).is<number>(true);
+typeOf(await leases.update("n", { wait: 0 }, (n = 0) => Number(n) + 1)).is<number>(true);
+typeOf(await leases.update<number>("n", (n = 0) => n + 1)).is<number>(true);
+typeOf(await leases.update<Order>("n", (old) => old ?? order)).is<Order>(true);
+typeOf(await leases.update<Order>("n", (old = order) => ({ ...old, id: "1" }))).is<Order>(true);
+typeOf(await leases.update("n", () => outcome)).is<Outcome>(true);
+typeOf(await leases.update("n", () => json)).is<Json>(true);
+typeOf(await leases.update("n", (n = 0) => (n > 3 ? NO_VALUE : n + 1))).is<number | undefined>(true);
+typeOf(await leases.update<Order>("n", (old) => old ?? NO_VALUE)).is<Order | undefined>(true);
+await leases.update("n", () => NO_VALUE);
+await leases.update("n", () => null);
+await leases.update<unknown>("n", (old) => String(old));
+export const updated = <T extends Json>(change: (old: T | undefined) => T) => leases.update<T>("n", change);
 
 typeOf(await leases.refresh("n", { fresh: (old: Order) => old.paidAt !== null }, async () => order)).is<Order>(true);
 typeOf(await leases.refresh<Order>("n", { fresh: (old) => old.id !== "" }, (old) => old ?? order)).is<Order>(true);

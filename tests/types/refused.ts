@@ -48,6 +48,16 @@ await leases.once("k", {}, async () => maybeDate);
 await leases.every("job", "1h", {}, ({ periodStart }) => periodStart);
 // @ts-expect-error a refreshed value
 await leases.refresh("n", { fresh: () => true }, async () => ({ expires: new Date() }));
+// @ts-expect-error an updated value
+await leases.update("n", () => new Date());
+// @ts-expect-error an async change
+await leases.update("n", async (n = 0) => n + 1);
+// @ts-expect-error a forgotten return
+await leases.update("n", () => {});
+// @ts-expect-error the same, with the old value in hand
+await leases.update("n", (_old) => {});
+// @ts-expect-error an old value that may be absent
+await leases.update<number>("n", (old) => old);
 
 // @ts-expect-error a lease may have no value yet
 counter.value.toFixed();

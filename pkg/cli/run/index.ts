@@ -67,7 +67,9 @@ export const run = new Command("run")
   .option("--time-zone <ZONE>", "For --cron, such as America/New_York. Default: UTC.")
   .addOption(integerOption("--catch-up <N>", "First run up to N missed or failed periods.", 0, 1000))
   .addOption(
-    new Option("--after-crash <RULE>", "If an earlier run never ended. Default: as --after-error.").choices(RULES),
+    new Option("--after-crash <RULE>", "If this or an earlier run never ends. Default: as --after-error.").choices(
+      RULES,
+    ),
   )
   .addOption(new Option("--after-error <RULE>", "If this run fails. Default: rerun.").choices(RULES))
   .addOption(durationOption("--ttl <TIME>", "How long the lease outlasts a crash.").default(30_000, "30s"))

@@ -1,6 +1,7 @@
 // `run` with --once, --every or --cron: the command as the job of a task.
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Lease, LeaseError, type Run } from "bucket-lease";
+import { isatty } from "node:tty";
+import { type Lease, LeaseError, type Run, type SkipReason } from "bucket-lease";
 import { hasCode } from "../../base/errors.js";
 import { EXIT_CODE, LEASE, type LeaseInternals, type RunInternals } from "../../base/internal.js";
 import { EXIT, usageError } from "../exit.js";
@@ -11,30 +12,55 @@ import { announceEnd, exitAs, exitCodeOf, exitIfBusy, lostBeforeRelease } from "
 
 const POLL_MS = 1000;
 
-/** Whether the job ran. Throws BUSY if someone else is still running it when the wait is over. */
-async function callTask({ name, flags, leases, signals }: Invocation, job: (run: Run) => Promise<undefined>) {
+type Skip = Exclude<SkipReason, "busy">;
+
+/** Why the job did not run, if it did not. Throws BUSY if someone else is still running it when the wait is over. */
+async function callTask(invocation: Invocation, job: (run: Run) => Promise<undefined>): Promise<Skip | undefined> {
+  const { name, flags, leases, signals } = invocation;
   const { ttl, maxHold, afterCrash, afterError, wait = 0, cron, timeZone, catchUp } = flags;
   const { signal } = signals.waiting;
   const options = { ttl, maxHold, afterCrash, afterError, signal };
   const period = cron === undefined ? flags.every : { cron, timeZone };
-  if (period === undefined) return (await leases.once(name, { ...options, wait }, job)).ran;
+  if (period === undefined) return (await leases.once(name, { ...options, wait }, job)).ran ? undefined : "done";
 
   // `every` does not wait, so waiting is ticking again.
   const deadline = performance.now() + wait;
   for (;;) {
     const tick = await leases.every(name, period, { ...options, catchUp }, job);
-    if (tick.ran || tick.reason === "done") return tick.ran;
+    if (tick.ran) return undefined;
     const leftMs = deadline - performance.now();
+    if (tick.reason === "done" || tick.reason === "early") return tick.reason;
+    if (leftMs <= 0 && tick.reason === "overrun") return tick.reason;
     if (leftMs <= 0) throw new LeaseError("BUSY", `Someone else is running ${quote(name)}.`);
     await sleep(Math.min(leftMs, POLL_MS), undefined, { signal });
   }
 }
 
+/** Only an overrun is worth a mail from cron. */
+function exitAsSkipped({ name, flags }: Invocation, skip: Skip): number {
+  const record = `${quote(name)} --kind every`;
+  const message = {
+    done: "It has been done already.",
+    early: "The schedule is new or changed, and its last time is over an hour past. It waits for the next.",
+    overrun:
+      `An earlier period's run of ${quote(name)} is still going, so this period has not run. See whose it is: ` +
+      `bucket-lease status ${record}. If it hangs, end it with: bucket-lease revoke ${record}, and set --max-hold.`,
+  }[skip];
+  if (flags.json || skip === "overrun" || (skip === "early" && isatty(2))) {
+    printNotice(flags.json, message, { event: skip, name });
+  }
+  return skip === "overrun" ? EXIT.overrun : EXIT.ok;
+}
+
 /** The library's advice names options and calls of JavaScript. */
 function reworded({ name, flags }: Invocation, error: unknown): unknown {
   if (hasCode(error, "INVALID")) return usageError(error.message.replace(/^period\b/, "--every"));
-  if (!hasCode(error, "ABANDONED")) return error;
   const record = `${quote(name)} --kind ${flags.once ? "once" : "every"}`;
+  if (hasCode(error, "MISMATCH")) {
+    const message = error.message.replace(/call `forget`.*/, () => `run: bucket-lease forget ${record}`);
+    return new LeaseError("MISMATCH", message);
+  }
+  if (!hasCode(error, "ABANDONED")) return error;
   const advice = `Find out what it did (status ${record}), then allow another: bucket-lease forget ${record}`;
   return new LeaseError("ABANDONED", `An earlier run crashed or failed, and no other may follow it. ${advice}`);
 }
@@ -46,7 +72,7 @@ function unrecorded(invocation: Invocation, error: LeaseError): LeaseError {
 }
 
 export async function runAsTask(invocation: Invocation): Promise<number> {
-  const { name, flags, signals } = invocation;
+  const { flags, signals } = invocation;
   let failure: Execution | undefined;
 
   async function job(given: Run): Promise<undefined> {
@@ -64,9 +90,8 @@ export async function runAsTask(invocation: Invocation): Promise<number> {
   }
 
   try {
-    const ran = await callTask(invocation, job);
-    if (!ran && flags.json) printNotice(true, "It has been done already.", { event: "done", name });
-    return EXIT.ok;
+    const skip = await callTask(invocation, job);
+    return skip ? exitAsSkipped(invocation, skip) : EXIT.ok;
   } catch (error) {
     if (failure?.stopped) throw failure.stopped;
     if (failure) return exitAs(invocation, failure.result);

@@ -59,7 +59,7 @@ async fn contend(turn: &mut Turn<'_>, names: &[String]) -> Result<AcquireOutcome
     if !turn.enter().await? {
         return Ok(AcquireOutcome::Stopped);
     }
-    turn.look_if_allowed().await?;
+    turn.look().await?;
     if turn.is_in_front() {
         let tried = turn.acquire(names, 0).await;
         if let Some(outcome) = turn.conclusive(tried)? {

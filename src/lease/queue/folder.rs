@@ -32,15 +32,6 @@ impl<'a> Folder<'a> {
         RecordId { kind: self.kind, name: self.name.to_owned(), key: [&self.prefix, file].concat() }
     }
 
-    /// Notes that waiters may not use the folder, and warns of that once for each store.
-    pub(crate) fn deny(&self, error: &Error) {
-        if !self.bucket.store.quirks.get().markers_denied {
-            self.bucket.store.quirks.learn(|quirks| quirks.markers_denied = true);
-            let problem = "Waiters cannot be told of each other, so they are served in no order, and some may starve.";
-            self.bucket.warn_of("unordered", self.name, &format!("{problem} {}", error.message()));
-        }
-    }
-
     /// The last part of each key, in no promised order.
     pub(crate) async fn list(&self) -> Result<Vec<String>> {
         let (mut listing, mut files) = (Listing::default(), Vec::new());

@@ -1,7 +1,7 @@
 //! A waiter's own place: stored, renewed and deleted.
 
 use super::folder::{Folder, delete};
-use crate::base::error::{ErrorCode, Result};
+use crate::base::error::Result;
 use crate::base::sync::unless;
 use crate::base::time::Moment;
 use crate::cas::bucket::Bucket;
@@ -55,13 +55,7 @@ impl OwnPlace {
 
 /// False if it may still be there. It then expires.
 pub(super) async fn remove(bucket: &Bucket, id: &RecordId, limit_ms: u64) -> bool {
-    let deleted = unless(bucket.host.sleep(limit_ms), delete(bucket, id)).await;
-    if let Some(Err(error)) = &deleted
-        && error.code() == ErrorCode::Denied
-    {
-        Folder::of(bucket, id.kind, &id.name).deny(error);
-    }
-    matches!(deleted, Some(Ok(())))
+    matches!(unless(bucket.host.sleep(limit_ms), delete(bucket, id)).await, Some(Ok(())))
 }
 
 /// Deletes the place that a holder came from. Its heartbeat tries first, and its release if that failed.

@@ -43,6 +43,8 @@ pub(crate) struct Turn<'a> {
     /// When the first of those ahead could have died.
     sweep_at_ms: u64,
     pub(super) has_queued: bool,
+    /// Why the store would not take its place, without which others would pass it.
+    refusal: Option<Error>,
 }
 
 impl<'a> Turn<'a> {
@@ -68,6 +70,7 @@ impl<'a> Turn<'a> {
             pace: Pace::default(),
             sweep_at_ms: 0,
             has_queued: false,
+            refusal: None,
         }
     }
 
@@ -124,21 +127,12 @@ impl<'a> Turn<'a> {
         }
     }
 
-    fn is_denied(&self) -> bool {
-        self.client.bucket.store.quirks.get().markers_denied
-    }
-
-    /// An outage is waited out. Without the right to use the folder, callers poll in no order.
+    /// An outage is waited out.
     fn tolerate(&mut self, error: Error) -> Result<()> {
-        let bucket = &self.client.bucket;
-        match error.code() {
-            ErrorCode::Denied => {
-                self.folder.deny(&error);
-                self.ahead = Ahead::default();
-            }
-            ErrorCode::Unavailable if self.left_ms() > 0 => bucket.warn_of("outage", self.folder.name, error.message()),
-            _ => return Err(error),
+        if error.code() != ErrorCode::Unavailable || self.left_ms() == 0 {
+            return Err(error);
         }
+        self.client.bucket.warn_of("outage", self.folder.name, error.message());
         Ok(())
     }
 
@@ -146,29 +140,20 @@ impl<'a> Turn<'a> {
     pub(crate) async fn look(&mut self) -> Result<Vec<String>> {
         let began_ms = self.waited_ms();
         let files = self.folder.list().await?;
-        let (places, now_ms) = (if self.is_denied() { &[][..] } else { &files }, self.waited_ms());
-        self.ahead = Ahead::of(places, self.place.as_ref().map(|place| &*place.file), self.mode, &self.arrival);
+        let now_ms = self.waited_ms();
+        self.ahead = Ahead::of(&files, self.place.as_ref().map(|place| &*place.file), self.mode, &self.arrival);
         self.pace.saw(self.ahead.count, now_ms, now_ms.saturating_sub(began_ms));
         Ok(files)
     }
 
-    /// The same, for a caller whose safety does not rest on it.
-    pub(super) async fn look_if_allowed(&mut self) -> Result<()> {
-        match if self.is_denied() { Ok(Vec::new()) } else { self.look().await } {
-            Err(error) if error.code() == ErrorCode::Denied => self.tolerate(error),
-            looked => looked.map(drop),
-        }
-    }
-
     async fn store_place(&mut self) {
         let Some(place) = &mut self.place else { return };
-        if let Err(error) = place.store(&self.folder).await {
-            if error.code() == ErrorCode::Denied {
-                self.folder.deny(&error);
-                (self.place, self.ahead) = (None, Ahead::default());
-            } else {
-                self.client.bucket.warn_of("place", self.folder.name, error.message());
+        match place.store(&self.folder).await {
+            Ok(()) => self.refusal = None,
+            Err(error) if error.code() == ErrorCode::Unavailable => {
+                self.client.bucket.warn_of("place", self.folder.name, error.message())
             }
+            Err(error) => self.refusal = Some(error),
         }
     }
 
@@ -178,10 +163,8 @@ impl<'a> Turn<'a> {
         self.has_queued = true;
         let number = self.asked_at_ms.max(self.ahead.highest + 1).min(MAX_NUMBER);
         let file = Entry::Place { number, mode: self.mode }.file(&bucket.nonce()?);
-        if !self.is_denied() {
-            self.place = Some(OwnPlace::new(self.client, &self.folder, file.clone(), self.params)?);
-            self.store_place().await;
-        }
+        self.place = Some(OwnPlace::new(self.client, &self.folder, file.clone(), self.params)?);
+        self.store_place().await;
         self.arrival.entered(&file);
         Ok(())
     }
@@ -193,7 +176,7 @@ impl<'a> Turn<'a> {
             if !self.ahead.is_out_of_date() {
                 return Ok(());
             }
-            self.look_if_allowed().await?;
+            self.look().await?;
         }
     }
 
@@ -207,7 +190,7 @@ impl<'a> Turn<'a> {
         let slept = self.sleep(self.pace.sleep_ms(self.ahead.count, now_ms, throttled).min(until_sweep_ms)).await;
         self.ahead.drop_those_who_left(&self.arrival);
         if (slept || self.ahead.is_out_of_date()) && !self.is_in_front() && !self.stop.is_raised() {
-            self.look_if_allowed().await?;
+            self.look().await?;
         }
         Ok(())
     }
@@ -215,7 +198,7 @@ impl<'a> Turn<'a> {
     /// Takes a place, and waits until nobody is ahead. Gives an outcome if it never gets there.
     pub(crate) async fn reach_front(&mut self) -> Result<Option<AcquireOutcome>> {
         if !self.pace.has_looked() {
-            self.look_if_allowed().await?;
+            self.look().await?;
         }
         if self.ahead.places >= MAX_ENTRIES {
             self.sweep().await?;
@@ -227,12 +210,13 @@ impl<'a> Turn<'a> {
             let was_empty = self.is_in_front();
             self.take_place().await?;
             // Others who found it empty may have taken places since.
-            if was_empty && let Err(error) = self.look_if_allowed().await {
+            if was_empty && let Err(error) = self.look().await {
                 self.tolerate(error)?;
             }
         }
         let mut reported = None;
         while !self.stop.is_raised() {
+            self.refusal.take().map_or(Ok(()), Err)?;
             let ahead = Some(self.ahead.count);
             if self.place.is_some() && std::mem::replace(&mut reported, ahead) != ahead {
                 self.client.bucket.emit(&Event { ahead, ..Event::new(EventKind::Queued, self.folder.name) });

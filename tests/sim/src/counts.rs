@@ -136,6 +136,12 @@ counts! {
     }
     "Schedules" {
         PeriodSkipped "finished period skipped"
+        ScheduleNoted "schedule stored with no run"
+        ScheduleChanged "schedule changed"
+        ScheduleBarred "replaced schedule refused"
+        TooEarly "new schedule waited for its next time"
+        TickAhead "tick from the future refused"
+        Overrun "earlier period's run found"
         PeriodClosed "period skipped for a later one's steps"
         CaughtUp "earlier period made up"
         CaughtUpFromFirst "earlier period made up before any had finished"
@@ -145,7 +151,8 @@ counts! {
     "Steps" {
         StepStored "step stored"
         StepReplayed "earlier attempt's result given"
-        StepRepeated "same attempt's result given"
+        StepRepeated "result of the same attempt's failed try given"
+        StepTwice "step's name used twice"
         StepOvertaken "step's work ran twice, and the first result stood"
         StepNotStarted "step refused before its work"
         ProgressResumed "earlier attempt's progress given"
@@ -156,6 +163,8 @@ counts! {
         StepsRepaired "steps dropped by a repair"
     }
     "Failures" {
+        AbandonedByRunner "ABANDONED by the crashed run's own rule"
+        RejectedShared "value that `fresh` rejects given from a later run"
         AbandonedByError "ABANDONED after a failure"
         CoolingDown "FAILED in a cooldown"
         CooledDown "job ran after a cooldown"

@@ -11,8 +11,33 @@ const EARLY_MS: u64 = 2_000;
 const DATE_ERROR_MS: u64 = 1_000;
 
 /// A schedule that repeats each minute: bit `n` is set if a period starts at second `n`.
-#[derive(Clone, Copy, Debug)]
+/// With none set, its last time was months ago.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Starts(u64);
+
+/// A job's schedule, and those that it has replaced since the last `forget`.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Schedules {
+    current: Option<Starts>,
+    replaced: [Option<Starts>; 8],
+    /// When `replaced` last had any taken out.
+    pub(super) allowed_at: Option<u64>,
+}
+
+impl Schedules {
+    pub(super) fn allow_all(&mut self) {
+        (self.replaced, self.allowed_at) = (Default::default(), Some(world::now()));
+    }
+
+    fn adopt(&mut self, starts: Starts) {
+        require!(!self.replaced.contains(&Some(starts)), "every: a replaced schedule came back");
+        if let Some(old) = self.current.replace(starts).filter(|old| *old != starts) {
+            world::count(Count::ScheduleChanged);
+            self.replaced.rotate_right(1);
+            self.replaced[0] = Some(old);
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Tick {
@@ -24,6 +49,10 @@ pub(crate) struct Tick {
 impl Starts {
     pub(crate) fn at_seconds(seconds: impl IntoIterator<Item = u64>) -> Self {
         Self(seconds.into_iter().map(|second| 1 << second).sum())
+    }
+
+    pub(crate) fn is_rare(self) -> bool {
+        self.0 == 0
     }
 
     fn has(self, second: u64) -> bool {
@@ -50,6 +79,7 @@ impl Judge {
     /// The periods that the call may count for, in order. None if that rests on its own wall clock.
     fn dues(&self, call: u64, Tick { starts, at, .. }: Tick) -> Vec<u64> {
         let (first, last) = match at {
+            _ if starts.is_rare() => return Vec::new(),
             Some(at) => (at, at),
             None if !self.store_reports_time => return Vec::new(),
             None => (EPOCH_MS + self.calls[&call].began - DATE_ERROR_MS, EPOCH_MS + world::now() + DATE_ERROR_MS),
@@ -61,7 +91,11 @@ impl Judge {
     /// For each accepted acquisition by a tick.
     pub(super) fn period_begun(&mut self, call: u64, key: &str, period: Option<u64>) {
         let Some(tick) = self.rules(call).tick else { return };
+        require!(!tick.starts.is_rare(), "every: a new schedule ran {period:?}, which is months past");
+        let latest = EPOCH_MS + world::now() + DATE_ERROR_MS + EARLY_MS;
+        require!(period <= Some(latest) || !self.store_reports_time, "every: {period:?} began, and has not come");
         let (dues, book) = (self.dues(call, tick), self.book(key));
+        book.task.schedules.adopt(tick.starts);
         let (finished, first, saved) =
             (book.task.finished_period, book.task.first_period, book.unfinished.latest_period());
         require!(period > finished, "every: period {period:?} began after {finished:?} had finished");
@@ -77,6 +111,57 @@ impl Judge {
             world::count(if finished.is_some() { Count::CaughtUp } else { Count::CaughtUpFromFirst });
         }
         book.task.first_period = first.or(period).min(period);
+    }
+
+    /// For each accepted write of a tick's that begins no term. False if the call is no tick.
+    pub(super) fn schedule_noted(&mut self, call: u64, key: &str) -> bool {
+        let Some(tick) = self.rules(call).tick else { return false };
+        world::count(Count::ScheduleNoted);
+        self.book(key).task.schedules.adopt(tick.starts);
+        true
+    }
+
+    pub(crate) fn told_barred(&mut self, call: u64, key: &str) {
+        world::count(Count::ScheduleBarred);
+        let (starts, began) = (self.rules(call).tick.map(|tick| tick.starts), self.calls[&call].began);
+        let Schedules { replaced, allowed_at, .. } = self.book(key).task.schedules;
+        require!(replaced.contains(&starts) || allowed_at >= Some(began), "MISMATCH, for a schedule not replaced");
+    }
+
+    /// Wall clocks that are hours off can stand for the store's.
+    pub(crate) fn told_early(&mut self, call: u64) {
+        world::count(Count::TooEarly);
+        let is_rare = self.rules(call).tick.is_some_and(|tick| tick.starts.is_rare());
+        require!(is_rare || !self.store_reports_time, "every: a time under an hour past was called early");
+    }
+
+    pub(crate) fn told_ahead(&mut self, call: u64) {
+        world::count(Count::TickAhead);
+        let due = self.rules(call).tick.and_then(|tick| self.dues(call, tick).last().copied());
+        let is_ahead = due > Some(EPOCH_MS + self.calls[&call].began + EARLY_MS - DATE_ERROR_MS);
+        require!(is_ahead || !self.store_reports_time, "INVALID, for a tick at {due:?}, which has come");
+    }
+
+    /// "overrun", or else "busy".
+    pub(crate) fn told_running(&mut self, call: u64, key: &str, overrun: bool) {
+        self.told_busy(call, key);
+        let dues = self.rules(call).tick.map_or(Vec::new(), |tick| self.dues(call, tick));
+        let (Some(first), Some(last)) = (dues.first().copied(), dues.last().copied()) else { return };
+        let super::Call { began, wrote, .. } = self.calls[&call];
+        let terms = self.book(key).terms.values().filter(|term| term.ended_at.is_none_or(|at| at >= began));
+        let periods: Vec<_> = terms.map(|term| term.period).collect();
+        if overrun {
+            world::count(Count::Overrun);
+            require!(periods.iter().any(|period| *period < Some(last)), "every: an overrun, with only {periods:?} run");
+        } else if let ([period], false) = (&periods[..], wrote) {
+            require!(*period >= Some(first), "every: {first} was busy, with the earlier {period:?} still running");
+        }
+    }
+
+    /// No tick before this time would run.
+    pub(crate) fn closed_until(&mut self, key: &str) -> u64 {
+        let book = self.book(key);
+        book.task.finished_period.max(book.unfinished.latest_period()).unwrap_or(0)
     }
 
     /// `wall_ms` is the runner's clock, unless that has jumped during the call.

@@ -1,5 +1,6 @@
 //! When `once`, `every` and `refresh` may run a job, and what they may return instead.
 
+use super::periods::Schedules;
 use super::record::{End, Value};
 use super::steps::Work;
 use super::{Intent, Judge, Tick, require};
@@ -26,6 +27,11 @@ pub(crate) struct TaskRules {
 pub(super) struct TaskState {
     /// A run may have started, and neither its runner nor `forget` has said that it ended.
     open: bool,
+    /// The last run began under `AfterCrash::Fail`.
+    bound: bool,
+    /// When an open run was last bound.
+    bound_until: Option<u64>,
+    pub(super) schedules: Schedules,
     /// When the last run finished, unless that was forgotten or has lapsed.
     finished_at: Option<u64>,
     pub(super) finished_period: Option<u64>,
@@ -47,6 +53,7 @@ impl TaskState {
     fn set_open(&mut self, open: bool) {
         if std::mem::replace(&mut self.open, open) {
             self.open_until = Some(world::now());
+            self.bound_until = if self.bound { self.open_until } else { self.bound_until };
         }
     }
 
@@ -54,6 +61,7 @@ impl TaskState {
         world::count(Count::Forgotten);
         self.set_open(false);
         self.finished_at = None;
+        self.schedules.allow_all();
         if std::mem::take(&mut self.abandoned) {
             self.abandoned_until = Some(world::now());
         }
@@ -76,6 +84,7 @@ impl Judge {
         let task = &mut book.task;
         require!(!task.abandoned, "a run began after a failure, against AfterError::Fail");
         require!(!(task.open && rules.fail_after_crash), "a run began after a crash, against AfterCrash::Fail");
+        require!(!(task.open && task.bound), "a run began after a crash, against the crashed run's AfterCrash::Fail");
         // A store that reports no time leaves cooldowns and `keep` to the callers' wall clocks.
         if let Some(end) = task.cooldown.filter(|_| reports_time) {
             world::count(Count::CooledDown);
@@ -87,7 +96,7 @@ impl Judge {
             let lapsed = rules.keep_ms.is_some_and(|keep_ms| world::now() - at >= keep_ms || !reports_time);
             require!(lapsed, "once: a run began though a result was stored {} ms before", world::now() - at);
         }
-        task.open = true;
+        (task.open, task.bound) = (true, rules.fail_after_crash);
         book.unfinished.work_for(period, rules.fingerprint)
     }
 
@@ -99,7 +108,9 @@ impl Judge {
         let Some(rules) = job else {
             // A plain lease, or one that is given back unused, leaves the task as it found it.
             book.task.set_open(before.open);
-            book.task.first_period = before.first_period;
+            (book.task.first_period, book.task.bound) = (before.first_period, before.bound);
+            book.task.schedules = before.schedules;
+            book.task.schedules.allowed_at = Some(world::now());
             if used && !failed {
                 book.unfinished.repaired();
             }
@@ -162,8 +173,13 @@ impl Judge {
         require!(fingerprints.is_none_or(|(theirs, mine)| theirs == mine), "once: another fingerprint's result");
     }
 
-    pub(crate) fn is_abandoned(&mut self, key: &str) -> bool {
-        self.book(key).task.abandoned
+    /// A caller that takes no old value was given one that its `fresh` rejects, without running the job.
+    pub(crate) fn rejected_shared(&mut self, call: u64, key: &str) {
+        world::count(Count::RejectedShared);
+        let began = self.calls[&call].began;
+        let mut finished = self.book(key).terms.values().filter(|term| term.end == Some(End::Released));
+        let is_later = finished.any(|term| term.job.is_some() && term.began_at >= began);
+        require!(is_later, "refresh: gave a value that `fresh` rejects, and no run has begun since the call");
     }
 
     pub(crate) fn told_abandoned(&mut self, call: u64, key: &str) {
@@ -171,6 +187,9 @@ impl Judge {
         let (task, began) = (self.book(key).task, self.calls[&call].began);
         if task.abandoned || task.abandoned_until >= Some(began) {
             return world::count(Count::AbandonedByError);
+        }
+        if task.open && task.bound || task.bound_until >= Some(began) {
+            return world::count(Count::AbandonedByRunner);
         }
         world::count(Count::Abandoned);
         require!(self.rules(call).fail_after_crash, "ABANDONED, for a caller that runs a crashed job again");

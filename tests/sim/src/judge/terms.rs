@@ -34,7 +34,10 @@ pub(super) struct Term {
     /// The call whose request began it, until that call sends another write in it.
     pub(super) unclaimed_by: Option<u64>,
     pub(super) end: Option<End>,
+    pub(super) began_at: u64,
+    pub(super) ended_at: Option<u64>,
     pub(super) previous: Option<End>,
+    is_update: bool,
     pub(super) value: Option<Value>,
     /// The commit that it has to finish before it is handed out.
     pub(super) inherited: Option<String>,
@@ -76,6 +79,16 @@ impl Judge {
         book.looks_written_at = looks_written_at(request);
 
         let before = before.as_deref();
+        let ends_no_term_of_its_own = |before: &Record| {
+            before.token == next.token && (before.holder.is_none() || next.end_of(next.token) == Some(End::Expired))
+        };
+        if next.holder.is_none() && before.is_none_or(ends_no_term_of_its_own) && self.schedule_noted(request.call, key)
+        {
+            if let Some(before) = before.filter(|before| before.holder.is_some()) {
+                self.term_expired(request, before, &next, age_ms);
+            }
+            return self.judge_data(request, before, &next);
+        }
         match before {
             Some(before) if next.token < before.token => world::fail(format!("P1: the token of {key} fell")),
             Some(before) if next.token == before.token => self.term_continued(request, before, &next, age_ms),
@@ -124,7 +137,13 @@ impl Judge {
             process: request.sender,
             unclaimed_by: (!next.was_passed_on()).then_some(request.call),
             end: None,
-            previous: terms.values().last().and_then(|term| term.end),
+            began_at: world::now(),
+            ended_at: None,
+            previous: terms.values().last().and_then(|last| match last.previous {
+                Some(end) if last.is_update => Some(end),
+                _ => last.end,
+            }),
+            is_update,
             value: next.value,
             inherited: next.pending.clone(),
             handles_due: 1,
@@ -168,7 +187,8 @@ impl Judge {
         let entry = next.history.iter().rev().find(|past| past.token <= token || next.holder.is_some());
         let entry = entry.map(|past| (past.token, past.end, &past.last_write));
         require!(entry == Some((token, end, last_write)), "term {token} ended as {end:?}; the history has {entry:?}");
-        self.term(&request.key, token).end = Some(end);
+        let term = self.term(&request.key, token);
+        (term.end, term.ended_at) = (Some(end), Some(world::now()));
     }
 
     fn term_continued(&mut self, request: &Request, before: &Record, next: &Record, age_ms: u64) {

@@ -3,13 +3,12 @@
 use super::tasks::TaskCall;
 use super::{Actor, Plan, Workload, commits, ms};
 use crate::counts::Count;
-use crate::judge::{PATIENT_MS, Planned, Starts, TaskRules, Tick, Wants, judge, record_key, require};
+use crate::judge::{PATIENT_MS, Planned, Starts, TaskRules, Tick, Value, Wants, judge, record_key, require};
 use crate::world::{self, EPOCH_MS, Process, one_in, sleep};
-use bucket_lease::{AcquireOptions, Every, EveryOptions, Kind, OnceOptions, TermEnd};
+use bucket_lease::{AcquireOptions, Error, ErrorCode, Every, EveryOptions, Kind, OnceOptions, RunError, TermEnd};
 use std::rc::Rc;
 
-/// Past any period that a wrong wall clock has finished.
-const FAR_FUTURE_MS: u64 = EPOCH_MS + 3_650 * 86_400_000;
+const WALL_ERROR_MS: u64 = 3_600_000;
 const WATCHING_MS: u64 = 60_000;
 
 /// Nothing else runs any more.
@@ -24,7 +23,7 @@ pub(crate) async fn recover(plan: Rc<Plan>) {
         world::note(|| format!("a new process takes up {name}"));
         let process = Process::start();
         if one_in(2) {
-            process.shift_wall_clock(-3_600_000);
+            process.shift_wall_clock(-(WALL_ERROR_MS as i64));
         }
         let leases = process.client().check_store(false).build().expect("the settings are valid");
         let (actor, wait_ms) = (Actor { plan: plan.clone(), leases }, vacant_from.map_or(WATCHING_MS, |_| 0));
@@ -77,22 +76,9 @@ impl Actor {
     }
 
     async fn take_up(&self, name: &str, wait_ms: u64) -> bool {
-        if judge(|judge| judge.is_abandoned(&record_key(self.plan.kind(), name))) && self.plan.kind() != Kind::Lease {
-            self.forget(name).await;
-        }
         match self.plan.workload {
             Workload::Objects => self.update_object().await,
-            Workload::Once => {
-                let task = TaskCall::begin(self, name, TaskRules::default());
-                let once = self.leases.once(name, OnceOptions::new().wait(ms(wait_ms)), |run| task.job(run)).await;
-                once.map(|once| task.returned(once.result)).is_ok()
-            }
-            Workload::Every if self.tick(name).await => true,
-            // It never waits, so where only watching can tell, it takes a second tick.
-            Workload::Every => {
-                sleep(wait_ms).await;
-                wait_ms > 0 && self.tick(name).await
-            }
+            Workload::Once | Workload::Every => self.take_up_task(name, wait_ms).await,
             _ => {
                 let staged = || world::keys_under(&format!("bucket-lease/pending/{name}/"));
                 let before = staged();
@@ -113,14 +99,48 @@ impl Actor {
         }
     }
 
-    async fn tick(&self, name: &str) -> bool {
-        let tick = Some(Tick { starts: Starts::at_seconds(0..60), at: Some(FAR_FUTURE_MS), catch_up: 0 });
-        let task = TaskCall::begin(self, name, TaskRules { tick, ..TaskRules::default() });
-        let options = EveryOptions::new().at_ms(FAR_FUTURE_MS);
-        let Ok(Every::Ran(value)) = self.leases.every(name, ms(1000), options, |run| task.job(run)).await else {
-            return false;
-        };
-        task.returned(value);
-        true
+    async fn take_up_task(&self, name: &str, mut wait_ms: u64) -> bool {
+        let mut has_forgotten = false;
+        loop {
+            let tried =
+                if self.plan.workload == Workload::Once { self.run_once(name).await } else { self.tick(name).await };
+            match tried {
+                Ok(()) => return true,
+                // Where only watching can tell, it takes a second look.
+                Err(ErrorCode::Busy) if wait_ms > 0 => sleep(std::mem::take(&mut wait_ms)).await,
+                Err(ErrorCode::Abandoned | ErrorCode::Mismatch) if !has_forgotten || wait_ms > 0 => {
+                    if std::mem::replace(&mut has_forgotten, true) {
+                        sleep(std::mem::take(&mut wait_ms)).await;
+                    }
+                    self.forget(name).await;
+                }
+                Err(_) => return false,
+            }
+        }
     }
+
+    async fn run_once(&self, name: &str) -> Result<(), ErrorCode> {
+        let task = TaskCall::begin(self, name, TaskRules::default());
+        let once = self.leases.once(name, OnceOptions::new(), |run| task.job(run)).await;
+        once.map(|once| task.returned(once.result)).map_err(code_of)
+    }
+
+    async fn tick(&self, name: &str) -> Result<(), ErrorCode> {
+        let (closed_until, dated) =
+            judge(|it| (it.closed_until(&record_key(Kind::Every, name)), it.store_reports_time));
+        let open_from = closed_until + 2_000 + if dated { 0 } else { WALL_ERROR_MS };
+        sleep(open_from.saturating_sub(EPOCH_MS + world::now())).await;
+        let tick = Some(Tick { starts: Starts::at_seconds(0..60), at: None, catch_up: 0 });
+        let task = TaskCall::begin(self, name, TaskRules { tick, ..TaskRules::default() });
+        match self.leases.every(name, ms(1000), EveryOptions::new(), |run| task.job(run)).await.map_err(code_of)? {
+            Every::Ran(value) => task.returned(value),
+            Every::Busy | Every::Overrun => return Err(ErrorCode::Busy),
+            Every::Done | Every::Early => return Err(ErrorCode::Failed),
+        }
+        Ok(())
+    }
+}
+
+fn code_of(error: RunError<Value, ()>) -> ErrorCode {
+    error.lease_error().map_or(ErrorCode::Failed, Error::code)
 }

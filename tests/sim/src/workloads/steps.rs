@@ -1,12 +1,15 @@
 //! A job's steps and progress.
 
 use super::holder::maybe_cancelled;
+use crate::counts::Count;
 use crate::judge::{judge, require};
 use crate::world::{self, one_in, pick, random, sleep};
 use bucket_lease::{Error, ErrorCode, Run};
 use futures_util::FutureExt;
 use futures_util::future::join;
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::{Rc, Weak};
 
 const NAMES: [&str; 3] = ["charge", "ship", "email"];
 /// For work that fails. The core never gives this code to a task.
@@ -17,13 +20,15 @@ pub(super) struct Steps<'a> {
     run: &'a Run,
     /// The steps whose results this run has been given.
     done: RefCell<Vec<&'static str>>,
+    /// Alive while a step of that name is under way.
+    under_way: RefCell<BTreeMap<&'static str, Weak<()>>>,
 }
 
 impl<'a> Steps<'a> {
     pub(super) fn new(key: &'a str, run: &'a Run) -> Self {
         let progress = run.progress().expect("progress is a number");
         judge(|judge| judge.progress_given(key, run.token(), progress));
-        Self { key, run, done: RefCell::default() }
+        Self { key, run, done: RefCell::default(), under_way: RefCell::default() }
     }
 
     /// False if something failed.
@@ -56,6 +61,15 @@ impl<'a> Steps<'a> {
             own.set(Some(number));
             if one_in(10) { Err(Error::new(WORK_FAILED, "the work failed")) } else { Ok(number) }
         };
+        let is_under_way = self.under_way.borrow().get(name).is_some_and(|step| step.strong_count() > 0);
+        if is_under_way || self.done.borrow().contains(&name) {
+            world::count(Count::StepTwice);
+            let code = self.run.step(name, work).await.map_err(|error| error.code());
+            require!(code == Err(ErrorCode::Invalid), "step {name} was used twice, and gave {code:?}");
+            return true;
+        }
+        let this = Rc::new(());
+        self.under_way.borrow_mut().insert(name, Rc::downgrade(&this));
         match self.run.step(name, work).await {
             Ok(given) => {
                 self.done.borrow_mut().push(name);

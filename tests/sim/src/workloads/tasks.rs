@@ -25,6 +25,9 @@ pub(super) const TIMES: [Times; 4] = [
     Times::Cron("0-2,5,11-59/6 * * * * *", &[0, 1, 2, 5, 11, 17, 23, 29, 35, 41, 47, 53, 59]),
 ];
 
+/// Its last time was months before any seed's start, and its next is months after.
+const RARE: Times = Times::Cron("0 0 1 7 *", &[]);
+
 /// Gives any task's options the rules for crashes and failures.
 macro_rules! with_rules {
     ($options:expr, $rules:expr) => {{
@@ -131,6 +134,11 @@ impl<'a> TaskCall<'a> {
             }
             (_, ErrorCode::Busy) => judge(|judge| judge.told_busy(self.call, &self.key)),
             (_, ErrorCode::Mismatch) if self.rules.fingerprint.is_some() => world::count(Count::Mismatch),
+            (_, ErrorCode::Mismatch) if self.rules.tick.is_some() => {
+                judge(|judge| judge.told_barred(self.call, &self.key));
+                self.actor.forget(self.name).await;
+            }
+            (_, ErrorCode::Invalid) if self.rules.tick.is_some() => judge(|judge| judge.told_ahead(self.call)),
             (_, ErrorCode::Failed) => judge(|judge| judge.told_cooling(self.call, &self.key)),
             (_, ErrorCode::Abandoned) => {
                 judge(|judge| judge.told_abandoned(self.call, &self.key));
@@ -173,13 +181,16 @@ impl Actor {
     }
 
     pub(super) async fn every(&self) {
-        let (name, times) = (self.plan.names[0], self.plan.times);
+        let name = self.plan.names[0];
+        // Now and then a machine has another schedule.
+        let times = if self.plan.meddler && one_in(10) { pick(&[RARE, pick(&TIMES)]) } else { self.plan.times };
         let (schedule, starts) = match times {
             Times::Seconds(n) => (Schedule::period(ms(n * 1000)), Starts::at_seconds((0..60).step_by(n as usize))),
             Times::Cron(text, seconds) => (Schedule::cron(text), Starts::at_seconds(seconds.iter().copied())),
         };
         // Ticks may come early, late, and out of order.
-        let at = (!one_in(3)).then(|| EPOCH_MS + world::now() + 500 - random(0..=pick(&[1000, 6000])));
+        let ahead_ms = if one_in(20) { random(0..=20_000) } else { 500 };
+        let at = (!one_in(3)).then(|| EPOCH_MS + world::now() + ahead_ms - random(0..=pick(&[1000, 6000])));
         let catch_up = pick(&[0, 0, 1, 3]);
         let rules = TaskRules { tick: Some(Tick { starts, at, catch_up }), ..draw_rules() };
         let options = at.into_iter().fold(with_rules!(EveryOptions::new().ttl(self.ttl()), rules), EveryOptions::at_ms);
@@ -201,7 +212,8 @@ impl Actor {
                 self.got_work_done();
                 judge(|judge| judge.period_skipped(task.call, &task.key));
             }
-            Ok(Every::Busy) => judge(|judge| judge.told_busy(task.call, &task.key)),
+            Ok(Every::Early) => judge(|judge| judge.told_early(task.call)),
+            Ok(running) => judge(|judge| judge.told_running(task.call, &task.key, running == Every::Overrun)),
             Err(error) => task.failed(error).await,
         }
     }
@@ -211,7 +223,8 @@ impl Actor {
         let rules = TaskRules { cooldown_ms, stale_if_error, ..draw_rules() };
         // A caller that waits mostly outlasts an outage, and needs no old value.
         let wait = if stale_if_error && one_in(2) { ms(0) } else { self.wait() };
-        let options = RefreshOptions::new().ttl(self.ttl()).wait(wait).stale(one_in(4));
+        let stale = one_in(4);
+        let options = RefreshOptions::new().ttl(self.ttl()).wait(wait).stale(stale);
         let options = with_rules!(options.cooldown(ms(cooldown_ms)).stale_if_error(stale_if_error), rules);
         let wanted = random(0..=1 + world::now() / 1000);
         let task = TaskCall::begin(self, name, rules);
@@ -225,7 +238,12 @@ impl Actor {
         let refresh = self.leases.refresh(name, options, fresh, job);
         let Some(outcome) = maybe_cancelled(refresh).await else { return };
         match outcome {
-            Ok(value) => task.returned(value),
+            Ok(value) => {
+                if !(fresh(&value) || stale || stale_if_error) && task.token.get().is_none() {
+                    judge(|judge| judge.rejected_shared(task.call, &task.key));
+                }
+                task.returned(value);
+            }
             Err(error) => task.failed(error).await,
         }
     }

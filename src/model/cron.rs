@@ -1,0 +1,111 @@
+//! Reading cron text, and refusing what cannot mean what its writer meant.
+
+use crate::base::error::{Error, Result, quoted};
+use croner::Cron;
+use croner::parser::{CronParser, FixedTimeRule, Year};
+
+const MAX_BYTES: usize = 1024;
+/// Each field's name, its values, and their number.
+const FIELDS: [(&str, &str, u64); 6] = [
+    ("second", "0-59", 60),
+    ("minute", "0-59", 60),
+    ("hour", "0-23", 24),
+    ("day of the month", "1-31", 31),
+    ("month", "1-12 or JAN-DEC", 12),
+    ("day of the week", "0-7 or SUN-SAT", 7),
+];
+
+/// The zone that a leading `CRON_TZ=` or `TZ=` names, and the rest.
+pub(super) fn split_zone(text: &str) -> (Option<&str>, &str) {
+    let (first, rest) = text.trim().split_once(char::is_whitespace).unwrap_or_default();
+    match first.split_once('=') {
+        Some(("CRON_TZ" | "TZ", zone)) => (Some(zone.trim_matches(['"', '\''])), rest),
+        _ => (None, text),
+    }
+}
+
+pub(super) fn parse(text: &str) -> Result<Cron> {
+    let refuse = |problem: &str| Error::invalid(format!("The cron text {} {problem}", quoted(text)));
+    if text.len() > MAX_BYTES {
+        return Err(refuse("is over 1,024 bytes. Use ranges such as 1-5, and steps such as */10."));
+    }
+    let fields: Vec<_> = text.split_whitespace().collect();
+    let parser = parser_for(&fields);
+    let cron = parser.parse(text).map_err(|_| refuse(&why_unreadable(&parser, &fields)))?;
+    match oversized_step(&fields).or_else(|| ambiguous_weekday(&fields)) {
+        Some(problem) => Err(refuse(&problem)),
+        None => Ok(cron),
+    }
+}
+
+fn parser_for(fields: &[&str]) -> CronParser {
+    // A schedule for every hour keeps its pace when clocks change. One that names its hours keeps to the clock.
+    let every_hour = match fields {
+        [nickname] => nickname.eq_ignore_ascii_case("@hourly"),
+        _ => matches!(fields, [.., "*", _, _, _]),
+    };
+    let rule = if every_hour { FixedTimeRule::SingleValue } else { FixedTimeRule::All };
+    // As in crontab(5), a day may match either of its two fields only if neither begins with `*`.
+    let both_days =
+        matches!(fields, [.., date, _, weekday] if date.starts_with(['*', '?']) || weekday.starts_with(['*', '?']));
+    let parser = CronParser::builder().year(Year::Disallowed).sloppy_ranges(true);
+    parser.dom_and_dow(both_days).fixed_time_rule(rule).build()
+}
+
+/// Each field with its place among six.
+fn placed<'a>(fields: &'a [&str]) -> impl Iterator<Item = (&'a str, usize)> {
+    fields.iter().copied().zip(FIELDS.len() - fields.len()..)
+}
+
+fn why_unreadable(parser: &CronParser, fields: &[&str]) -> String {
+    if !matches!(fields.len(), 5 | 6) {
+        return format!(
+            "must have 5 fields, not {}: minute, hour, day of the month, month and day of the week, such as \
+             \"30 6 * * MON-FRI\". Seconds may go in front, and @hourly, @daily, @weekly, @monthly and @yearly work too.",
+            fields.len()
+        );
+    }
+    // The parser does not say which field it could not read, so each is tried alone.
+    let wrong = placed(fields).find(|(field, place)| {
+        let mut alone = ["*"; FIELDS.len()];
+        alone[*place] = field;
+        parser.parse(&alone.join(" ")).is_err()
+    });
+    let Some((field, place)) = wrong else { return "cannot be read.".to_owned() };
+    let note = if fields.len() == 6 { " Of six fields, the first is the second, and none is a year." } else { "" };
+    let (name, range, _) = FIELDS[place];
+    format!("has {} as its {name}, which takes *, {range}, and lists, ranges and steps of those.{note}", quoted(field))
+}
+
+/// A step starts again with each turn of its field, so `*/90` in the minutes would be hourly.
+fn oversized_step(fields: &[&str]) -> Option<String> {
+    let (step, place) = placed(fields).find_map(|(field, place)| {
+        let mut steps = field.split(',').filter_map(|item| item.split_once('/')?.1.parse::<u64>().ok());
+        Some((steps.find(|step| *step > FIELDS[place].2)?, place))
+    })?;
+    let (name, _, count) = FIELDS[place];
+    let advice = match ["s", " min", "h", " days", "", " days"][place] {
+        "" => "List the months instead.".to_owned(),
+        unit => format!("For that interval, give the period \"{step}{unit}\" instead of cron text."),
+    };
+    Some(format!("has a step of {step} in its {name}, which starts again after {count}. {advice}"))
+}
+
+fn ambiguous_weekday(fields: &[&str]) -> Option<String> {
+    let [.., date, _, weekday] = fields else { return None };
+    weekday.split(',').find_map(|item| {
+        let days = item.split(['/', '#']).next().unwrap_or(item);
+        // Quartz brought `?`, `L` and `#`, and its week starts with 1 for Sunday, as do Cloudflare's and EventBridge's.
+        let is_quartz = *date == "?" || item.contains(['#', 'L', 'l']);
+        let problem = if is_quartz && days.contains(|c: char| c.is_ascii_digit()) {
+            "Beside ?, L or #, some schedulers count Sunday as 0 and others as 1. Write days as names, such as MON-FRI, \
+             FRI#2, or FRIL for the last Friday."
+        } else if item.contains('/') && !matches!(days, "" | "*" | "?") && !days.contains('-') {
+            "That is not every few weeks, and schedulers disagree on its days. List them, as in MON,WED,FRI, or weeks of \
+             the month, as in MON#1,MON#3. For every second week, give the period \"14 days\"."
+        } else {
+            return None;
+        };
+        Some(format!("has {} as its day of the week. {problem}", quoted(item)))
+    })
+}
