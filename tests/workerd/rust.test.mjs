@@ -96,6 +96,14 @@ describe("the Rust Worker", { concurrency: true }, () => {
 
         if (name === "MinIO") return;
 
+        test("an update keeps an object's language and expiry", async () => {
+          const httpMetadata = { contentType: "a/b", contentLanguage: "nb", cacheExpiry: new Date("2031-01-01") };
+          await workers.r2.put("doc", "old", { httpMetadata });
+          assert.equal((await workers.rust("POST", "/rewrite")).status, 200);
+          const object = await workers.r2.get("doc");
+          assert.deepEqual([await object.text(), object.httpMetadata], ["new", httpMetadata]);
+        });
+
         test("a write that lands and then throws counts once", async () => {
           const base = await count();
           for (const [index, message] of ["put: Internal error. (10001)", "put: Reduce your rate. (10058)"].entries()) {

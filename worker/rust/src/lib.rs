@@ -31,6 +31,8 @@ async fn route(request: &Request, path: &str, env: &Env) -> Result<Value, HttpEr
         ("POST", "/conformance") => test_routes::conformance(env).await,
         #[cfg(feature = "test-routes")]
         ("POST", "/hold" | "/stall") => test_routes::hold(request, env, path == "/hold").await,
+        #[cfg(feature = "test-routes")]
+        ("POST", "/rewrite") => test_routes::rewrite(env).await,
         _ => Err(HttpError::new(404, "The routes are GET /counter, POST /counter.")),
     }
 }

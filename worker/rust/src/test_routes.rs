@@ -28,3 +28,9 @@ pub async fn hold(request: &Request, env: &Env, renews: bool) -> Result<Value, H
     lease.release_with(&count).await?;
     Ok(json!({ "count": count, "token": lease.token() }))
 }
+
+/// Gives the object "doc" a new body, and sets no header.
+pub async fn rewrite(env: &Env) -> Result<Value, HttpError> {
+    let version = env.leases()?.objects().update("doc", |_| async { Ok(Some("new".into())) }, None).await?;
+    Ok(json!({ "version": version }))
+}
