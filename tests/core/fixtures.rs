@@ -131,6 +131,8 @@ fn every_and_refresh_carry_on() {
 fn a_pending_commit_is_published_whole() {
     run(async {
         let (bucket, node) = format_1();
+        // Its deletion was accepted, so it is published even where a new one would be refused.
+        bucket.contents().ignores = vec![("DELETE", "if-match")];
         bucket.expire_leases();
         assert_eq!(node.acquire("site", for_seconds(30)).await.unwrap().value().unwrap(), Some(2));
 
