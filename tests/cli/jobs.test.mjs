@@ -32,6 +32,21 @@ async function proxied(t) {
 }
 
 describe("jobs", { concurrency: 3 }, () => {
+  test("a run that was told to stop is not done, though it exits with 0", async (t) => {
+    const script = "trap 'exit 0' TERM; echo 1; while :; do sleep 0.1; done";
+    for (const [kind, exitCode, ...flags] of [
+      ["every", 143, EVERY],
+      ["once", 143, "--once"],
+      ["lease", 0],
+    ]) {
+      const child = start(t, shell("stopped", script, ...flags), env);
+      await child.next();
+      await child.kill("SIGTERM");
+      assert.equal((await child.exited).code, exitCode);
+      assert.deepEqual(await run("stopped", "echo $LEASE_PREVIOUS", ...flags), [0, "failed\n", ""], kind);
+    }
+  });
+
   test("--every runs a period until it succeeds, and status shows each run", async () => {
     const script = (code) => `echo $LEASE_ATTEMPT $LEASE_PERIOD_START; exit ${code}`;
     const period = iso(periodsAgo(0));
@@ -85,14 +100,14 @@ describe("jobs", { concurrency: 3 }, () => {
     });
   });
 
-  test("--catch-up goes in order, and a signal lets the present period finish and starts no other", async (t) => {
+  test("--catch-up goes in order, and a signal leaves the present period undone and starts no other", async (t) => {
     await leases.every("behind", PERIOD_MS, { at: periodsAgo(5) }, () => {});
     const script = `trap 'exit 0' TERM; echo "\\"$LEASE_PERIOD_START\\""; sleep 170 & wait`;
     const child = start(t, shell("behind", script, EVERY, "--catch-up=2"), env);
     assert.equal(await child.next(), iso(periodsAgo(2)));
     await child.kill("SIGTERM");
     assert.deepEqual([(await child.exited).code, child.messages.length], [143, 1]);
-    const rest = `${iso(periodsAgo(1))}\n${iso(periodsAgo(0))}\n`;
+    const rest = `${iso(periodsAgo(2))}\n${iso(periodsAgo(1))}\n${iso(periodsAgo(0))}\n`;
     assert.deepEqual(await run("behind", "echo $LEASE_PERIOD_START", EVERY, "--catch-up=2"), [0, rest, ""]);
   });
 

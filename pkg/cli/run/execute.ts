@@ -10,10 +10,12 @@ export interface Execution {
   result: JobResult;
   /** Why the command was stopped, if that was for the lease's sake. */
   stopped?: LeaseError;
+  /** The signal that told it to stop. It has then not done its work, whatever it exits with. */
+  interrupted?: NodeJS.Signals | undefined;
 }
 
 export async function execute(
-  { name, program, flags, signals }: Invocation,
+  { name, program, flags, nohup, signals }: Invocation,
   lease: Lease & LeaseInternals,
   { attempt, periodStart }: { attempt?: number; periodStart?: Date } = {},
 ): Promise<Execution> {
@@ -26,7 +28,8 @@ export async function execute(
   }
   let job: Job;
   try {
-    job = new Job(program, {
+    // Node cannot start a program with a signal ignored.
+    job = new Job(nohup ? ["nohup", ...program] : program, {
       LEASE_NAME: name,
       LEASE_TOKEN: token?.toString(),
       LEASE_PREVIOUS: previous,
@@ -46,7 +49,7 @@ export async function execute(
   job.cancelGuard();
 
   const result = job.result as JobResult;
-  if (!leaseError) return { result };
+  if (!leaseError) return { result, interrupted: signals.received };
   const why = leaseError.code === "LOST" ? lease[HOW_LOST]() : leaseError.message;
   return { result, stopped: new LeaseError(leaseError.code, `The command was stopped. ${why}`) };
 }

@@ -4,6 +4,7 @@ import { Command, Option } from "commander";
 import { connect } from "../connection.js";
 import { EXIT, exitCodeHelp, usageError } from "../exit.js";
 import { durationOption, integerOption } from "../options.js";
+import { isUnderNohup } from "./inherited.js";
 import type { RunFlags } from "./invocation.js";
 import { runUnderLease } from "./lease.js";
 import { announcePlace } from "./place.js";
@@ -29,6 +30,14 @@ function refuseFlockModes({ s, x }: { s?: true; x?: true }): void {
   throw usageError(
     `There is no ${s ? "-s" : "-x"}, since it would not mean what it does in flock. For one at a time, give no flag. ` +
       "For readers and writers, give --shared or --exclusive to every run of the name: neither excludes a plain run.",
+  );
+}
+
+/** A name often comes from a variable. With what an env file left around it, it would be another lease's. */
+function refuseLeftoversInName(name: string): void {
+  if (!/^(["']).*\1$|^\s|\s$|\s#\s/s.test(name)) return;
+  throw usageError(
+    "The name has quotes or white space around it, or a comment, as an env file can leave them. Remove them.",
   );
 }
 
@@ -85,12 +94,15 @@ export const run = new Command("run")
   .addHelpText("after", exitCodeHelp({ except: EXIT.no }))
   .action(async (name: string, program: string[], given: RunFlags & { w?: number; s?: true; x?: true }) => {
     const flags = { ...given, wait: given.wait ?? given.w };
+    refuseLeftoversInName(name);
     refuseFlockModes(flags);
     refuseIdleFlags(flags);
+    const nohup = isUnderNohup();
+    if (nohup) process.on("SIGHUP", () => {});
     const { leases } = await connect(flags, {
       label: flags.label ?? `${hostname()}:${process.pid}`,
       onQueued: (ahead) => announcePlace(name, flags, ahead),
     });
-    const invocation = { name, program, flags, leases, signals: new SignalForwarder() };
+    const invocation = { name, program, flags, leases, nohup, signals: new SignalForwarder(nohup) };
     process.exitCode = await (isTask(flags) ? runAsTask(invocation) : runUnderLease(invocation));
   });

@@ -31,5 +31,6 @@ export interface Invocation {
   program: string[];
   flags: RunFlags;
   leases: Leases;
+  nohup: boolean;
   signals: SignalForwarder;
 }

@@ -5,21 +5,12 @@
 // by a variable that they inherit. That also finds those that leave a group.
 import { type ChildProcess, spawn, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { closeSync, openSync } from "node:fs";
-import { hasVariable, livingProcesses } from "./processes.js";
+import { inheritedStdio } from "./inherited.js";
+import { hasTerminal, hasVariable, livingProcesses } from "./processes.js";
 
 export type JobResult = { code: number } | { signal: NodeJS.Signals } | { error: NodeJS.ErrnoException };
 
 const WINDOWS = process.platform === "win32";
-
-function hasTerminal(): boolean {
-  try {
-    closeSync(openSync("/dev/tty", "r"));
-    return true;
-  } catch {
-    return false;
-  }
-}
 
 function send(target: number, signal: NodeJS.Signals): void {
   try {
@@ -55,7 +46,7 @@ export class Job {
   /** A variable that is undefined is not inherited either. */
   constructor([program = "", ...args]: string[], variables: Record<string, string | undefined>) {
     const env = { ...process.env, ...variables, [this.#marker]: "1" };
-    this.#child = spawn(program, args, { env, stdio: "inherit", detached: this.#ownGroup });
+    this.#child = spawn(program, args, { env, stdio: inheritedStdio(), detached: this.#ownGroup });
     const { pid } = this.#child;
     if (pid) this.#guard(this.#ownGroup ? -pid : pid);
     const controller = new AbortController();

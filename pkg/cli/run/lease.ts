@@ -47,9 +47,9 @@ export async function runUnderLease(invocation: Invocation): Promise<number> {
     return exitAs(invocation, { signal: signals.received });
   }
 
-  const { result, stopped } = await execute(invocation, lease);
+  const { result, stopped, interrupted } = await execute(invocation, lease);
   const exitCode = exitCodeOf(result);
-  const kept = await release(lease, exitCode !== 0 || stopped !== undefined, flags);
+  const kept = await release(lease, exitCode !== 0 || (stopped ?? interrupted) !== undefined, flags);
   announceEnd(invocation, exitCode);
   if (stopped) throw stopped;
   if (!kept) throw lostBeforeRelease(invocation, exitCode);

@@ -1,6 +1,6 @@
 // The machine's process table.
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { closeSync, existsSync, openSync, readdirSync, readFileSync } from "node:fs";
 
 export interface Process {
   pid: number;
@@ -61,3 +61,16 @@ export function livingProcesses(): Process[] {
 /** Whether it was started with this variable. Always false except on Linux. */
 export const hasVariable = ({ pid }: Process, variable: string): boolean =>
   HAS_PROC && readProc(pid, "environ").includes(`${variable}=`);
+
+/** Always false except on Linux, where SIGHUP is the mask's lowest bit. */
+export const ignoresHangUp = (pid: number): boolean => /^SigIgn:.*[13579bdf]$/m.test(readProc(pid, "status"));
+
+/** Whether this process has a controlling terminal. */
+export function hasTerminal(): boolean {
+  try {
+    closeSync(openSync("/dev/tty", "r"));
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -10,9 +10,11 @@ export class SignalForwarder {
   received: NodeJS.Signals | undefined;
   readonly waiting = new AbortController();
 
-  constructor() {
+  /** Under nohup, SIGHUP is left alone. */
+  constructor(nohup: boolean) {
     for (const signal of OTHER_SIGNALS) process.on(signal, () => this.job?.signalCommand(signal));
     for (const signal of ENDING_SIGNALS) {
+      if (nohup && signal === "SIGHUP") continue;
       process.on(signal, () => {
         this.received = signal;
         if (!this.job) this.waiting.abort();

@@ -84,7 +84,7 @@ export async function runAsTask(invocation: Invocation): Promise<number> {
     run[EXIT_CODE] = exitCode;
     announceEnd(invocation, exitCode);
     // A command that was stopped has not done its work, whatever it exits with.
-    if (exitCode === 0 && !execution.stopped) return;
+    if (exitCode === 0 && !execution.stopped && !execution.interrupted) return;
     failure = execution;
     throw new Error("The command failed.");
   }
@@ -94,6 +94,13 @@ export async function runAsTask(invocation: Invocation): Promise<number> {
     return skip ? exitAsSkipped(invocation, skip) : EXIT.ok;
   } catch (error) {
     if (failure?.stopped) throw failure.stopped;
+    if (failure?.interrupted && exitCodeOf(failure.result) === 0) {
+      printNotice(
+        flags.json,
+        `The command ended with 0 after ${failure.interrupted}, so the job does not count as done.`,
+      );
+      return exitAs(invocation, { signal: failure.interrupted });
+    }
     if (failure) return exitAs(invocation, failure.result);
     if (error instanceof LeaseError && "result" in error) throw unrecorded(invocation, error);
     if (signals.received) return exitAs(invocation, { signal: signals.received });
