@@ -2,6 +2,8 @@
 import type { AcquireOptions, Body, Lease, ObjectHeaders, Waiter } from "./types.js";
 
 export const PARSE_DURATION = Symbol.for("bucket-lease.parseDuration");
+export const SETTINGS = Symbol.for("bucket-lease.settings");
+export const VARIABLES = Symbol.for("bucket-lease.variables");
 export const RELEASE_UNUSED = Symbol.for("bucket-lease.releaseUnused");
 export const HOW_LOST = Symbol.for("bucket-lease.howLost");
 export const LEASE = Symbol.for("bucket-lease.lease");
@@ -47,6 +49,17 @@ export interface Prober {
 export interface DurationParser {
   /** In milliseconds. Throws INVALID if `text` is not a duration. */
   [PARSE_DURATION](text: string): number;
+}
+
+/** Under `VARIABLES` in a store's settings, these stand in for the environment. */
+export type Variables = Record<string, string>;
+
+/** What `memory()` also has, so that the command line reads its variables by the core's rules. */
+export interface SettingsReader {
+  [SETTINGS]: {
+    refuseLeftovers(name: string, value: string): void;
+    awsEndpoint(service: string, variables: Variables): { url?: string | null | undefined; ignored: boolean };
+  };
 }
 
 /** What every lease has beyond its type. */

@@ -2,12 +2,14 @@
 import { azure, dynamodb, gcs, Leases, memory, type Store, s3 } from "bucket-lease";
 import { nodeHttp } from "bucket-lease/node";
 import { type Command, Option } from "commander";
+import { VARIABLES } from "../base/internal.js";
 import { azureSettings, googleSettings } from "./clouds.js";
 import { type CredentialFlags, findCredentials } from "./credentials.js";
 import { usageError } from "./exit.js";
 import { durationOption, RepeatableOption } from "./options.js";
 import { printNotice } from "./output.js";
-import { envVar, loadProfile, type Profile } from "./profile.js";
+import { loadProfile, type Profile } from "./profile.js";
+import { awsEndpoint, envVar, placeVar } from "./variables.js";
 
 /** The options that every command takes, as parsed. */
 export interface SharedFlags extends CredentialFlags {
@@ -43,12 +45,15 @@ export const addSharedOptions = (command: Command): Command =>
 const SCHEMES = ["s3", "gs", "az", "dynamodb"] as const;
 export type Scheme = (typeof SCHEMES)[number];
 
+/** For a store whose endpoint is settled already, with the profile taken into account. */
+const NO_VARIABLES = { [VARIABLES]: {} };
+
 /** Each throws if the name is invalid, and sends nothing. */
 const NAME_CHECKS: Record<Scheme, (name: string) => Store> = {
-  s3: (bucket) => s3({ bucket, region: "us-east-1" }),
-  gs: (bucket) => gcs({ bucket, token: "unused" }),
+  s3: (bucket) => s3({ bucket, region: "us-east-1", ...NO_VARIABLES }),
+  gs: (bucket) => gcs({ bucket, token: "unused", ...NO_VARIABLES }),
   az: (container) => azure({ container, connectionString: "UseDevelopmentStorage=true" }),
-  dynamodb: (table) => dynamodb({ table, region: "us-east-1" }),
+  dynamodb: (table) => dynamodb({ table, region: "us-east-1", ...NO_VARIABLES }),
 };
 /** The options that only some stores take. Ignoring one could send requests where the user did not mean. */
 const ONLY_FOR: [flag: string, field: keyof SharedFlags, ...schemes: Scheme[]][] = [
@@ -59,7 +64,7 @@ const ONLY_FOR: [flag: string, field: keyof SharedFlags, ...schemes: Scheme[]][]
   ["--sdk-chain", "sdkChain", "s3", "dynamodb"],
 ];
 
-const namedBucket = (flags: SharedFlags) => (flags.bucket ?? envVar("BUCKET_LEASE_BUCKET"))?.trim();
+const namedBucket = (flags: SharedFlags) => (flags.bucket ?? placeVar("BUCKET_LEASE_BUCKET"))?.trim();
 
 /** A bare name, or none, is S3's. */
 export const schemeOf = (flags: SharedFlags): Scheme =>
@@ -82,7 +87,7 @@ export function bucketOf(flags: SharedFlags): string {
 
 /** With its final slash. */
 export function prefixOf(flags: SharedFlags): string {
-  const prefix = flags.prefix ?? envVar("BUCKET_LEASE_PREFIX") ?? "bucket-lease/";
+  const prefix = flags.prefix ?? placeVar("BUCKET_LEASE_PREFIX") ?? "bucket-lease/";
   if (/^\s*\w+:\/\//.test(prefix)) {
     throw usageError(
       "The prefix is a URL. Give only the path in the bucket: for s3://b/app/, --bucket b --prefix app/.",
@@ -95,19 +100,14 @@ export function prefixOf(flags: SharedFlags): string {
 
 /**
  * At a terminal AWS_REGION is the user's usual region, and a wrong guess is refused by name: it cannot reach another
- * bucket. A table's name is unique only within a region, but AWS's own tools would mean the same one. It says nothing
- * about a store named by --endpoint, though, and R2 refuses AWS's regions.
+ * bucket. It says nothing about a store named by --endpoint, though, and R2 refuses AWS's regions.
  */
 export function locationOf(flags: SharedFlags, profile: Profile) {
   let { endpoint, region } = flags;
   if (endpoint === undefined) {
-    const ignore = envVar("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS") ?? profile.settings.ignore_configured_endpoint_urls;
-    if (ignore?.toLowerCase() !== "true") {
-      const service = schemeOf(flags);
-      endpoint =
-        envVar(`AWS_ENDPOINT_URL_${service.toUpperCase()}`) ?? envVar("AWS_ENDPOINT_URL") ?? profile.endpoint(service);
-    }
-    region ??= envVar("AWS_REGION") ?? envVar("AWS_DEFAULT_REGION") ?? profile.settings.region;
+    const { url, ignored } = awsEndpoint(schemeOf(flags), profile.settings.ignore_configured_endpoint_urls);
+    endpoint = url ?? (ignored ? undefined : profile.endpoint(schemeOf(flags)));
+    region ??= placeVar("AWS_REGION") ?? placeVar("AWS_DEFAULT_REGION") ?? profile.settings.region;
   }
   // The regions of AWS and R2 are in lower case. Another store may have one with capitals.
   const lowerCase = endpoint === undefined || isR2(endpoint) || /\.amazonaws\./i.test(endpoint);
@@ -139,14 +139,18 @@ type Sending = Pick<Parameters<typeof s3>[0], "fetch" | "transport">;
 
 async function openOnAws(flags: SharedFlags, bucket: string, sending: Sending): Promise<Store> {
   const profile = await loadProfile(flags.profile);
-  const location = locationOf(flags, profile);
+  const location = { ...locationOf(flags, profile), ...NO_VARIABLES };
   const isTable = schemeOf(flags) === "dynamodb";
   const addressing = isTable ? undefined : (flags.addressing ?? addressingOf(profile, { bucket, ...location }));
+  if (isTable && location.endpoint === undefined && flags.region === undefined) {
+    throw usageError(
+      "Say where the table is: --region. AWS_REGION and a profile's region are not used, since they differ between " +
+        "machines, and a table of the same name in another region excludes nobody.",
+    );
+  }
   if (location.endpoint === undefined && location.region === undefined) {
-    const where = isTable
-      ? "the table is: --region"
-      : "the bucket is: --region for AWS, or --endpoint for another store";
-    throw usageError(`Say where ${where}.${profile.skippedSection}`);
+    const where = "--region for AWS, or --endpoint for another store";
+    throw usageError(`Say where the bucket is: ${where}.${profile.skippedSection}`);
   }
   const shared = { ...location, ...sending, credentials: await findCredentials(flags, profile) };
   if (isTable) return dynamodb({ table: bucket, ...shared });
@@ -156,7 +160,7 @@ async function openOnAws(flags: SharedFlags, bucket: string, sending: Sending): 
 async function openStore(flags: SharedFlags, bucket: string, sending: Sending): Promise<Store> {
   const { endpoint } = flags;
   if (schemeOf(flags) === "az") return azure({ container: bucket, ...azureSettings(endpoint), ...sending });
-  if (schemeOf(flags) === "gs") return gcs({ bucket, endpoint, ...googleSettings(), ...sending });
+  if (schemeOf(flags) === "gs") return gcs({ bucket, endpoint, ...googleSettings(endpoint), ...sending });
   return openOnAws(flags, bucket, sending);
 }
 

@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { type Credentials, LeaseError } from "bucket-lease";
 import { messageOf, usageError } from "./exit.js";
 import { quote } from "./output.js";
-import { envVar, type Profile } from "./profile.js";
+import type { Profile } from "./profile.js";
+import { envVar } from "./variables.js";
 
 export interface CredentialFlags {
   profile?: string;
@@ -69,7 +70,7 @@ export async function findCredentials(flags: CredentialFlags, profile: Profile):
     );
   }
   if (missedBySdk)
-    throw usageError(`${profile.title} needs "${missedBySdk} =" in lower case, with =, for the AWS SDK.`);
+    throw usageError(`${profile.title} needs "${missedBySdk} =" in lower case, with = and no indent, for the AWS SDK.`);
   const provider = factory(chain && !named ? {} : { profile: profile.name });
   // Called once here, because the library hides what a provider throws.
   await provider().catch((error: unknown) => {

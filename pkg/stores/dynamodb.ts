@@ -2,7 +2,7 @@ import { optional, options, required } from "../base/arguments.js";
 import type { Credentials, Sending, Store } from "../base/types.js";
 import { keySource } from "./credentials.js";
 import { httpStore, SENDING } from "./http-store.js";
-import { endpointVariables } from "./variables.js";
+import { awsVariables, endpointVariables } from "./variables.js";
 
 /** A DynamoDB table whose keys are the strings `pk` (partition) and `sk` (sort). It holds leases and tasks, but no objects. */
 export function dynamodb(
@@ -10,6 +10,7 @@ export function dynamodb(
     table: string;
     /** Where the table is. Needed unless there is an `endpoint`. AWS_REGION is not read: it says where the code runs. */
     region?: string | undefined;
+    /** Default: AWS_ENDPOINT_URL_DYNAMODB, then AWS_ENDPOINT_URL, as in the AWS SDK. */
     endpoint?: string | undefined;
     /** Keys, or a provider such as the AWS SDK's. By default the AWS_* variables are read for each request. */
     credentials?: Credentials | (() => Credentials | Promise<Credentials>) | undefined;
@@ -21,7 +22,7 @@ export function dynamodb(
     bucket: required("table", given.table, "string"),
     region: optional("region", given.region, "string"),
     endpoint: optional("endpoint", given.endpoint, "string"),
-    variables: given.endpoint === undefined ? endpointVariables("DYNAMODB") : {},
+    variables: endpointVariables(given, awsVariables("DYNAMODB")),
     ...keys,
   };
   return httpStore({ dynamodb }, given, ask);

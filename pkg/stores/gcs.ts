@@ -2,12 +2,13 @@ import { optional, options, required } from "../base/arguments.js";
 import type { Credentials, Sending, Store, Token } from "../base/types.js";
 import { keySource, tokenSource } from "./credentials.js";
 import { httpStore, SENDING } from "./http-store.js";
+import { endpointVariables } from "./variables.js";
 
 /** A bucket on Google Cloud Storage. Give `credentials` or `token`. */
 export function gcs(
   settings: {
     bucket: string;
-    /** A regional or private endpoint, instead of https://storage.googleapis.com. */
+    /** A regional or private endpoint. Default: STORAGE_EMULATOR_HOST, which needs no credentials, then Google's own. */
     endpoint?: string | undefined;
     /** An HMAC key, or a provider of one. */
     credentials?: Credentials | (() => Credentials | Promise<Credentials>) | undefined;
@@ -21,6 +22,7 @@ export function gcs(
   const gcs = {
     bucket: required("bucket", given.bucket, "string"),
     endpoint: optional("endpoint", given.endpoint, "string"),
+    variables: endpointVariables(given, ["STORAGE_EMULATOR_HOST"]),
     ...keys,
     ...token,
   };

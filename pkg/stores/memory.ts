@@ -1,7 +1,7 @@
 // A twin of the crate's MemoryStore, kept here so that its contents outlive a trap and take no wasm memory.
 import type { StoreReply } from "#core";
 import { duration, required } from "../base/arguments.js";
-import { PARSE_DURATION } from "../base/internal.js";
+import { PARSE_DURATION, SETTINGS, type SettingsReader } from "../base/internal.js";
 import type { Duration, Store } from "../base/types.js";
 import { asStore, type Backend, type Bytes, failed, type Reply, type StoreEffect } from "../driver/backend.js";
 import { Caller } from "../driver/caller.js";
@@ -60,7 +60,12 @@ export function memory(): Store & Controls {
 
   // Asynchronous like any store, so that concurrent calls interleave.
   const backend: Backend = { settings: "memory", perform: async (effect, body) => act(effect as never, body) };
-  const parse = (text: string) => runNow<"ms">(new Caller(new Client(backend)), { parseDuration: text }).ms;
+  const caller = () => new Caller(new Client(backend));
+  const parse = (text: string) => runNow<"ms">(caller(), { parseDuration: text }).ms;
+  const settings: SettingsReader[typeof SETTINGS] = {
+    refuseLeftovers: (...refuseLeftovers) => void runNow(caller(), { refuseLeftovers }),
+    awsEndpoint: (...awsEndpoint) => runNow<"endpoint">(caller(), { awsEndpoint }).endpoint,
+  };
   const controls: Controls = {
     advance(by) {
       aheadMs += parse(duration(by) ?? "undefined");
@@ -75,5 +80,8 @@ export function memory(): Store & Controls {
       Object.assign(faults, { loseReply: true, outageFollows: true });
     },
   };
-  return asStore(backend, Object.defineProperty(controls, PARSE_DURATION, { value: parse }));
+  return asStore(
+    backend,
+    Object.defineProperties(controls, { [PARSE_DURATION]: { value: parse }, [SETTINGS]: { value: settings } }),
+  );
 }

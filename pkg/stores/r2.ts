@@ -45,21 +45,15 @@ const FAULTS: Record<string, "preconditionFailed" | "throttled" | [ErrorCode, ad
   10069: ["DENIED", "Keep this key out of the bucket's lock rules."],
 };
 
-/** What the core allows for a store's servers to disagree by. */
-const CLOCK_TOLERANCE_MS = 500;
-
-/** The bindings whose dates have contradicted this clock. By binding, since a store is often made for each request. */
-const outOfStep = new WeakSet<Binding>();
+/** The least that R2's clock is ahead of this one, once a write has shown it. By binding, since stores come and go. */
+const offsets = new WeakMap<Binding, number>();
 
 /** A bucket bound to a Worker, which needs no keys. */
 export function r2(
   // biome-ignore lint/complexity/noBannedTypes: fits R2Bucket without depending on Cloudflare's types
   binding: Record<(typeof METHODS)[number], Function>,
   settings?: {
-    /**
-     * "watch" takes a lease over only after seeing it unchanged for a whole ttl. Use it where the Worker's clock is not
-     * Cloudflare's, as with a remote binding in local development. The default, "clock", also goes by the record's age.
-     */
+    /** "watch" takes a lease over only after seeing it unchanged for a whole ttl. "clock", the default, also goes by its age. */
     expiry?: "clock" | "watch" | undefined;
     /** Caps on what is in flight through this store. */
     limits?: Limits | undefined;
@@ -116,7 +110,7 @@ async function act(
       const onlyIf = ifAbsent ? { etagDoesNotMatch: "*" } : ifVersion ? { etagMatches: ifVersion } : undefined;
       const sent = Date.now();
       const object = await bucket.put(key, body, { onlyIf, ...optionsFor(effect.headers) });
-      if (object) compareClocks(bucket, sent, Number(object.uploaded));
+      if (object) setClock(bucket, sent, Number(object.uploaded));
       return { answer: object ? { store: { version: object.etag } } : "preconditionFailed" };
     }
     case "delete":
@@ -136,21 +130,18 @@ async function act(
   }
 }
 
-/** The store dated a write between `sent` and now, so this clock is ahead of it by between `least` and `most`. */
-function compareClocks(bucket: Binding, sent: number, uploaded: number): void {
-  const [least, most] = [sent - uploaded, Date.now() - uploaded];
-  if (least > CLOCK_TOLERANCE_MS || most < -CLOCK_TOLERANCE_MS) outOfStep.add(bucket);
-  else if (most <= CLOCK_TOLERANCE_MS && least >= -CLOCK_TOLERANCE_MS) outOfStep.delete(bucket);
+/** R2 dated a write between `sent` and now. What a quicker write showed stands, unless this one contradicts it. */
+function setClock(bucket: Binding, sent: number, uploaded: number): void {
+  const [least, most] = [uploaded - Date.now(), uploaded - sent];
+  const known = offsets.get(bucket) ?? least;
+  offsets.set(bucket, known >= least && known <= most ? known : least);
 }
 
-/**
- * A binding has no clock, so the Worker's own, which Cloudflare keeps, stands in for the store's. With no time in a
- * reply, the core goes by watching alone.
- */
+/** A binding has no clock, so the Worker's own stands in, set by the dates of its writes. */
 function describe(bucket: Binding, watching: boolean, object: R2Object | null): Extract<Answer, { store: unknown }> {
-  const now = watching || outOfStep.has(bucket) ? undefined : Date.now();
-  if (!object) return { store: { now } };
-  return { store: { now, version: object.etag, modified: object.uploaded.getTime(), headers: headersOf(object) } };
+  const clock = watching ? {} : { now: Date.now() + (offsets.get(bucket) ?? 0), unproven: !offsets.has(bucket) };
+  if (!object) return { store: clock };
+  return { store: { ...clock, version: object.etag, modified: object.uploaded.getTime(), headers: headersOf(object) } };
 }
 
 function headersOf({ httpMetadata, customMetadata, storageClass, ssecKeyMd5 }: R2Object): Headers {

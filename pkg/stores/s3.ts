@@ -2,7 +2,7 @@ import { oneOf, optional, options, required, strings } from "../base/arguments.j
 import type { Credentials, Sending, Store } from "../base/types.js";
 import { keySource } from "./credentials.js";
 import { httpStore, SENDING } from "./http-store.js";
-import { endpointVariables } from "./variables.js";
+import { awsVariables, endpointVariables } from "./variables.js";
 
 /** A bucket on AWS S3, or on any store that speaks its API and enforces conditional writes. */
 export function s3(
@@ -10,7 +10,7 @@ export function s3(
     bucket: string;
     /** Where the bucket is. Needed unless there is an `endpoint`. AWS_REGION is not read: it says where the code runs. */
     region?: string | undefined;
-    /** For stores other than AWS's. It may have a path. */
+    /** For stores other than AWS's. Default: AWS_ENDPOINT_URL_S3, then AWS_ENDPOINT_URL, as in the AWS SDK. */
     endpoint?: string | undefined;
     /** With an `endpoint`, the default is "path". */
     addressing?: "path" | "virtual" | undefined;
@@ -28,7 +28,7 @@ export function s3(
     endpoint: optional("endpoint", given.endpoint, "string"),
     addressing: oneOf("addressing", given.addressing, ["path", "virtual"]),
     writeHeaders: strings("writeHeaders", given.writeHeaders),
-    variables: given.endpoint === undefined ? endpointVariables("S3") : {},
+    variables: endpointVariables(given, awsVariables("S3")),
     ...keys,
   };
   return httpStore({ s3 }, given, ask);

@@ -1,6 +1,9 @@
 # test [FILE...]: Run lint, types and every test; or build, then run only these Node test files.
 need_all_tools
 
+# Stores follow these, and the tests choose their own.
+unset "${!AWS_ENDPOINT_URL@}" AWS_IGNORE_CONFIGURED_ENDPOINT_URLS STORAGE_EMULATOR_HOST
+
 # The stores sync each write, which costs far less in memory. It must hold a few GiB, and allow programs to run.
 use_memory_for_temporary_files() {
   [[ -z ${TMPDIR:-} && -w /dev/shm ]] || return 0

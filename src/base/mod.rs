@@ -12,6 +12,7 @@ pub(crate) mod line;
 pub(crate) mod meter;
 pub(crate) mod pool;
 pub(crate) mod registry;
+pub(crate) mod setting;
 pub(crate) mod sync;
 #[cfg(test)]
 pub(crate) mod tests;

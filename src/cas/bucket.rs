@@ -137,15 +137,6 @@ impl Bucket {
         }
     }
 
-    /// Whether anyone may hear an event.
-    pub(crate) fn is_heard(&self) -> bool {
-        self.listener.is_some() || cfg!(feature = "tracing")
-    }
-
-    pub(crate) fn warn(&self, name: &str, message: &str) {
-        self.warn_of("other", name, message);
-    }
-
     /// With no listener, only the first warning of each `kind` is printed.
     pub(crate) fn warn_of(&self, kind: &'static str, name: &str, message: &str) {
         self.warn_of_term(kind, name, None, message);
@@ -157,15 +148,6 @@ impl Bucket {
             && let Some(text) = unheard::text(kind, name, message)
         {
             (self.print)(&text);
-        }
-    }
-
-    /// Warns of doubtful settings, once for each store.
-    pub(crate) fn voice_doubt(&self, name: &str) {
-        let Some(doubt) = self.store.backend.doubt().filter(|_| self.is_heard()) else { return };
-        if !self.store.quirks.get().voiced_doubt {
-            self.store.quirks.learn(|quirks| quirks.voiced_doubt = true);
-            self.warn(name, doubt);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod bucket;
 pub(crate) mod check;
+mod clock;
 pub(crate) mod feed;
 pub(crate) mod hints;
 pub(crate) mod listing;

@@ -2,6 +2,7 @@
 
 use super::bucket::{Bucket, Queue};
 use super::check::ensure_safe;
+use super::clock;
 use super::retry::Budget;
 use super::swap::{self, Found, Pacing, ReadBack, Swapped, Write};
 use crate::base::error::Result;
@@ -13,13 +14,28 @@ use crate::model::keys::RecordId;
 use crate::model::read::{RecordRead, StoredRecord};
 use crate::model::record::{MAX_RECORD_BYTES, Record, not_a_record};
 use crate::model::status::Kind;
-use crate::store::{Action, Body, Fault, Object, ObjectHeaders, Version};
+use crate::store::{Action, Body, Fault, Object, ObjectHeaders, Reply, Version};
 
 /// A read that takes longer is hung or being retried, and those who wait for it send their own.
 const SHARED_READ_MS: u64 = 1_000;
 
 /// Reads the record at `key`, whatever its name. Also tells whether a lifecycle rule will delete it.
 pub(crate) async fn read_key(budget: &mut Budget<'_>, key: &str) -> Result<(RecordRead, bool), Fault> {
+    let mut probed = false;
+    loop {
+        let (read, Reply { expiring, unproven, .. }) = read_once(budget, key).await?;
+        if !unproven || !clock::decides(budget.bucket, key, &read) {
+            return Ok((read, expiring));
+        }
+        if std::mem::replace(&mut probed, true) {
+            // Only watching is left.
+            return Ok((RecordRead { store_time: None, age_ms: None, ..read }, expiring));
+        }
+        Box::pin(clock::prove(budget)).await?;
+    }
+}
+
+async fn read_once(budget: &mut Budget<'_>, key: &str) -> Result<(RecordRead, Reply), Fault> {
     let (bucket, limit) = (budget.bucket, MAX_RECORD_BYTES);
     // A write's reply does not say when the store made it, and a reply with no body may not either.
     let earlier =
@@ -28,12 +44,12 @@ pub(crate) async fn read_key(budget: &mut Budget<'_>, key: &str) -> Result<(Reco
         .version()
         .map_or(Action::Get { limit, opaque: false }, |version| Action::GetIfChanged { limit, version });
     let (sent, order) = (bucket.now(), bucket.next_order());
-    let reply = match budget.request(key, &get).await {
+    let mut reply = match budget.request(key, &get).await {
         Err(Fault::TooLarge) => return Err(Fault::Fatal(not_a_record(key))),
         other => other?,
     };
     let mut read = RecordRead { store_time: reply.now, sent, arrived: bucket.now(), order, ..RecordRead::default() };
-    if let Some(Object { version, body, mut modified, .. }) = reply.object {
+    if let Some(Object { version, body, mut modified, .. }) = reply.object.take() {
         read.stored = if reply.unchanged {
             modified = modified.or(earlier.modified);
             earlier.stored
@@ -44,7 +60,7 @@ pub(crate) async fn read_key(budget: &mut Budget<'_>, key: &str) -> Result<(Reco
         read.age_ms = reply.now.zip(modified).map(|(now, modified)| now.saturating_sub(modified));
         read.modified = modified;
     }
-    Ok((read, reply.expiring))
+    Ok((read, reply))
 }
 
 pub(crate) async fn read(budget: &mut Budget<'_>, id: &RecordId) -> Result<RecordRead, Fault> {

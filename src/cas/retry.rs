@@ -122,7 +122,6 @@ impl<'a> Budget<'a> {
 
     /// One request, with a timeout.
     pub(crate) async fn attempt(&mut self, key: &str, action: &Action<'_>) -> Result<Reply, Fault> {
-        self.bucket.voice_doubt(self.subject);
         let Bucket { store, host, timeout_ms, .. } = self.bucket;
         let _permit = match self.reserved.take() {
             Some(permit) => permit,

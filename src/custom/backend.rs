@@ -63,9 +63,10 @@ impl<S: CustomStore> CustomBackend<S> {
         let reply = self.store.get(request).await.map_err(StoreError::into_fault)?;
         // A store that has no time for a key may give the epoch, which would make any lease look long dead.
         let time = |ms: Option<u64>| ms.filter(|ms| *ms > 0 && self.stated.clock_slack_ms.is_some());
-        let (now, modified) = (time(reply.now_ms), time(reply.modified_ms));
+        let (now, modified, unproven) =
+            (time(reply.now_ms), time(reply.modified_ms), reply.unproven && self.stated.clock_slack_ms.is_some());
         let (version, body, unchanged) = match (reply.outcome, known_version) {
-            (Outcome::Absent, _) => return Ok(Reply { now, ..Reply::default() }),
+            (Outcome::Absent, _) => return Ok(Reply { now, unproven, ..Reply::default() }),
             (Outcome::Found { body, .. }, _) if body.len() > limit => return Err(Fault::TooLarge),
             (Outcome::Found { version, body }, _) if wants_body => (version, Body::Bytes(body), false),
             (Outcome::Found { version, .. }, _) => (version, Body::default(), false),
@@ -76,7 +77,7 @@ impl<S: CustomStore> CustomBackend<S> {
         };
         let headers = store::ObjectHeaders { attributes: reply.attributes, ..reply.headers };
         let object = Object { version: checked("get", version)?, body, headers, modified };
-        Ok(Reply { object: Some(object), unchanged, now, ..Reply::default() })
+        Ok(Reply { object: Some(object), unchanged, now, unproven, ..Reply::default() })
     }
 
     async fn put(&self, request: PutRequest<'_>) -> Result<Reply, Fault> {

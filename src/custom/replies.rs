@@ -12,6 +12,7 @@ pub struct GetReply {
     pub(super) attributes: Attributes,
     pub(super) modified_ms: Option<u64>,
     pub(super) now_ms: Option<u64>,
+    pub(super) unproven: bool,
 }
 
 #[derive(Clone)]
@@ -30,6 +31,7 @@ impl GetReply {
             attributes: Attributes::default(),
             modified_ms: None,
             now_ms: None,
+            unproven: false,
         }
     }
 
@@ -80,6 +82,12 @@ impl GetReply {
     /// The same clock at the moment of the read, and not after a long download. Give it for an absent key too.
     pub fn now_ms(self, now_ms: u64) -> Self {
         Self { now_ms: Some(now_ms), ..self }
+    }
+
+    /// For `R2Binding`: the time is this machine's, until the date of a write sets it to the store's.
+    #[doc(hidden)]
+    pub fn unproven(self, unproven: bool) -> Self {
+        Self { unproven, ..self }
     }
 }
 

@@ -6,9 +6,12 @@ use super::clients::Session;
 use super::host::{JsChange, JsHost};
 use super::input::{Call, JobOutcome, LeaseCall, ObjectCall, Recipe, RecordCall};
 use super::output::{CallResult, Output, text};
+use super::stores;
+use crate::backends::http::variables::{aws_endpoint, ignores_aws_endpoints};
 use crate::base::duration::{ADVANCE, INTERVAL, TTL, WAIT};
 use crate::base::error::{Error, Result};
 use crate::base::json::{self, Json};
+use crate::base::setting::refuse_leftovers;
 use crate::base::sync::{Signal, unless};
 use crate::cas::bucket::Bucket;
 use crate::lease::client::Client;
@@ -55,6 +58,11 @@ pub(super) async fn run(
     // Boxed apart, so that an operation holds only the memory of its own kind of call.
     match call {
         Call::Validate => Ok(CallResult::Empty),
+        Call::RefuseLeftovers(name, value) => refuse_leftovers(&name, &value).map(|()| CallResult::Empty),
+        Call::AwsEndpoint(service, given) => {
+            let given = stores::variables(given);
+            Ok(CallResult::Endpoint { url: aws_endpoint(&service, &given)?, ignored: ignores_aws_endpoints(&given)? })
+        }
         Call::NameInTicket(ticket) => Ok(CallResult::Text(hand_off::name_in(&ticket))),
         Call::ParseDuration(text) => ADVANCE.parse(&text).map(CallResult::Ms),
         Call::Acquire(call) => Box::pin(acquire(client, *call, wait_ms, stop)).await,

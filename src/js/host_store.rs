@@ -37,7 +37,7 @@ async fn call(key: String, action: &Action<'_>, progress: &Progress) -> Result<R
         Action::Copy { .. } => return Err(Fault::Fatal(Error::invalid("This store cannot copy."))),
     };
     let (answer, body) = perform_with(effect, Some(progress.clone())).await;
-    let StoreReply { now, version, modified, headers, unchanged, entries, cursor } = match answer {
+    let StoreReply { now, unproven, version, modified, headers, unchanged, entries, cursor } = match answer {
         Answer::Store(reply) => *reply,
         Answer::PreconditionFailed => return Err(Fault::PreconditionFailed),
         Answer::Throttled => return Err(Fault::Throttled),
@@ -51,7 +51,7 @@ async fn call(key: String, action: &Action<'_>, progress: &Progress) -> Result<R
         modified,
     });
     let entries = entries.into_iter().map(|(key, size)| Entry { key, size }).collect();
-    Ok(Reply { object, unchanged, now, page: Page { entries, cursor }, expiring: false })
+    Ok(Reply { object, unchanged, now, unproven, page: Page { entries, cursor }, expiring: false })
 }
 
 impl Backend for HostStore {

@@ -28,6 +28,10 @@ pub(super) enum Call {
     Validate,
     /// For `memory().advance` and the command line.
     ParseDuration(String),
+    /// For the command line: a variable's name and value.
+    RefuseLeftovers(String, String),
+    /// For the command line: the service, and the environment.
+    AwsEndpoint(String, BTreeMap<String, String>),
     NameInTicket(String),
     Acquire(Box<AcquireCall>),
     Update {
@@ -219,6 +223,7 @@ impl Call {
             Self::Object(_, _, call) => !matches!(call, ObjectCall::Read),
             Self::Record(_, _, call) => matches!(call, RecordCall::Revoke { .. } | RecordCall::Forget { .. }),
             Self::Update { .. } => true,
+            Self::RefuseLeftovers(..) | Self::AwsEndpoint(..) => false,
             Self::Validate | Self::ParseDuration(_) | Self::NameInTicket(_) | Self::Acquire(_) | Self::Probe(_) => {
                 false
             }
@@ -272,6 +277,8 @@ pub(super) struct KeptBytes {
 #[serde(default)]
 pub(super) struct StoreReply {
     pub(super) now: Option<u64>,
+    /// No write has set the clock that `now` is from.
+    pub(super) unproven: bool,
     /// Absent if the object is.
     pub(super) version: Option<String>,
     pub(super) modified: Option<u64>,

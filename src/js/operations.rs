@@ -68,7 +68,7 @@ impl Operation {
             outcome
         });
         let (requests, waited) = meter.take();
-        if requests + waited > 0 && self.session.client.bucket.is_heard() {
+        if requests + waited > 0 && self.session.client.bucket.listener.is_some() {
             emit(Output::Cost { requests, waited });
         }
         outcome

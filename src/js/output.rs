@@ -161,6 +161,10 @@ pub(super) enum CallResult {
     Empty,
     Ms(u64),
     Text(String),
+    Endpoint {
+        url: Option<String>,
+        ignored: bool,
+    },
     Changed(bool),
     /// A task's stored value.
     Value(Option<String>),

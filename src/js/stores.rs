@@ -8,10 +8,12 @@ use crate::backends::dynamodb::DynamoDb;
 use crate::backends::gcs::Gcs;
 use crate::backends::http::token::{TokenProvider, checked_token};
 use crate::backends::http::transport::Transport;
+use crate::backends::http::variables::Variables;
 use crate::backends::s3::{Credentials, CredentialsProvider, S3};
 use crate::base::error::Result;
 use crate::base::json;
 use crate::store::Store;
+use std::collections::BTreeMap;
 
 pub(super) fn store(settings: StoreSettings, quirks: Option<String>) -> Result<Store> {
     let store = match settings {
@@ -30,7 +32,8 @@ pub(super) fn store(settings: StoreSettings, quirks: Option<String>) -> Result<S
 
 fn s3(given: HttpSettings) -> Result<Store> {
     let keys = keys(given.credentials, true)?;
-    let mut s3 = S3::new(given.bucket).environment(&|name| given.variables.get(name).cloned());
+    let mut s3 = S3::new(given.bucket);
+    s3.variables = variables(given.variables);
     (s3.region, s3.endpoint, s3.addressing, s3.credentials) = (given.region, given.endpoint, given.addressing, keys);
     s3.write_headers.extend(given.write_headers);
     s3.build_or(transport)
@@ -48,15 +51,21 @@ fn gcs(given: HttpSettings) -> Result<Store> {
     let keys = keys(given.credentials, given.asks_for_credentials)?;
     let token = token(given.token.as_deref(), given.asks_for_token)?;
     let mut gcs = Gcs::new(given.bucket);
+    gcs.variables = variables(given.variables);
     (gcs.endpoint, gcs.credentials, gcs.token) = (given.endpoint, keys, token);
     gcs.build_or(transport)
 }
 
 fn dynamodb(given: HttpSettings) -> Result<Store> {
     let keys = keys(given.credentials, true)?;
-    let mut table = DynamoDb::new(given.bucket).environment(&|name| given.variables.get(name).cloned());
+    let mut table = DynamoDb::new(given.bucket);
+    table.variables = variables(given.variables);
     (table.region, table.endpoint, table.credentials) = (given.region, given.endpoint, keys);
     table.build_or(transport)
+}
+
+pub(super) fn variables(given: BTreeMap<String, String>) -> Variables {
+    Box::new(move |name| given.get(name).cloned())
 }
 
 /// The fixed ones, or else with `ask` whatever JavaScript gives for each request.

@@ -3,6 +3,7 @@
 use super::status::Kind;
 use crate::base::digest::sha256_hex;
 use crate::base::error::{Error, Result, quoted};
+use crate::base::setting::{is_invisible, refuse_leftovers};
 use serde::{Deserialize, Serialize};
 
 const MAX_NAME_BYTES: usize = 512;
@@ -35,6 +36,12 @@ impl Layout {
             ));
         }
         let bare = prefix.strip_suffix('/').unwrap_or(prefix);
+        refuse_leftovers("The prefix", prefix)?;
+        if bare.starts_with(is_invisible) || bare.ends_with(is_invisible) {
+            return Err(Error::invalid(
+                "The prefix has white space, a line ending or an invisible character at one end. Remove it.",
+            ));
+        }
         check_path("prefix", bare, MAX_PREFIX_BYTES)?;
         Ok(Self { prefix: [bare, "/"].concat() })
     }

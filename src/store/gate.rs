@@ -15,9 +15,12 @@ pub struct Limits {
     uploads: u64,
 }
 
+/// A Worker's request has six connections, and a renewal must find one free. The npm package sees where it runs.
+const DEFAULT_UPLOADS: u64 = if cfg!(all(target_family = "wasm", not(feature = "js"))) { 4 } else { 64 };
+
 impl Default for Limits {
     fn default() -> Self {
-        Self { requests: 64, bytes: 64 * 1024 * 1024, uploads: 64 }
+        Self { requests: 64, bytes: 64 * 1024 * 1024, uploads: DEFAULT_UPLOADS }
     }
 }
 
@@ -37,7 +40,7 @@ impl Limits {
         Self { bytes, ..self }
     }
 
-    /// A commit's transfers, and other uploads from 128 KiB. Default 64. In a Worker, 4 leaves room for a renewal.
+    /// A commit's transfers, and other uploads from 128 KiB. Default 64, and on wasm 4, to leave room for a renewal.
     pub fn uploads(self, uploads: u64) -> Self {
         Self { uploads, ..self }
     }

@@ -32,11 +32,19 @@ pub struct Store {
     pub(crate) gate: Arc<Gate>,
     /// The store check, which all clients share.
     pub(crate) check: Arc<Flight<()>>,
+    /// The same for the write that proves its clock.
+    pub(crate) clock_probe: Arc<Flight<()>>,
 }
 
 impl Store {
     pub(crate) fn new(backend: impl Backend + 'static) -> Self {
-        Self { backend: Arc::new(backend), quirks: Arc::default(), gate: Arc::default(), check: Arc::default() }
+        Self {
+            backend: Arc::new(backend),
+            quirks: Arc::default(),
+            gate: Arc::default(),
+            check: Arc::default(),
+            clock_probe: Arc::default(),
+        }
     }
 
     /// Caps what is in flight to this store, from all of its clones and clients.
@@ -76,11 +84,6 @@ pub(crate) trait Backend: MaybeSend + MaybeSync {
     }
 
     fn capabilities(&self) -> Capabilities;
-
-    /// Why its settings may not lead where the user meant, if they give cause for doubt.
-    fn doubt(&self) -> Option<&str> {
-        None
-    }
 
     /// A well-formed version that no object has.
     fn unused_version(&self) -> Version {
@@ -202,6 +205,8 @@ pub(crate) struct Reply {
     pub(crate) page: Page,
     /// The store's clock when it answered, in epoch ms.
     pub(crate) now: Option<u64>,
+    /// `now` is by this machine's clock, which a write would set to the store's.
+    pub(crate) unproven: bool,
     /// A lifecycle rule will delete this key.
     pub(crate) expiring: bool,
 }

@@ -18,8 +18,6 @@ pub(crate) struct LearnedQuirks {
     pub(crate) refuses_absent_source: Option<bool>,
     /// Whether a delete honours conditions, once a probe has told.
     pub(crate) conditional_delete: Option<bool>,
-    /// A listener has been told of [`Backend::doubt`](super::Backend::doubt).
-    pub(crate) voiced_doubt: bool,
     /// Writes must carry a checksum, as under Object Lock.
     pub(crate) needs_checksum: bool,
     /// What to add to the wall clock when signing.

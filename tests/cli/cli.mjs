@@ -4,7 +4,9 @@ import { spawnNode } from "../support/children.mjs";
 
 export const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
 
-const inherited = Object.keys(process.env).filter((name) => /^(AWS|AZURE|BUCKET_LEASE|CLOUDSDK|GOOGLE|GS)_/.test(name));
+const inherited = Object.keys(process.env).filter((name) =>
+  /^(AWS|AZURE|BUCKET_LEASE|CLOUDSDK|GOOGLE|GS|STORAGE)_/.test(name),
+);
 export const CLEAN_ENV = {
   ...Object.fromEntries(inherited.map((name) => [name, undefined])),
   AWS_CONFIG_FILE: "/dev/null",

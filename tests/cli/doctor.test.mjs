@@ -118,13 +118,10 @@ describe("doctor", { concurrency: 3 }, () => {
 
   test("fails an endpoint whose path leads into a bucket, and writes nothing", async () => {
     const [bucket, other] = [await minio.newBucket(), await minio.newBucket()];
-    const limited = await minio.newUser(await json(["policy"], envOf(bucket)));
-    const inside = `/${bucket.name}/more`;
-    for (const [path, user] of [[inside], [inside, limited], [`/${other.name}`]]) {
-      const report = await doctor(envOf(bucket, user), `--endpoint=${bucket.endpoint}${path}`);
-      assert.deepEqual([report.code, report.failed], [1, ["connection"]]);
-      assert.ok(report.connection.message.includes(`path ${path} leads`), report.connection.message);
-    }
+    const path = `/${other.name}`;
+    const report = await doctor(envOf(bucket), `--endpoint=${bucket.endpoint}${path}`);
+    assert.deepEqual([report.code, report.failed], [1, ["connection"]]);
+    assert.ok(report.connection.message.includes(`path ${path} leads`), report.connection.message);
     assert.deepEqual([await bucket.keys(), await other.keys()], [[], []]);
   });
 

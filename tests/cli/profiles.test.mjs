@@ -35,8 +35,16 @@ writeFileSync(printKeys, JSON.stringify({ Version: 1, AccessKeyId: accessKeyId, 
 const byProcess = (name) => ({ config: `[default]\n${ENDPOINT}${name} = cat ${printKeys}\n`, credentials: "" });
 const KEY_VARIABLES = { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey };
 
+// Enough to get past "Say where the bucket is", and no place on AWS.
+const NO_SUCH_REGION = { AWS_REGION: "nowhere" };
+
 const WORKS = {
   "plain keys": { config: `[default]\n${ENDPOINT}` },
+  "even indents, and an empty setting": { config: `[default]\n  cli_pager =\n  ${ENDPOINT}` },
+  "even indents, and a nested setting": { config: ` [default]\n\ts3 =\n\t\taddressing_style = path\n\t${ENDPOINT}` },
+  "another service's endpoint beside a skipped section": {
+    config: `[other]\n${ENDPOINT}[default]\nsqs =\n  endpoint_url = x\n${ENDPOINT}`,
+  },
   "lines that end in CR": { config: `[default]\r${ENDPOINT}` },
   "keys in the config file": { config: `[profile p]\n${ENDPOINT}${KEYS}`, args: ["--profile=p"] },
   "names in capitals": {
@@ -76,6 +84,21 @@ const REFUSED = {
     { config: `[profile p]\n${ENDPOINT}`, credentials: `[profile p]\n${KEYS}`, args: ["--profile=p"] },
     /write \[p\]/,
   ],
+  "[p] in the config file, with a region": [
+    { config: `[p]\n${ENDPOINT}`, credentials: `[p]\n${KEYS}`, args: ["--profile=p"], env: NO_SUCH_REGION },
+    /write \[profile p\], not \[p\]/,
+  ],
+  "[Default]": [{ config: `[Default]\n${ENDPOINT}`, env: NO_SUCH_REGION }, /write \[default\], not \[Default\]/],
+  "endpoint-url": [{ config: `[default]\nendpoint-url = ${endpoint}\n` }, /has endpoint-url, which/],
+  "a variable's name": [{ config: `[default]\nAWS_ENDPOINT_URL_S3=${endpoint}\n` }, /has aws_endpoint_url_s3/],
+  "no equals sign": [{ config: `[default]\nendpoint_url ${endpoint}\n` }, /has endpoint_url, which/],
+  "an endpoint under an empty setting": [{ config: `[default]\ncli_pager =\n  ${ENDPOINT}` }, /under "cli_pager ="/],
+  "a service's endpoint that is not nested": [
+    { config: `[default]\nservices = m\n[services m]\n  s3 =\n  ${ENDPOINT}` },
+    /indented under "s3 ="/,
+  ],
+  "a title that is not closed": [{ config: `[default]\n[profile p\n${ENDPOINT}` }, /Line 2 of .*config/],
+  "no title": [{ config: ENDPOINT }, /Line 1 of .*config/],
   "a missing services section": [{ config: `[default]\nservices = m\n${ENDPOINT}` }, /needs \[services m\]/],
   "a nested name in capitals": [{ config: `[default]\ns3 =\n  ENDPOINT_URL = ${endpoint}\n` }, /"endpoint_url ="/],
   "a nested colon": [{ config: `[default]\ns3 =\n  endpoint_url: ${endpoint}\n` }, /"endpoint_url ="/],

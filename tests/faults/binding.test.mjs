@@ -18,12 +18,45 @@ test("a clock that is seen to be fast takes no lease, until it is seen to be rig
   assert.equal((await client(binding).inspect("job")).state, "expired");
 });
 
-test('with expiry "watch", even a first read does not go by the clock', async () => {
+test("a new isolate on a fast clock takes no live lease, and takes a dead one on its first try", async () => {
   const binding = Object.assign(fakeBinding(), { behindMs: HOUR });
   await client(binding).acquire("job", HELD);
+  assert.equal(await client({ ...binding }).tryAcquire("job", HELD), null);
+  assert.equal((await client({ ...binding }).inspect("job")).state, "held");
+
+  binding.behindMs = HOUR - 603_000;
   assert.equal(await client({ ...binding }, { expiry: "watch" }).tryAcquire("job", HELD), null);
-  assert.equal((await client({ ...binding }).inspect("job")).state, "expired");
+  assert.equal((await client({ ...binding }).acquire("job", HELD)).previous, "expired");
+  assert.deepEqual([...binding.objects.keys()], ["bucket-lease/leases/job.json"]);
   assert.throws(() => r2(binding, { expiry: "never" }), { code: "INVALID" });
+});
+
+test("a new isolate on a fast clock runs the store's period", async () => {
+  const YEAR = 366 * 24 * HOUR;
+  const leases = client(Object.assign(fakeBinding(), { behindMs: YEAR }));
+  let start;
+  await leases.every("job", YEAR, {}, ({ periodStart }) => {
+    start = periodStart;
+  });
+  assert.equal(Number(start), (Math.floor(Date.now() / YEAR) - 1) * YEAR);
+});
+
+test("a probe is written only when something hangs on the clock, and once", async () => {
+  const binding = fakeBinding();
+  await client(binding).acquire("job", HELD);
+  for (const key of ["a", "b"]) await client(binding).once(key, {}, () => 1);
+  const probes = [];
+  const put = (key, ...rest) => {
+    if (key.includes("~clock")) probes.push(key);
+    return binding.put(key, ...rest);
+  };
+  const isolate = { ...binding, put };
+  const leases = client(isolate);
+  assert.equal(await leases.tryAcquire("job", HELD), null);
+  assert.equal(probes.length, 0);
+  await Promise.all(["a", "b"].map((key) => leases.once(key, {}, assert.fail)));
+  await client(isolate).once("a", {}, assert.fail);
+  assert.equal(probes.length, 1);
 });
 
 test("a write that meets the limit on requests is not retried, and not reported as refused", async () => {

@@ -51,26 +51,15 @@ test("a Worker that is out of subrequests fails at once", async () => {
 
 const deny = async () => new Response("<Error><Code>InvalidAccessKeyId</Code></Error>", { status: 403 });
 
-async function doubts(settings, words) {
-  const { leases, messages } = client({ fetch: deny, ...settings });
-  for (const _ of [1, 2]) await assert.rejects(leases.inspect("n"), { code: "DENIED", message: words });
-  assert.equal(messages("warning").length, 1);
-  assert.match(messages("warning")[0], words);
-}
-
 test("a missing bucket behind an endpoint with a path names the path as a cause", () => {
   const fetch = async () => new Response("<Error><Code>NoSuchBucket</Code></Error>", { status: 404 });
   return failsAtOnce({ endpoint: "http://127.0.0.1/api/v1", fetch }, /remove the path/);
 });
 
-test("an endpoint that goes on past the bucket raises one warning", () =>
-  doubts({ endpoint: "http://127.0.0.1/b/more" }, /past the bucket's name/));
-
-test("AWS_ENDPOINT_URL is not followed, and a warning and a denial say so", async (t) => {
+test("with no key variables, the error says where there are none", async (t) => {
   const before = process.env;
   t.after(() => Object.assign(process, { env: before }));
-  process.env = { AWS_ENDPOINT_URL: "http://127.0.0.1:9" };
-  await doubts({ region: "EU-WEST-1" }, /AWS_ENDPOINT_URL is set.*go to AWS/);
-  const keyless = client({ region: "eu-west-1", credentials: undefined, fetch: deny });
+  process.env = {};
+  const keyless = client({ region: "EU-WEST-1", credentials: undefined, fetch: deny });
   await assert.rejects(keyless.leases.inspect("n"), { code: "INVALID", message: /SnapStart/ });
 });

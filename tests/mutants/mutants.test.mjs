@@ -12,7 +12,8 @@ test("every mutant still applies, and its test still exists", () => {
   for (const mutant of mutants) {
     const source = read(mutant.file);
     assert.notEqual(mutate(mutant, source), source);
-    const [module, name] = mutant.test.split("::");
+    const path = mutant.test.split("::");
+    const [name, module] = [path.pop(), path.join("/")];
     assert.ok(read(`tests/core/${module}.rs`).includes(`fn ${name}()`), `${mutant.name}: no test ${mutant.test}`);
   }
 });

@@ -66,6 +66,7 @@ describe("the Rust Worker", { concurrency: true }, () => {
         const report = await workers.rust("POST", "/conformance", binding({}));
         assert.equal(report.status, 200, report.message);
         assert.deepEqual(report.notApplicable, []);
+        assert.match(report.limits, /uploads: 4 /);
       });
 
       describe("beside the JavaScript one", { concurrency: false }, () => {
@@ -112,11 +113,13 @@ describe("the Rust Worker", { concurrency: true }, () => {
           }
         });
 
-        test("a clock that a write has shown to be out of step is not used for a takeover", async () => {
+        test("a clock that is out of step is not used for a takeover", async () => {
           // By these dates any lease is long dead.
           const lagging = binding({ uploadedLagMs: 3_600_000 });
           const held = await hold(workers, "/hold", lagging);
           assert.equal((await workers.rust("POST", "/hold", lagging)).code, "BUSY");
+          // Another binding, which has written nothing.
+          assert.equal((await workers.rust("POST", "/hold", binding({ uploadedLagMs: 3_600_001 }))).code, "BUSY");
           assert.equal((await held.finish()).status, 200);
         });
 

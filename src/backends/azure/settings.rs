@@ -96,7 +96,6 @@ impl Azure {
                 },
                 // An ETag is a time, and this one is long past.
                 unused_version: "0x800000000000000",
-                doubt: None,
             },
             credentials: self.token.map_or(Source::Fixed(secret), Source::Token),
             transport: self.transport.map_or_else(default_transport, Ok)?,
@@ -111,7 +110,7 @@ impl fmt::Debug for Azure {
 }
 
 fn container_name(text: &str) -> Result<&str> {
-    let name = bare_name(text, "az://");
+    let name = bare_name("The container", text, "az://")?;
     if (3..=63).contains(&name.len()) && made_of(name, b"-") && !name.bytes().any(|byte| byte.is_ascii_uppercase()) {
         return Ok(name);
     }

@@ -53,8 +53,4 @@ impl Backend for Dated {
     fn capabilities(&self) -> Capabilities {
         self.0.capabilities()
     }
-
-    fn doubt(&self) -> Option<&str> {
-        self.0.doubt()
-    }
 }

@@ -2,12 +2,13 @@
 
 use super::clock::Dated;
 use super::dialect::{DynamoDialect, WORDS};
-use crate::backends::http::aws::{self, Variables};
+use crate::backends::http::aws;
 use crate::backends::http::client::Client;
 use crate::backends::http::credentials::{self, CredentialsProvider, Source};
 use crate::backends::http::endpoint::{Endpoint, bare_name, made_of};
 use crate::backends::http::service::Service;
 use crate::backends::http::transport::Transport;
+use crate::backends::http::variables::{self, Variables};
 use crate::base::error::{Error, Result};
 use crate::store::{Capabilities, REMOTE_CLOCK_SLACK_MS, Store};
 use std::fmt;
@@ -30,7 +31,7 @@ pub struct DynamoDb {
     pub(crate) endpoint: Option<String>,
     pub(crate) credentials: Option<Box<dyn CredentialsProvider>>,
     transport: Option<Box<dyn Transport>>,
-    endpoint_doubt: Option<String>,
+    pub(crate) variables: Variables,
 }
 
 impl DynamoDb {
@@ -42,13 +43,8 @@ impl DynamoDb {
             endpoint: None,
             credentials: None,
             transport: None,
-            endpoint_doubt: None,
+            variables: variables::of_process(),
         }
-        .environment(&|name| std::env::var(name).ok())
-    }
-
-    pub(crate) fn environment(self, variable: Variables<'_>) -> Self {
-        Self { endpoint_doubt: aws::endpoint_doubt("AWS_ENDPOINT_URL_DYNAMODB", variable), ..self }
     }
 
     /// The table's region, required without an endpoint. `AWS_REGION` is never read: a table of the same name in
@@ -59,6 +55,9 @@ impl DynamoDb {
     }
 
     /// A FIPS or VPC endpoint, or an emulator's.
+    ///
+    /// The default is `AWS_ENDPOINT_URL_DYNAMODB`, then `AWS_ENDPOINT_URL`, unless `AWS_IGNORE_CONFIGURED_ENDPOINT_URLS`
+    /// is `true`.
     pub fn endpoint(mut self, endpoint: impl Into<String>) -> Self {
         self.endpoint = Some(endpoint.into());
         self
@@ -77,7 +76,10 @@ impl DynamoDb {
         self
     }
 
-    pub(crate) fn build_or(self, default_transport: fn() -> Result<Box<dyn Transport>>) -> Result<Store> {
+    pub(crate) fn build_or(mut self, default_transport: fn() -> Result<Box<dyn Transport>>) -> Result<Store> {
+        if self.endpoint.is_none() {
+            self.endpoint = variables::aws_endpoint("DYNAMODB", &self.variables)?;
+        }
         let table = table_name(&self.table)?;
         let region = self.region.as_deref().map(aws::checked_region).transpose()?.map(str::to_ascii_lowercase);
         let endpoint = match (&self.endpoint, region.as_deref()) {
@@ -104,7 +106,6 @@ impl DynamoDb {
                     ..Capabilities::default()
                 },
                 unused_version: "0",
-                doubt: self.endpoint_doubt.filter(|_| self.endpoint.is_none()),
             },
             dialect: Box::new(DynamoDialect { url: endpoint.url() + "/", table: table.to_owned(), region }),
             credentials: Source::Keys(self.credentials.map_or_else(credentials::default_provider, Ok)?),
@@ -120,7 +121,7 @@ impl fmt::Debug for DynamoDb {
 }
 
 fn table_name(text: &str) -> Result<&str> {
-    let name = bare_name(text, "dynamodb://");
+    let name = bare_name("The table", text, "dynamodb://")?;
     if (3..=255).contains(&name.len()) && made_of(name, b"-._") {
         return Ok(name);
     }

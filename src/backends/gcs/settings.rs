@@ -7,6 +7,7 @@ use crate::backends::http::endpoint::{Endpoint, bare_name, made_of};
 use crate::backends::http::service::Service;
 use crate::backends::http::token::TokenProvider;
 use crate::backends::http::transport::Transport;
+use crate::backends::http::variables::{self, Variables};
 use crate::base::error::{Error, Result};
 use crate::store::{Capabilities, REMOTE_CLOCK_SLACK_MS, Store};
 use std::fmt;
@@ -30,15 +31,25 @@ pub struct Gcs {
     pub(crate) credentials: Option<Box<dyn CredentialsProvider>>,
     pub(crate) token: Option<Box<dyn TokenProvider>>,
     transport: Option<Box<dyn Transport>>,
+    pub(crate) variables: Variables,
 }
 
 impl Gcs {
     /// Starts from the bucket's name. Add either [`credentials`](Self::credentials) or a [`token`](Self::token).
     pub fn new(bucket: impl Into<String>) -> Self {
-        Self { bucket: bucket.into(), endpoint: None, credentials: None, token: None, transport: None }
+        Self {
+            bucket: bucket.into(),
+            endpoint: None,
+            credentials: None,
+            token: None,
+            transport: None,
+            variables: variables::of_process(),
+        }
     }
 
     /// A regional or private endpoint, instead of `https://storage.googleapis.com`.
+    ///
+    /// The default is `STORAGE_EMULATOR_HOST` if that is set, and then no credentials are needed.
     pub fn endpoint(mut self, endpoint: impl Into<String>) -> Self {
         self.endpoint = Some(endpoint.into());
         self
@@ -64,12 +75,14 @@ impl Gcs {
 
     pub(crate) fn build_or(self, default_transport: fn() -> Result<Box<dyn Transport>>) -> Result<Store> {
         let bucket = bucket_name(&self.bucket)?;
-        let endpoint = endpoint(self.endpoint.as_deref().unwrap_or(HOST), bucket)?;
+        let emulator = if self.endpoint.is_none() { variables::google_emulator(&self.variables)? } else { None };
+        let endpoint = endpoint(self.endpoint.as_deref().or(emulator.as_deref()).unwrap_or(HOST), bucket)?;
         // Regional endpoints are `storage.<region>.rep`, and private ones `storage-<name>.p`.
         let trusted = endpoint.host.starts_with("storage") && endpoint.host.ends_with(".googleapis.com");
         let (credentials, bearer) = match (self.credentials, self.token) {
             (Some(keys), None) => (Source::Keys(keys), false),
             (None, Some(token)) => (Source::Token(token), true),
+            (None, None) if emulator.is_some() => (Source::Token(Box::new("no-token".to_owned())), true),
             _ => {
                 return Err(Error::invalid(
                     "Give either credentials, which are an HMAC key, or a token, and not both.",
@@ -95,7 +108,6 @@ impl Gcs {
                 },
                 // 0 would mean absent.
                 unused_version: "1",
-                doubt: None,
             },
             credentials,
             transport: self.transport.map_or_else(default_transport, Ok)?,
@@ -110,7 +122,7 @@ impl fmt::Debug for Gcs {
 }
 
 fn bucket_name(text: &str) -> Result<&str> {
-    let name = bare_name(text, "gs://");
+    let name = bare_name("The bucket", text, "gs://")?;
     if name.len() > 222 || !made_of(name, b"-._") || name.split('.').any(str::is_empty) {
         return Err(Error::invalid(
             "The bucket must be a name alone: up to 222 letters, digits, dots, - and _. A URL goes in the endpoint, \

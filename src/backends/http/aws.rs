@@ -2,12 +2,10 @@
 
 use super::endpoint::made_of;
 use crate::base::error::{Error, Result};
+use crate::base::setting::refuse_leftovers;
 
 /// The domain of each partition, by how its regions start.
 const DOMAINS: [(&str, &str); 3] = [("cn-", ".amazonaws.com.cn"), ("eusc-", ".amazonaws.eu"), ("", ".amazonaws.com")];
-
-/// Looks up a variable of the environment.
-pub(crate) type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// With its first dot.
 pub(crate) fn domain(region: &str) -> &'static str {
@@ -27,19 +25,7 @@ pub(crate) fn is_region(text: &str) -> bool {
 
 /// A region of any store, without white space.
 pub(crate) fn checked_region(text: &str) -> Result<&str> {
+    refuse_leftovers("The region", text)?;
     let region = Some(text.trim_ascii()).filter(|region| region.len() <= 64 && made_of(region, b"-_"));
     region.ok_or_else(|| Error::invalid("The region must be a code such as eu-west-1."))
-}
-
-/// What to say of a store with no endpoint, if a variable would send AWS's own tools elsewhere. `own` is the service's.
-///
-/// It is only noted. A variable that moved some callers to another store would split their leases in two.
-pub(crate) fn endpoint_doubt(own: &str, variable: Variables<'_>) -> Option<String> {
-    let ignored = variable("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS").is_some_and(|it| it.eq_ignore_ascii_case("true"));
-    let is_set = |name: &&str| !ignored && variable(name).is_some_and(|value| !value.is_empty());
-    let name = [own, "AWS_ENDPOINT_URL"].into_iter().find(is_set)?;
-    Some(format!(
-        "{name} is set, but this store was given no endpoint, so its requests go to AWS. Pass the endpoint that you \
-         mean, or set AWS_IGNORE_CONFIGURED_ENDPOINT_URLS=true."
-    ))
 }

@@ -6,11 +6,10 @@ use super::meaning::Meaning;
 use super::service::Service;
 use super::transport::{Transport, is_header_value};
 use super::{reply, request};
-use crate::base::error::{Error, ErrorCode, quoted};
+use crate::base::error::{Error, quoted};
 use crate::base::host::{BoxFuture, Host};
 use crate::store::{Action, Backend, Capabilities, Fault, Progress, Quirks, Reply, Version};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use futures_util::TryFutureExt;
 use std::mem;
 
 /// Stores allow 15 minutes, and not all of them have a code for refusing more.
@@ -44,11 +43,7 @@ impl Backend for Client {
         quirks: &'a Quirks,
         progress: &'a Progress,
     ) -> BoxFuture<'a, Result<Reply, Fault>> {
-        Box::pin(self.perform(key, action, query, host, quirks, progress).map_err(|fault| self.with_doubt(fault)))
-    }
-
-    fn doubt(&self) -> Option<&str> {
-        self.service.doubt.as_deref()
+        Box::pin(self.perform(key, action, query, host, quirks, progress))
     }
 
     fn capabilities(&self) -> Capabilities {
@@ -61,16 +56,6 @@ impl Backend for Client {
 }
 
 impl Client {
-    /// A refusal may only mean that the request went to the wrong place.
-    fn with_doubt(&self, mut fault: Fault) -> Fault {
-        if let (Fault::Forbidden(error) | Fault::Fatal(error), Some(doubt)) = (&mut fault, &self.service.doubt)
-            && matches!(error.code(), ErrorCode::Denied | ErrorCode::Misconfigured)
-        {
-            *error = error.clone().wrap(error.code(), doubt);
-        }
-        fault
-    }
-
     /// Each correction is tried once, so this sends only a few requests.
     async fn perform(
         &self,

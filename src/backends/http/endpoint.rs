@@ -1,6 +1,7 @@
 //! A server's address and a bucket's name, as people paste them. No message repeats one: a URL can hold a secret.
 
 use crate::base::error::{Error, Result};
+use crate::base::setting::refuse_leftovers;
 use http::Uri;
 use std::net::{Ipv4Addr, Ipv6Addr};
 
@@ -28,6 +29,7 @@ impl Endpoint {
                  name, password or query. The bucket and the credentials are settings of their own.",
             )
         };
+        refuse_leftovers("The endpoint", text)?;
         let text = text.trim_ascii();
         let has_scheme = text.contains("://");
         let uri: Uri =
@@ -95,11 +97,12 @@ fn ends_in_number(host: &str) -> bool {
     last.is_some_and(|label| label.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
-/// Without white space, `scheme` or a final slash.
-pub(crate) fn bare_name<'a>(text: &'a str, scheme: &str) -> &'a str {
+/// Without white space, `scheme` or a final slash. `what` starts a sentence.
+pub(crate) fn bare_name<'a>(what: &str, text: &'a str, scheme: &str) -> Result<&'a str> {
+    refuse_leftovers(what, text)?;
     let text = text.trim_ascii();
     let name = text.strip_prefix(scheme).unwrap_or(text);
-    name.strip_suffix('/').unwrap_or(name)
+    Ok(name.strip_suffix('/').unwrap_or(name))
 }
 
 /// Not empty, and nothing but ASCII letters, digits and `marks`.

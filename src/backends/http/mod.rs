@@ -18,4 +18,5 @@ pub(crate) mod sigv4;
 mod tags;
 pub(crate) mod token;
 pub(crate) mod transport;
+pub(crate) mod variables;
 pub(crate) mod xml;

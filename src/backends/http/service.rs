@@ -11,8 +11,6 @@ pub(crate) struct Service {
     pub(crate) if_missing: String,
     pub(crate) capabilities: Capabilities,
     pub(crate) unused_version: &'static str,
-    /// See [`Backend::doubt`](crate::store::Backend::doubt).
-    pub(crate) doubt: Option<String>,
 }
 
 /// The parts of messages that differ between services.

@@ -28,8 +28,6 @@ pub(super) struct Address {
     /// An AWS directory bucket.
     pub(super) directory: bool,
     pub(super) has_path: bool,
-    /// The endpoint's path has the bucket's name in it, and goes on.
-    pub(super) inside_bucket: bool,
 }
 
 impl Address {
@@ -76,6 +74,14 @@ impl Address {
         }
 
         let Endpoint { host, path, .. } = &endpoint;
+        // Supabase serves its API at this path, whatever a bucket is called.
+        let names_bucket = path != "/storage/v1/s3" && path.split('/').any(|segment| segment == bucket);
+        if names_bucket || in_host && !path.is_empty() {
+            return Err(Error::invalid(
+                "The endpoint's path goes on past the bucket's name, so its leases would be apart from those of callers \
+                 who leave that path out. End the endpoint before the bucket, and put a folder in the prefix.",
+            ));
+        }
         let url = match in_host {
             true => endpoint.url().replacen("://", &["://", bucket, "."].concat(), 1),
             false => [&endpoint.url(), "/", bucket].concat(),
@@ -93,7 +99,6 @@ impl Address {
             vendor,
             directory: zone.is_some(),
             has_path: !path.is_empty(),
-            inside_bucket: path.split('/').any(|segment| segment == bucket),
         })
     }
 }
@@ -130,7 +135,7 @@ fn drop_bucket(endpoint: &mut Endpoint, bucket: &str, addressing: Option<Address
 }
 
 fn bucket_name(text: &str) -> Result<&str> {
-    let name = bare_name(text, "s3://");
+    let name = bare_name("The bucket", text, "s3://")?;
     if vendor::is_access_point(name) {
         return Err(Error::invalid(vendor::NO_ACCESS_POINTS));
     }

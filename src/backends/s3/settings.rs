@@ -2,11 +2,11 @@
 
 use super::address::{Address, Addressing};
 use super::dialect::{S3Dialect, WORDS};
-use crate::backends::http::aws::{self, Variables};
 use crate::backends::http::client::Client;
 use crate::backends::http::credentials::{self, CredentialsProvider, Source};
 use crate::backends::http::service::Service;
 use crate::backends::http::transport::{Transport, is_header_value};
+use crate::backends::http::variables::{self, Variables};
 use crate::base::error::{Error, Result, quoted};
 use crate::store::Store;
 use std::fmt;
@@ -56,7 +56,7 @@ pub struct S3 {
     pub(crate) credentials: Option<Box<dyn CredentialsProvider>>,
     pub(crate) write_headers: Vec<(String, String)>,
     transport: Option<Box<dyn Transport>>,
-    endpoint_doubt: Option<String>,
+    pub(crate) variables: Variables,
 }
 
 impl S3 {
@@ -70,13 +70,8 @@ impl S3 {
             credentials: None,
             write_headers: Vec::new(),
             transport: None,
-            endpoint_doubt: None,
+            variables: variables::of_process(),
         }
-        .environment(&|name| std::env::var(name).ok())
-    }
-
-    pub(crate) fn environment(self, variable: Variables<'_>) -> Self {
-        Self { endpoint_doubt: aws::endpoint_doubt("AWS_ENDPOINT_URL_S3", variable), ..self }
     }
 
     /// The bucket's region, required without an endpoint. `AWS_REGION` is never read: it says where the code runs.
@@ -86,6 +81,9 @@ impl S3 {
     }
 
     /// The address of a store other than AWS, such as `https://<account>.r2.cloudflarestorage.com`. It may have a path.
+    ///
+    /// The default is `AWS_ENDPOINT_URL_S3`, then `AWS_ENDPOINT_URL`, unless `AWS_IGNORE_CONFIGURED_ENDPOINT_URLS`
+    /// is `true`.
     pub fn endpoint(mut self, endpoint: impl Into<String>) -> Self {
         self.endpoint = Some(endpoint.into());
         self
@@ -116,7 +114,10 @@ impl S3 {
         self
     }
 
-    pub(crate) fn build_or(self, default_transport: fn() -> Result<Box<dyn Transport>>) -> Result<Store> {
+    pub(crate) fn build_or(mut self, default_transport: fn() -> Result<Box<dyn Transport>>) -> Result<Store> {
+        if self.endpoint.is_none() {
+            self.endpoint = variables::aws_endpoint("S3", &self.variables)?;
+        }
         let address = Address::new(&self.bucket, self.region.as_deref(), self.endpoint.as_deref(), self.addressing)?;
         let if_missing = match address.has_path {
             true => {
@@ -133,21 +134,11 @@ impl S3 {
                 if_missing: if_missing.to_owned(),
                 capabilities: address.vendor.capabilities(),
                 unused_version: "00000000000000000000000000000000",
-                doubt: self.doubt(&address),
             },
             dialect: Box::new(S3Dialect { address, write_headers: checked_write_headers(&self.write_headers)? }),
             credentials: Source::Keys(self.credentials.map_or_else(credentials::default_provider, Ok)?),
             transport: self.transport.map_or_else(default_transport, Ok)?,
         }))
-    }
-
-    fn doubt(&self, address: &Address) -> Option<String> {
-        if address.inside_bucket {
-            let doubt = "The endpoint's path goes on past the bucket's name, so these leases are apart from those of \
-                         callers who leave that path out. End the endpoint before the bucket, and put a folder in the prefix.";
-            return Some(doubt.to_owned());
-        }
-        self.endpoint_doubt.clone().filter(|_| self.endpoint.is_none())
     }
 }
 

@@ -1,28 +1,26 @@
-//! A binding has no clock, so the Worker's own, which Cloudflare keeps, stands in until a write's date contradicts it.
+//! A binding has no clock, so the Worker's own stands in, set by the dates of its writes.
 
-use js_sys::{Date, Object, WeakSet};
-
-/// What the core allows for a store's servers to disagree by.
-const TOLERANCE_MS: f64 = 500.0;
+use crate::custom::replies::GetReply;
+use js_sys::{Date, Object, WeakMap};
 
 thread_local! {
-    /// By binding, since a store is made for each request.
-    static OUT_OF_STEP: WeakSet = WeakSet::new();
+    /// The least that R2's clock is ahead of this one. By binding, since a store is made for each request.
+    static OFFSETS: WeakMap = WeakMap::new();
 }
 
-/// `None` leaves the core to go by watching.
-pub(super) fn now_ms(binding: &Object) -> Option<u64> {
-    (!OUT_OF_STEP.with(|bindings| bindings.has(binding))).then(|| Date::now() as u64)
+fn offset(binding: &Object) -> Option<f64> {
+    OFFSETS.with(|offsets| offsets.get(binding).as_f64())
 }
 
-/// The store dated a write between `sent` and now, so this clock is ahead of it by between `least` and `most`.
-pub(super) fn compare(binding: &Object, sent: f64, uploaded: f64) {
-    let (least, most) = (sent - uploaded, Date::now() - uploaded);
-    OUT_OF_STEP.with(|bindings| {
-        if least > TOLERANCE_MS || most < -TOLERANCE_MS {
-            bindings.add(binding);
-        } else if most <= TOLERANCE_MS && least >= -TOLERANCE_MS {
-            bindings.delete(binding);
-        }
-    });
+/// Reads the clock, for a reply that is yet to be built.
+pub(super) fn reading(binding: &Object) -> impl FnOnce(GetReply) -> GetReply {
+    let (offset, now) = (offset(binding), Date::now());
+    move |reply| reply.now_ms((now + offset.unwrap_or(0.0)) as u64).unproven(offset.is_none())
+}
+
+/// R2 dated a write between `sent` and now. What a quicker write showed stands, unless this one contradicts it.
+pub(super) fn set(binding: &Object, sent: f64, uploaded: f64) {
+    let (least, most) = (uploaded - Date::now(), uploaded - sent);
+    let best = offset(binding).filter(|known| (least..=most).contains(known)).unwrap_or(least);
+    OFFSETS.with(|offsets| offsets.set(binding, &best.into()));
 }

@@ -48,8 +48,7 @@ impl R2Binding {
         Ok(Self { bucket: binding.as_ref().clone().unchecked_into(), watch_only: false })
     }
 
-    /// Takes a lease over only after seeing it unchanged for a whole ttl. Use it where the Worker's clock is not
-    /// Cloudflare's, as with a remote binding in local development.
+    /// Takes a lease over only after seeing it unchanged for a whole ttl. By default its age counts too.
     #[must_use]
     pub fn watch_only(self) -> Self {
         Self { watch_only: true, ..self }
@@ -63,10 +62,10 @@ impl R2Binding {
             settled(self.bucket.head(request.key.into())).await?
         };
         // Before the body, or a slow download would make the record look older than it was.
-        let now_ms = clock::now_ms(&self.bucket);
+        let dated = clock::reading(&self.bucket);
         let reply =
             if found.is_null() { GetReply::absent() } else { describe(found.unchecked_ref(), &request).await? };
-        Ok(GetReply { now_ms, ..reply })
+        Ok(dated(reply))
     }
 
     /// `None` if the condition did not hold.
@@ -83,7 +82,7 @@ impl R2Binding {
             return Ok(None);
         }
         let object: R2Object = written.unchecked_into();
-        clock::compare(&self.bucket, sent, object.uploaded()?.get_time());
+        clock::set(&self.bucket, sent, object.uploaded()?.get_time());
         object.etag().map(Some)
     }
 

@@ -3,6 +3,7 @@
 mod adapter;
 #[cfg(feature = "conformance")]
 mod conformance;
+mod lent_clock;
 #[cfg(all(feature = "conformance", feature = "object-store"))]
 mod object_store;
 mod table;

@@ -1,7 +1,7 @@
 //! A client, from the Worker's bindings and variables.
 
 use bucket_lease::custom::R2Binding;
-use bucket_lease::{Credentials, Error, ErrorCode, Leases, Limits, Result, S3, Store};
+use bucket_lease::{Credentials, Error, ErrorCode, Leases, Result, S3, Store};
 use wasm_bindgen::JsValue;
 
 pub struct Env(pub JsValue);
@@ -21,12 +21,10 @@ impl Env {
     }
 
     pub fn store(&self) -> Result<Store> {
-        let store = match self.text("S3_BUCKET") {
-            Some(bucket) => self.s3(bucket)?,
-            None => R2Binding::new(self.get("BUCKET"))?.into(),
-        };
-        // A request has six connections, and a renewal must find one free.
-        store.limits(Limits::new().uploads(4))
+        match self.text("S3_BUCKET") {
+            Some(bucket) => self.s3(bucket),
+            None => Ok(R2Binding::new(self.get("BUCKET"))?.into()),
+        }
     }
 
     fn s3(&self, bucket: String) -> Result<Store> {

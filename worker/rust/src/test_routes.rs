@@ -15,7 +15,8 @@ pub async fn conformance(env: &Env) -> Result<Value, HttpError> {
     let options = Options::new().peer(env.store()?).listed_keys(25).timeout(Duration::from_secs(60));
     let report = conformance::check(env.store()?, options).await;
     let report = report.map_err(|failures| HttpError::new(500, &failures.to_string()))?;
-    Ok(json!({ "passed": report.passed, "notApplicable": report.not_applicable }))
+    let limits = format!("{:?}", bucket_lease::Limits::new());
+    Ok(json!({ "passed": report.passed, "notApplicable": report.not_applicable, "limits": limits }))
 }
 
 /// Holds the counter's lease until the request's body ends, and then adds 1.

@@ -2,7 +2,6 @@
 
 mod aws_credentials;
 mod cures;
-mod doubts;
 mod encodings;
 mod listings;
 mod properties;
@@ -10,6 +9,7 @@ mod replies;
 mod requests;
 mod settings;
 mod signatures;
+mod variables;
 
 use super::{Credentials, S3};
 use crate::backends::http::transport::{BodyUse, HttpRequest, HttpResponse, Transport};
@@ -76,7 +76,7 @@ fn refusal(status: u16, code: &str) -> Answer {
 }
 
 fn aws() -> S3 {
-    S3::new("data").region("eu-west-1").environment(&|_| None)
+    S3::new("data").region("eu-west-1")
 }
 
 fn r2() -> S3 {

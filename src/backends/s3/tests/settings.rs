@@ -36,7 +36,7 @@ fn each_spelling_reaches_the_right_url() {
         (at("http://[::1]"), "http://[::1]/data/k"),
         (at("HTTPS://S3.Example.com:443"), "https://s3.example.com/data/k"),
         (at("http://localhost/cdn-cgi/local/r2/s3/"), "http://localhost/cdn-cgi/local/r2/s3/data/k"),
-        (at("s3.example.com/api").addressing(Virtual), "https://data.s3.example.com/api/k"),
+        (at("s3.example.com").addressing(Virtual), "https://data.s3.example.com/k"),
         (at("data.example.com").addressing(Virtual), "https://data.example.com/k"),
         (at("data.example.com").addressing(Path), "https://data.example.com/data/k"),
         (at("data.example.com/data"), "https://data.example.com/data/k"),
