@@ -42,7 +42,8 @@ export const manual = {
   name: "manual",
   generateBundle() {
     const docs = readdirSync(new URL("../docs", import.meta.url)).map((file) => `docs/${file}`);
-    const sources = ["README.md", ...docs, "www/icon.svg", "www/styles/base.css", "www/styles/manual.css"];
+    const assets = ["www/icon.svg", "www/styles/base.css", "www/styles/manual.css"];
+    const sources = ["README.md", "CHANGELOG.md", ...docs, ...assets];
     for (const path of sources) {
       const source = path.endsWith(".md") ? render(path, sources) : read(path);
       this.emitFile({ type: "asset", fileName: `manual/${outputOf(path)}`, source });

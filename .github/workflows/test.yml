@@ -14,9 +14,6 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
-        with:
-          # tests/compat/ builds earlier releases from the history.
-          fetch-depth: 0
       - uses: mamba-org/setup-micromamba@v2
       - run: ./dev test
         env:

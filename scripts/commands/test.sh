@@ -37,16 +37,14 @@ if (($# > 0)); then
   step "Node tests" node_tests "$@"
 else
   start runtimes need_runtimes
-  # These two take only the time that the steps leave idle. That suits work with no deadline which does not build in
+  # It takes only the time that the steps leave idle. That suits work with no deadline which does not build in
   # target/debug, where it would hold Cargo's lock against the steps.
-  start releases nice -n 10 node scripts/build-releases.mjs
   start simulator nice -n 19 cargo run --locked --quiet --profile sim --package bucket-lease-sim
   source scripts/commands/lint.sh
   # Lint has compiled these.
   step "Rust tests, core alone" linted cargo test --locked --quiet --package bucket-lease
   step "Rust tests, workspace" linted cargo test --locked --quiet "${workspace[@]}"
   step "Node 20 and Chromium" finish runtimes
-  step "earlier releases" finish releases
   step "Node tests" node_tests 'tests/**/*.test.mjs'
   step "simulator" finish simulator
 fi

@@ -26,7 +26,7 @@ describe("the tarball", { concurrency: 2 }, () => {
       "zarr.js",
     ];
     assert.deepEqual(packedFiles.filter((path) => !/^dist\/types\/.*\.d\.c?ts$/.test(path)).sort(), [
-      ...["LICENSE-APACHE", "LICENSE-MIT", "README.md"],
+      ...["CHANGELOG.md", "LICENSE-APACHE", "LICENSE-MIT", "README.md"],
       ...built.map((name) => `dist/${name}`),
       "package.json",
     ]);

@@ -150,8 +150,7 @@ counts! {
     }
     "Steps" {
         StepStored "step stored"
-        StepReplayed "earlier attempt's result given"
-        StepRepeated "result of the same attempt's failed try given"
+        StepReplayed "stored result given"
         StepTwice "step's name used twice"
         StepOvertaken "step's work ran twice, and the first result stood"
         StepNotStarted "step refused before its work"

@@ -109,8 +109,7 @@ impl Judge {
         world::count(match own {
             Some(own) if own == given => Count::StepStored,
             Some(_) => Count::StepOvertaken,
-            None if self.saves[given].token < token => Count::StepReplayed,
-            None => Count::StepRepeated,
+            None => Count::StepReplayed,
         });
     }
 
