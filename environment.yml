@@ -4,9 +4,7 @@ channels:
 dependencies:
   - rust=1.96.0
   - rust-std-wasm32-unknown-unknown=1.96.0
-  - rust-src=1.96.0
   - nodejs=24
-  - binaryen
   # Stores that the tests and benchmarks run against.
   - minio-server
   - minio-client

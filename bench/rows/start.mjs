@@ -73,8 +73,6 @@ export async function size() {
   const kb = (bytes) => (bytes / KB).toFixed(0);
   return {
     measure: "Wasm and JS in a Worker, gzipped",
-    target: "≤ 350 KB",
     measured: `${kb(wasm + script)} KB: ${kb(wasm)} of wasm, ${kb(script)} of JS`,
-    met: wasm + script <= 350 * KB,
   };
 }

@@ -75,6 +75,14 @@ impl Operation {
     }
 }
 
+/// Makes a panic's trap say what went wrong, and where. It runs in each new instance.
+#[wasm_bindgen(start)]
+fn report_panics() {
+    std::panic::set_hook(Box::new(|panic| {
+        wasm_bindgen::throw_val(js_sys::WebAssembly::RuntimeError::new(&panic.to_string()).into())
+    }));
+}
+
 /// Begins an operation. JavaScript chooses its id, so that none is used again after a trap.
 ///
 /// A lease's `snapshot` is no part of `call`, where it would have to be escaped and unescaped.

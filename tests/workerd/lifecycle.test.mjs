@@ -76,6 +76,7 @@ test("after each of many traps the next request works, in a memory of the same s
     sizes.add(bytes);
   }
   assert.equal(sizes.size, 1);
+  assert.match(await call("whyItTrapped", { name: "counter" }), /^panicked at \S+\.rs:.*already borrowed/s);
 });
 
 test("a trap in a write is OUTCOME_UNKNOWN, and the lease is still given back", async (t) => {
