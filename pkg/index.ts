@@ -1,7 +1,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
 export { Leases } from "./api/leases.js";
-export { NO_VALUE } from "./api/update.js";
+export { NO_VALUE } from "./base/json.js";
 export { LeaseError } from "./base/lease-error.js";
 export type {
   AcquireOptions,

@@ -1,15 +1,12 @@
 // `update`. Its `change` is run by whichever of the client's callers is leading.
 import { abortSignal, duration, options, required } from "../base/arguments.js";
 import { hasCode, invalid } from "../base/errors.js";
-import { newValue, parseJson } from "../base/json.js";
+import { NO_VALUE, newValue, parseJson } from "../base/json.js";
 import type { UpdateOptions } from "../base/types.js";
 import { failed, type Reply } from "../driver/backend.js";
 import type { Caller } from "../driver/caller.js";
 import { CALLER_THREW } from "../driver/effects.js";
 import { run } from "../driver/operation.js";
-
-/** What `update`'s function returns to remove the value, or to leave it absent. */
-export const NO_VALUE: unique symbol = Symbol.for("bucket-lease.NO_VALUE");
 
 export async function update(caller: Caller, name: string, given: UpdateOptions, change: (value: unknown) => unknown) {
   const known = options("update", given, "wait signal");

@@ -1,6 +1,9 @@
 import { invalid, quoted } from "./errors.js";
 import { roundedNumbers } from "./numbers.js";
 
+/** What `update`'s function returns to remove the value, or to leave it absent. */
+export const NO_VALUE: unique symbol = Symbol.for("bucket-lease.NO_VALUE");
+
 const MAX_BYTES = 256 * 1024;
 /** Below the depth that Rust readers of the same record accept. A cycle ends here too. */
 const MAX_DEPTH = 100;
@@ -45,6 +48,9 @@ export function exactJson(what: string, value: unknown, stored?: string | null, 
       );
     }
     if (typeof part === "number") return Number.isFinite(part) ? part : refuse(`${part}`);
+    if (part === NO_VALUE) {
+      throw invalid("NO_VALUE can only be all that `update`'s function returns. A holder calls `setValue(undefined)`.");
+    }
     if (typeof part !== "object") return refuse(part === undefined ? "undefined" : `a ${typeof part}`);
     if (Array.isArray(part)) return Array.from(part, (item, index) => child(index, item));
     // By depth rather than identity, so that plain objects from another realm pass.

@@ -32,7 +32,7 @@ pub(super) fn parse(text: &str) -> Result<Cron> {
     let fields: Vec<_> = text.split_whitespace().collect();
     let parser = parser_for(&fields);
     let cron = parser.parse(text).map_err(|_| refuse(&why_unreadable(&parser, &fields)))?;
-    match oversized_step(&fields).or_else(|| ambiguous_weekday(&fields)) {
+    match oversized_step(&parser, &fields).or_else(|| ambiguous_weekday(&fields)) {
         Some(problem) => Err(refuse(&problem)),
         None => Ok(cron),
     }
@@ -57,6 +57,14 @@ fn placed<'a>(fields: &'a [&str]) -> impl Iterator<Item = (&'a str, usize)> {
     fields.iter().copied().zip(FIELDS.len() - fields.len()..)
 }
 
+/// How many values the field has. `None` if it cannot be read.
+fn count_values(parser: &CronParser, field: &str, place: usize) -> Option<usize> {
+    let mut fields = ["*"; FIELDS.len()];
+    fields[place] = field;
+    let all = parser.parse(&fields.join(" ")).ok()?.pattern;
+    Some([all.seconds, all.minutes, all.hours, all.days, all.months, all.days_of_week][place].values().len())
+}
+
 fn why_unreadable(parser: &CronParser, fields: &[&str]) -> String {
     if !matches!(fields.len(), 5 | 6) {
         return format!(
@@ -66,29 +74,33 @@ fn why_unreadable(parser: &CronParser, fields: &[&str]) -> String {
         );
     }
     // The parser does not say which field it could not read, so each is tried alone.
-    let wrong = placed(fields).find(|(field, place)| {
-        let mut alone = ["*"; FIELDS.len()];
-        alone[*place] = field;
-        parser.parse(&alone.join(" ")).is_err()
-    });
+    let wrong = placed(fields).find(|(field, place)| count_values(parser, field, *place).is_none());
     let Some((field, place)) = wrong else { return "cannot be read.".to_owned() };
     let note = if fields.len() == 6 { " Of six fields, the first is the second, and none is a year." } else { "" };
     let (name, range, _) = FIELDS[place];
-    format!("has {} as its {name}, which takes *, {range}, and lists, ranges and steps of those.{note}", quoted(field))
+    let wrap = if field.contains('-') { " A range cannot wrap: for 22-2, write 22-23,0-2." } else { "" };
+    format!(
+        "has {} as its {name}, which takes *, {range}, and lists, ranges and steps of those.{wrap}{note}",
+        quoted(field)
+    )
 }
 
-/// A step starts again with each turn of its field, so `*/90` in the minutes would be hourly.
-fn oversized_step(fields: &[&str]) -> Option<String> {
-    let (step, place) = placed(fields).find_map(|(field, place)| {
-        let mut steps = field.split(',').filter_map(|item| item.split_once('/')?.1.parse::<u64>().ok());
-        Some((steps.find(|step| *step > FIELDS[place].2)?, place))
-    })?;
-    let (name, _, count) = FIELDS[place];
+/// A step starts again with each turn of its field, so `*/90` and `0-30/45` in the minutes would be hourly.
+fn oversized_step(parser: &CronParser, fields: &[&str]) -> Option<String> {
+    let oversized = |item: &str, place: usize| {
+        let (range, step) = item.split_once('/')?;
+        let step = step.parse::<u64>().ok()?;
+        let never_steps = range.contains('-') && count_values(parser, item, place) == Some(1);
+        (step > FIELDS[place].2 || step < FIELDS[place].2 && never_steps).then_some((step, place))
+    };
+    let (step, place) =
+        placed(fields).find_map(|(field, place)| field.split(',').find_map(|item| oversized(item, place)))?;
+    let name = FIELDS[place].0;
     let advice = match ["s", " min", "h", " days", "", " days"][place] {
         "" => "List the months instead.".to_owned(),
         unit => format!("For that interval, give the period \"{step}{unit}\" instead of cron text."),
     };
-    Some(format!("has a step of {step} in its {name}, which starts again after {count}. {advice}"))
+    Some(format!("has a step of {step} in its {name}, which is longer than its range. {advice}"))
 }
 
 fn ambiguous_weekday(fields: &[&str]) -> Option<String> {

@@ -83,6 +83,11 @@ impl StoredSchedule {
         self.replaced.iter().filter(move |replaced| now.saturating_sub(replaced.at) < REPLACED_MS)
     }
 
+    /// Whether the current schedule has been in force before, with no `forget` since.
+    pub(crate) fn has_come_back(&self) -> bool {
+        self.replaced.iter().any(|replaced| replaced.schedule.means(&self.current))
+    }
+
     /// What to store after a tick that has the schedule `given`.
     pub(crate) fn after_tick(&self, given: &ScheduleText, tick_ms: u64, now: u64) -> Result<Self> {
         if self.current.means(given) {
@@ -96,7 +101,7 @@ impl StoredSchedule {
             );
             return Err(Error::new(ErrorCode::Mismatch, message));
         }
-        let mut replaced: Vec<_> = self.barred(now).cloned().collect();
+        let mut replaced = self.replaced.clone();
         replaced.push(Replaced { schedule: self.current.clone(), at: now });
         replaced.drain(..replaced.len().saturating_sub(MAX_REPLACED));
         Ok(Self { replaced, ..Self::new(given.clone(), tick_ms) })

@@ -110,7 +110,15 @@ impl EveryPolicy {
     fn schedule(&self, record: Option<&Record>, tick: Tick, now: u64) -> Result<StoredSchedule> {
         let given = &self.calendar.text;
         match record.map(|record| (&record.run.schedule, record.run.attempted_period)) {
-            Some((Some(stored), _)) => stored.after_tick(given, tick.at, now),
+            Some((Some(stored), attempted)) => {
+                let mut next = stored.after_tick(given, tick.at, now)?;
+                // Machines that disagree take the job from each other day after day, and must not both run one night.
+                if next != *stored && next.has_come_back() {
+                    let half_period = self.calendar.before(tick.due).map_or(0, |before| (tick.due - before) / 2);
+                    next.from = next.from.max(attempted.map(|period| period + half_period));
+                }
+                Ok(next)
+            }
             Some((None, Some(_))) => Ok(StoredSchedule::unchanged(given.clone())),
             _ => Ok(StoredSchedule::new(given.clone(), tick.at)),
         }

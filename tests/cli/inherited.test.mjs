@@ -45,10 +45,12 @@ describe("run inherits", { concurrency: 2 }, () => {
     });
   }
 
-  test("no nohup that it was not given", async (t) => {
-    const child = bash(t, `${RUN} plain -- sh -c "$JOB"; exit $?`, "echo $PPID; exec sleep 170");
-    process.kill(await child.next(), "SIGHUP");
-    assert.equal((await child.exited).code, 129);
+  test("a nohup that has left no mark", async (t) => {
+    const job = `trap 'exit 4' USR1; echo $PPID; while :; do sleep 0.1; done`;
+    const child = bash(t, `nohup env -u _ ${RUN} unmarked -- sh -c "$JOB"; exit $?`, job);
+    const pid = await child.next();
+    for (const signal of ["SIGHUP", "SIGUSR1"]) process.kill(pid, signal);
+    assert.equal((await child.exited).code, 4);
   });
 
   test("nohup at a terminal that then hangs up", async (t) => {

@@ -145,6 +145,22 @@ fn an_edit_does_not_run_yesterday_again_and_bars_the_old_schedule_for_a_day() {
 }
 
 #[test]
+fn machines_that_go_on_disagreeing_run_no_later_night_twice() {
+    run(async {
+        let (_, a, b) = two_nodes();
+        let mut runs = Vec::new();
+        for day in 0..10 {
+            let oslo = tick(&a, Schedule::cron("0 2 * * *").time_zone("Europe/Oslo"), MAY + day * DAY + 60).await;
+            sleep(HOUR_MS).await;
+            let utc = tick(&b, Schedule::cron("0 2 * * *"), MAY + day * DAY + 120).await;
+            sleep(23 * HOUR_MS - 1).await;
+            runs.push([oslo, utc].iter().filter(|tick| matches!(tick, Ok(Every::Ran(_)))).count());
+        }
+        assert_eq!(runs[1..], [1; 9]);
+    });
+}
+
+#[test]
 fn a_record_with_no_schedule_counts_as_unchanged() {
     run(async {
         let (bucket, a, _) = two_nodes();

@@ -1,5 +1,6 @@
 // `run`: its flags, and which way of running they ask for.
 import { hostname } from "node:os";
+import { isatty } from "node:tty";
 import { Command, Option } from "commander";
 import { connect } from "../connection.js";
 import { EXIT, exitCodeHelp, usageError } from "../exit.js";
@@ -97,12 +98,20 @@ export const run = new Command("run")
     refuseLeftoversInName(name);
     refuseFlockModes(flags);
     refuseIdleFlags(flags);
-    const nohup = isUnderNohup();
-    if (nohup) process.on("SIGHUP", () => {});
+    // nohup may have left no other mark than this, and a SIGHUP to flock does not reach its command either.
+    const ignoresHangUp = !isatty(1) && !isatty(2);
+    if (ignoresHangUp) process.on("SIGHUP", () => {});
     const { leases } = await connect(flags, {
       label: flags.label ?? `${hostname()}:${process.pid}`,
       onQueued: (ahead) => announcePlace(name, flags, ahead),
     });
-    const invocation = { name, program, flags, leases, nohup, signals: new SignalForwarder(nohup) };
+    const invocation = {
+      name,
+      program,
+      flags,
+      leases,
+      nohup: isUnderNohup(),
+      signals: new SignalForwarder(ignoresHangUp),
+    };
     process.exitCode = await (isTask(flags) ? runAsTask(invocation) : runUnderLease(invocation));
   });

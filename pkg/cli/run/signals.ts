@@ -10,11 +10,10 @@ export class SignalForwarder {
   received: NodeJS.Signals | undefined;
   readonly waiting = new AbortController();
 
-  /** Under nohup, SIGHUP is left alone. */
-  constructor(nohup: boolean) {
+  constructor(ignoresHangUp: boolean) {
     for (const signal of OTHER_SIGNALS) process.on(signal, () => this.job?.signalCommand(signal));
     for (const signal of ENDING_SIGNALS) {
-      if (nohup && signal === "SIGHUP") continue;
+      if (ignoresHangUp && signal === "SIGHUP") continue;
       process.on(signal, () => {
         this.received = signal;
         if (!this.job) this.waiting.abort();

@@ -28,7 +28,9 @@ export async function checkSuccess(leases: Leases, name: string, kind: Kind | un
       ? `${quote(name)} last succeeded ${roughly(ageMs)} ago, at ${toSecond(succeededAt)}${ok ? "" : ", which is too long ago"}.`
       : `${quote(name)} has never succeeded.`,
   ];
-  if (!last) sentences.push("It has no runs: run records them with --once, --every or --cron.");
+  if (!last && (await leases.inspect(name, { kind: "every" })))
+    sentences.push("Its schedule's first time has not come.");
+  else if (!last) sentences.push("It has no runs: run records them with --once, --every or --cron.");
   else if (last.outcome === "running") sentences.push("It is running now.");
   else if (last.outcome !== "finished") {
     sentences.push(`Its last run ${last.outcome}${last.exitCode ? ` with the exit code ${last.exitCode}` : ""}.`);
