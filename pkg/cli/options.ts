@@ -30,10 +30,11 @@ export function durationOption(
   const option = new Option(flags, description);
   const name = option.long ?? option.short;
   return option.argParser((given) => {
-    const text = given.trim().replace(/^\d*\.?\d+$/, allowBare ? "$&s" : "$&");
+    const text = given.trim().replace(/^\d*\.?\d+$/, allowBare ? "0$&s" : "$&");
     if (text === "0") return 0;
     if (text === "forever" && allowForever) return Number.POSITIVE_INFINITY;
-    if (/^\d*\.?\d+$/.test(text)) throw usageError(`${name} needs a unit. For seconds, write ${name} ${text}s.`);
+    if (/^\d*\.?\d+$/.test(text))
+      throw usageError(`${name} needs a unit. For seconds, write ${name} ${Number(text)}s.`);
     try {
       return (memory() as Store as Store & DurationParser)[PARSE_DURATION](text);
     } catch {

@@ -160,13 +160,8 @@ impl AcquireOptions {
 }
 
 impl OnceOptions {
-    /// The same key with another fingerprint is a [`Mismatch`](crate::ErrorCode::Mismatch). Only its hash is stored.
-    pub fn fingerprint(self, fingerprint: impl Into<String>) -> Self {
-        self.fingerprint_bytes(fingerprint.into())
-    }
-
-    /// A fingerprint of any size.
-    pub fn fingerprint_bytes(self, fingerprint: impl AsRef<[u8]>) -> Self {
+    /// Text or bytes. The same key with another is a [`Mismatch`](crate::ErrorCode::Mismatch). Only its hash is stored.
+    pub fn fingerprint(self, fingerprint: impl AsRef<[u8]>) -> Self {
         Self { fingerprint: Some(Ok(sha256_hex(fingerprint))), ..self }
     }
 

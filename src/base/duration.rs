@@ -78,32 +78,16 @@ impl Setting {
 
 #[cfg(any(feature = "js", test))]
 fn milliseconds(text: &str) -> Option<u64> {
-    use fundu::{CustomDurationParser, CustomTimeUnit, SaturatingInto, TimeUnit};
-    const UNITS: [CustomTimeUnit<'_>; 6] = [
-        CustomTimeUnit::with_default(TimeUnit::MilliSecond, &["ms", "msec", "msecs", "millisecond", "milliseconds"]),
-        CustomTimeUnit::with_default(TimeUnit::Second, &["s", "sec", "secs", "second", "seconds"]),
-        CustomTimeUnit::with_default(TimeUnit::Minute, &["m", "min", "mins", "minute", "minutes"]),
-        CustomTimeUnit::with_default(TimeUnit::Hour, &["h", "hr", "hrs", "hour", "hours"]),
-        CustomTimeUnit::with_default(TimeUnit::Day, &["d", "day", "days"]),
-        CustomTimeUnit::with_default(TimeUnit::Week, &["w", "week", "weeks"]),
-    ];
-    let words: Vec<_> = text.split_whitespace().collect();
-    let units = words.concat();
-    let units: Vec<_> = units.split(|c: char| !c.is_ascii_alphabetic()).filter(|unit| !unit.is_empty()).collect();
-    let numbers: Vec<_> = words
-        .iter()
-        .flat_map(|word| word.split(|c: char| c.is_ascii_alphabetic()))
-        .filter(|part| !part.is_empty())
-        .collect();
-    // The parser would give a default unit to "30", and read "1.2.3s" as two numbers.
-    let lacks_unit = numbers.len() != units.len() || numbers.iter().any(|number| number.matches('.').count() > 1);
-    // A lone capital M means months to some and minutes to others.
-    if lacks_unit && words != ["0"] || units.contains(&"M") {
+    // JavaScript's numbers come in this form, and go beyond what the parser can hold.
+    if let Some(ms) = text.strip_suffix("ms").and_then(|number| number.parse().ok()) {
+        return Some(ms);
+    }
+    // The parser would give months and years an average length, read "1 30m" as 130 minutes, and panic on a vast sum.
+    let (mut units, numbers) = (text.split(|c: char| !c.is_alphabetic()), text.split(char::is_alphabetic));
+    let refused = units.any(|unit| unit.starts_with(['M', 'y']) || unit.starts_with("mo"))
+        || numbers.map(str::trim).any(|number| number.len() > 12 || number.contains(char::is_whitespace));
+    if refused || text.len() > 100 {
         return None;
     }
-    // humantime and jiff both refuse spellings that released versions accept, such as "1.001 days".
-    let parser = CustomDurationParser::builder().time_units(&UNITS).parse_multiple(None).allow_time_unit_delimiter();
-    let parsed = parser.disable_exponent().disable_infinity().build().parse(&words.join(" ").to_ascii_lowercase());
-    let duration: std::time::Duration = parsed.ok()?.saturating_into();
-    Some(duration.as_millis().try_into().unwrap_or(FOREVER))
+    humantime::parse_duration(text).ok()?.as_millis().try_into().ok().or(Some(FOREVER))
 }

@@ -54,7 +54,8 @@ async fn read_once(budget: &mut Budget<'_>, key: &str) -> Result<(RecordRead, Re
             modified = modified.or(earlier.modified);
             earlier.stored
         } else {
-            let record = Record::parse(key, body.bytes().map_or(&[], |bytes| bytes)).map_err(Fault::Fatal)?;
+            let now = reply.now.unwrap_or(read.arrived.wall);
+            let record = Record::parse(key, body.bytes().map_or(&[], |bytes| bytes), now).map_err(Fault::Fatal)?;
             Some(StoredRecord { record, version })
         };
         read.age_ms = reply.now.zip(modified).map(|(now, modified)| now.saturating_sub(modified));

@@ -10,7 +10,7 @@ use super::stores;
 use crate::backends::http::variables::{aws_endpoint, ignores_aws_endpoints};
 use crate::base::duration::{ADVANCE, INTERVAL, TTL, WAIT};
 use crate::base::error::{Error, Result};
-use crate::base::json::{self, Json};
+use crate::base::json::Json;
 use crate::base::setting::refuse_leftovers;
 use crate::base::sync::{Signal, unless};
 use crate::cas::bucket::Bucket;
@@ -83,7 +83,7 @@ pub(super) async fn run(
 
 /// JavaScript gets the handle after each step that changed it, so that a trap loses none of its state.
 async fn through_lease(client: &Client, snapshot: String, call: LeaseCall, stop: &Signal) -> Result<CallResult> {
-    let handle: Handle = json::parse(&snapshot).map_err(|_| Error::invalid("That is not a lease."))?;
+    let handle: Handle = serde_json::from_str(&snapshot).map_err(|_| Error::invalid("That is not a lease."))?;
     drop(snapshot);
     let (mut changed, mut work) = (handle.changed.listen(), pin!(on_lease(client, &handle, call, stop)));
     poll_fn(|cx| {

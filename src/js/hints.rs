@@ -1,7 +1,6 @@
 //! A client's hints, which JavaScript keeps as text.
 
 use super::state::with_lent;
-use crate::base::json;
 use crate::cas::hints::{HintCache, RecordHints};
 use crate::model::keys::RecordId;
 use std::cell::RefCell;
@@ -30,7 +29,7 @@ impl OpenHints {
             self.close();
             let text = with_lent(|state| state.get_hints(key)).unwrap_or_default();
             if text != self.text {
-                (self.hints, self.text) = (json::parse(&text).unwrap_or_default(), text);
+                (self.hints, self.text) = (serde_json::from_str(&text).unwrap_or_default(), text);
             }
             self.key = Some(key.to_owned());
         }

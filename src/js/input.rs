@@ -2,7 +2,7 @@
 
 use crate::backends::s3::{Addressing, Credentials};
 use crate::base::error::{Error, ErrorCode, Result};
-use crate::base::json::{self, Json, null_is_some};
+use crate::base::json::{Json, null_is_some};
 use crate::lease::run::{AfterCrash, AfterError};
 use crate::model::edit::ValueEdit;
 use crate::model::queue::Mode;
@@ -18,7 +18,7 @@ use tsify::{Ts, Tsify};
 
 pub(super) fn read<T: Tsify<JsType: Clone> + DeserializeOwned>(message: &Ts<T>) -> Result<T> {
     let text = JSON::stringify(&message.js_value()).ok().and_then(|text| text.as_string());
-    json::parse(&text.unwrap_or_default()).map_err(|error| Error::invalid(error.to_string()))
+    serde_json::from_str(&text.unwrap_or_default()).map_err(|error| Error::invalid(error.to_string()))
 }
 
 #[derive(Deserialize, Tsify)]

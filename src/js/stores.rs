@@ -11,7 +11,6 @@ use crate::backends::http::transport::Transport;
 use crate::backends::http::variables::Variables;
 use crate::backends::s3::{Credentials, CredentialsProvider, S3};
 use crate::base::error::Result;
-use crate::base::json;
 use crate::store::Store;
 use std::collections::BTreeMap;
 
@@ -24,7 +23,7 @@ pub(super) fn store(settings: StoreSettings, quirks: Option<String>) -> Result<S
         StoreSettings::Gcs(settings) => gcs(*settings)?,
         StoreSettings::Dynamodb(settings) => dynamodb(*settings)?,
     };
-    if let Some(learned) = quirks.and_then(|text| json::parse(&text).ok()) {
+    if let Some(learned) = quirks.and_then(|text| serde_json::from_str(&text).ok()) {
         store.quirks.learn(|quirks| *quirks = learned);
     }
     Ok(store)

@@ -25,7 +25,7 @@ use crate::model::expiry::Watch;
 use crate::model::keys::RecordId;
 use crate::model::read::{RecordRead, StoredRecord};
 use crate::model::record::Record;
-use crate::model::run::{Attempt, RunState};
+use crate::model::run::RunState;
 use crate::model::status::{Kind, TermEnd};
 use crate::store::{Fault, Version};
 use futures_util::future::join;
@@ -277,7 +277,7 @@ impl<'a> AcquireState<'a> {
         &mut self,
         budget: &mut Budget<'_>,
         read: &RecordRead,
-        run: Option<Box<(RunState, Attempt)>>,
+        run: Option<Box<RunState>>,
     ) -> Result<Result<(StoredRecord, PendingAcquire), Box<RecordRead>>> {
         let (bucket, id) = (budget.bucket, &self.id);
         let mut base = read.record_or_new(&id.name, bucket.host.wall_ms());
@@ -289,7 +289,7 @@ impl<'a> AcquireState<'a> {
         let mine = PendingAcquire { write: bucket.nonce()?, sent: bucket.now(), run_before: next.run.clone() };
         let mut next = Record { write: mine.write.clone(), ..next };
         if let Some(run) = run {
-            next.begin_run(run.0, run.1);
+            next.begin_run(*run);
         }
         match RecordWrite::new(id, read.version(), &next, Pacing::since(self.wrote_at)).send(budget).await {
             Swapped::Landed { version, .. } => Ok(Ok((StoredRecord { record: next, version }, mine))),

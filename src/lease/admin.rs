@@ -8,7 +8,7 @@ use crate::cas::records::{self, overwrite};
 use crate::cas::retry::Budget;
 use crate::model::keys::RecordId;
 use crate::model::record::Record;
-use crate::model::run::{RunState, is_far_ahead};
+use crate::model::run::{Failure, RunState, State, is_far_ahead};
 use crate::model::status::{Kind, TermEnd};
 
 /// True if this ended the term, or dropped a commit.
@@ -59,17 +59,20 @@ pub(crate) async fn forget(bucket: &Bucket, id: &RecordId, steps: bool) -> Resul
     let once = id.kind == Kind::Once;
     // A period far ahead was run by a wrong clock, and blocks all those before it.
     let now = read.store_time.unwrap_or_else(|| bucket.host.wall_ms());
-    let premature = |run: &RunState| is_far_ahead(run.finished_period, now);
     let bars_schedule = |run: &RunState| run.schedule.as_ref().is_some_and(|stored| stored.barred(now).count() > 0);
     // Fixed now, or a retry could forget the result of the run that this call allowed.
     let steps = steps || is_far_ahead(read.record().and_then(|record| record.saved.as_ref()?.period), now);
     let cooling = cooldown_left_ms(bucket, &read) > 0;
     let has_work = |record: &&Record| {
         let Record { token: current, run, .. } = record;
-        let cooling = cooling && record.just_failed().is_some_and(|last| last.cooldown_ms > 0);
-        let saved = steps && record.unfinished_work().is_some();
-        let blocked = run.started || premature(run) || bars_schedule(run) || cooling;
-        *current == token && (blocked || once && run.finished_at.is_some() || saved)
+        let blocked = match run.state {
+            State::Idle => false,
+            State::Started(_) | State::Abandoned => true,
+            State::Failed(Failure { like_crash, .. }) => like_crash || cooling,
+            State::Finished => once,
+        };
+        let saved = steps && record.saved.is_some();
+        *current == token && (blocked || is_far_ahead(run.finished_period(), now) || bars_schedule(run) || saved)
     };
     let mut tried = false;
     while let Some(mut next) = read.record().filter(has_work).cloned() {
@@ -79,20 +82,17 @@ pub(crate) async fn forget(bucket: &Bucket, id: &RecordId, steps: bool) -> Resul
             return Err(Error::new(ErrorCode::Busy, message).held_by(read.holder()));
         }
         next.end_term(TermEnd::Expired);
-        next.run.started = false;
-        if premature(&next.run) {
-            next.run.finished_period = Some(now);
+        next.run.state = State::Idle;
+        if let Some(finish) = next.run.finished.as_mut().filter(|finish| is_far_ahead(finish.period, now)) {
+            finish.period = Some(now);
         }
         if let Some(schedule) = &mut next.run.schedule {
             schedule.replaced.clear();
         }
-        if let Some(last) = next.run.log.last_mut() {
-            (last.abandons, last.cooldown_ms) = (false, 0);
-        }
         // The rerun that this allows must not repeat the steps that are known to be done.
-        next.saved = read.record().and_then(Record::unfinished_work).filter(|_| !steps).cloned();
+        next.saved.take_if(|_| steps);
         if once {
-            // A job that goes on from its steps goes on counting: a new count would say that they are another job's.
+            // A job that goes on from its steps goes on counting its attempts.
             let attempt = if next.saved.is_some() { next.run.attempt } else { 0 };
             (next.value, next.run) = (None, RunState { attempt, ..next.run.cleared() });
         }

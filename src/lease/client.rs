@@ -46,7 +46,7 @@ impl Client {
         if base.token >= MAX_SAFE_INTEGER {
             return Err(not_a_record(&id.key));
         }
-        let next = base.acquired(HolderEntry {
+        Ok(base.acquired(HolderEntry {
             id: self.bucket.nonce()?,
             label: self.label.clone(),
             ttl_ms: params.ttl_ms,
@@ -55,9 +55,7 @@ impl Client {
             repeat,
             place: params.place.clone(),
             ..HolderEntry::default()
-        });
-        // The history tells that a job is over only for so long.
-        Ok(Record { saved: next.unfinished_work().cloned(), ..next })
+        }))
     }
 }
 

@@ -3,7 +3,6 @@
 use crate::base::digest::sha256_hex;
 use crate::base::error::{Error, ErrorCode, Result, not_json};
 use crate::base::host::BoxFuture;
-use crate::base::json;
 use crate::base::pool::{MAX_TRANSFERS, read_all};
 use crate::cas::bucket::Bucket;
 use crate::cas::listing::Listing;
@@ -26,7 +25,7 @@ pub(crate) struct Observation {
 pub(crate) async fn inspect(bucket: &Bucket, id: &RecordId, watch: &mut Option<Watch>) -> Result<Option<LeaseStatus>> {
     let read = records::read_shared(&mut Budget::new(bucket, &id.name), id).await;
     let read = read.map_err(|fault| Error::from(fault).about(&id.name))?;
-    Ok(read.status(id.kind, records::time_to_vacancy(bucket, id, &read, watch) == 0))
+    Ok(read.status(records::time_to_vacancy(bucket, id, &read, watch) == 0))
 }
 
 /// The status now, or with the `last` digest, the next one that differs from it.
@@ -71,7 +70,7 @@ pub(crate) async fn list_keys(
     cursor: Option<&str>,
 ) -> Result<(Vec<Vec<String>>, Option<String>)> {
     // The cursor is the whole listing as text, since JavaScript keeps it between pages.
-    let mut listing: Listing = cursor.map(json::parse).transpose().map_err(not_json)?.unwrap_or_default();
+    let mut listing: Listing = cursor.map(serde_json::from_str).transpose().map_err(not_json)?.unwrap_or_default();
     let mut entries = listing.next_page(bucket, starts_with, &bucket.layout.records(kind, starts_with)).await?;
     entries.retain(|entry| !entry.key.ends_with(ATTACHMENT_SUFFIX));
     let cursor = (!listing.is_done()).then(|| serde_json::to_string(&listing)).transpose().map_err(not_json)?;
@@ -97,7 +96,7 @@ async fn status_at(bucket: &Bucket, kind: Kind, key: &str) -> Result<Option<Leas
     let belongs_here = |name: &str| bucket.layout.record(kind, name).is_ok_and(|id| id.key == key);
     let problem = match records::read_key(&mut Budget::new(bucket, key), key).await.map_err(Error::from) {
         Ok((read, _)) if read.record().is_none_or(|record| belongs_here(&record.name)) => {
-            return Ok(read.status(kind, time_to_vacancy(&read, &mut None, bucket.capabilities().clock_slack_ms) == 0));
+            return Ok(read.status(time_to_vacancy(&read, &mut None, bucket.capabilities().clock_slack_ms) == 0));
         }
         Ok(_) => not_a_record(key),
         Err(error) if error.code() == ErrorCode::Corrupt => error,

@@ -6,7 +6,7 @@ use crate::base::json::Json;
 use crate::cas::bucket::Bucket;
 use crate::model::keys::RecordId;
 use crate::model::read::RecordRead;
-use crate::model::run::{Attempt, RunState};
+use crate::model::run::RunState;
 use crate::model::status::Kind;
 
 /// Decides whether a caller needs the lease at all.
@@ -42,7 +42,7 @@ pub(crate) enum Decision {
     /// There is nothing to do, and this is the result.
     Done(Option<Json>),
     /// Take the lease when it is vacant, write this as the task's state, and log the attempt.
-    Acquire(Box<(RunState, Attempt)>),
+    Acquire(Box<RunState>),
     /// Store this as the task's state without running it, and decide again. The lease must be vacant.
     Note(Box<RunState>),
     /// Read again in this many milliseconds, whatever the caller's `wait`.

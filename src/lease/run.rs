@@ -5,7 +5,6 @@ use super::handle::{Handle, Phase};
 use super::policy::Decision;
 use super::write;
 use crate::base::error::{Error, ErrorCode, Result};
-use crate::base::host::{BoxFuture, MaybeSync};
 use crate::base::json::{Json, MAX_SAFE_INTEGER};
 use crate::base::sync::{Signal, unless};
 use crate::base::time::jitter;
@@ -16,8 +15,8 @@ use crate::model::edit::{Edit, SavedEdit};
 use crate::model::keys::RecordId;
 use crate::model::read::RecordRead;
 use crate::model::record::{MAX_VALUE_BYTES, Record, check_size};
-use crate::model::run::{Attempt, RunState};
-use crate::model::status::{Kind, TermEnd};
+use crate::model::run::{Failure, Finish, Rules, RunState, State};
+use crate::model::status::{Kind, RunOutcome, TermEnd};
 
 const UNSTORABLE: &str = "The job has run, but its result could not be stored.";
 const RETRY_PAUSE_MS: u64 = 500;
@@ -65,13 +64,15 @@ impl RunRules {
 
 /// Refuses a run after a crash or a failure if that runner wanted none, and after a crash if this caller wants none.
 pub(crate) fn check_abandoned(run: &RunState, vacant: bool, kind: Kind, rules: RunRules) -> Result<()> {
-    // A crash shows as `started` on a vacant lease. The holder cannot tell: a revocation or a plain acquisition replaces it.
-    let what = match run.latest() {
-        _ if !(vacant && run.started) => return Ok(()),
-        Some(last) if last.failed && last.abandons => "failed, and `afterError` was \"fail\"",
-        Some(last) if last.crash_abandons => "never finished, and `afterCrash` was \"fail\"",
+    // The holder cannot tell of a crash: a revocation or a plain acquisition replaces it.
+    let what = match run.state {
+        _ if !vacant => return Ok(()),
+        State::Abandoned if run.is_unstorable() => "failed, or returned what could not be stored",
+        State::Abandoned => "failed, and `afterError` was \"fail\"",
+        State::Started(Rules { crash_abandons: true, .. }) => "never finished, and `afterCrash` was \"fail\"",
         _ if rules.reruns_after_crash() => return Ok(()),
-        _ => "started and never finished",
+        State::Started(_) | State::Failed(Failure { like_crash: true, .. }) => "started and never finished",
+        State::Idle | State::Failed(_) | State::Finished => return Ok(()),
     };
     let advice =
         format!("Find out what it did, then allow another by calling `forget` with the kind \"{}\".", kind.name());
@@ -80,16 +81,12 @@ pub(crate) fn check_abandoned(run: &RunState, vacant: bool, kind: Kind, rules: R
 
 /// The decision to run the job.
 pub(crate) fn start(run: RunState, rules: RunRules) -> Decision {
-    let run = RunState { started: true, attempt: run.attempt + 1, ..run };
-    let attempt = Attempt {
-        attempt: run.attempt,
-        period: run.attempted_period,
+    let state = State::Started(Rules {
         abandons: rules.after_error == AfterError::Fail,
         crash_abandons: !rules.reruns_after_crash(),
         cooldown_ms: rules.cooldown_ms,
-        ..Attempt::default()
-    };
-    Decision::Acquire(Box::new((run, attempt)))
+    });
+    Decision::Acquire(Box::new(RunState { state, attempt: run.attempt + 1, ..run }))
 }
 
 /// Stores `run` over the vacant record that `read` shows. Gives the record as it is then.
@@ -116,7 +113,7 @@ pub(super) async fn note(
 /// How much longer the job's last failure keeps it from running.
 pub(crate) fn cooldown_left_ms(bucket: &Bucket, read: &RecordRead) -> u64 {
     let Some(failed) = read.record().and_then(Record::just_failed) else { return 0 };
-    let since_ms = bucket.host.wall_ms().saturating_sub(failed.ended_at.unwrap_or(0));
+    let since_ms = bucket.host.wall_ms().saturating_sub(failed.at);
     // The callers' clocks are finer than the store's, and are believed as far as the store's agrees.
     let slack_ms = bucket.capabilities().clock_slack_ms;
     let bounded = |age_ms: u64| since_ms.clamp(age_ms.saturating_sub(slack_ms), age_ms.saturating_add(slack_ms));
@@ -125,7 +122,7 @@ pub(crate) fn cooldown_left_ms(bucket: &Bucket, read: &RecordRead) -> u64 {
 
 /// The decision to give the last run's result.
 pub(crate) fn stored_result(record: &Record) -> Result<Decision> {
-    if record.run.unstorable {
+    if record.run.is_unstorable() {
         return Err(Error::invalid(format!("{UNSTORABLE} Have it return JSON of up to 256 KiB.")));
     }
     Ok(Decision::Done(record.value.clone()))
@@ -137,7 +134,8 @@ pub(crate) struct FirstRead(Option<Option<u64>>);
 
 impl FirstRead {
     pub(crate) fn finished_since(&mut self, run: &RunState) -> bool {
-        *self.0.get_or_insert(run.finished_token) != run.finished_token && run.finished_token.is_some()
+        let token = run.finished_token();
+        *self.0.get_or_insert(token) != token && token.is_some()
     }
 }
 
@@ -156,17 +154,11 @@ pub(crate) async fn finish(
     stop: &Signal,
 ) -> Result<()> {
     let (mut run, old) = handle.with(|state| (state.stored.record.run.clone(), state.stored.record.value.clone()));
-    let now = Some(client.bucket.host.wall_ms().min(MAX_SAFE_INTEGER));
-    let log_end = |run: &mut RunState, failed| {
-        if let Some(last) = run.log.last_mut() {
-            (last.ended_at, last.failed, last.exit_code) = (now, failed, exit_code);
-        }
-    };
+    let (token, at) = (handle.token, client.bucket.host.wall_ms().min(MAX_SAFE_INTEGER));
     let JobEnd::Returned(result) = end else {
-        log_end(&mut run, true);
-        run.started = run.latest().is_some_and(|last| last.abandons);
+        run.end(RunOutcome::Failed, token, at, exit_code);
         // Unless something may have been done under that fingerprint, a corrected request may reuse the key.
-        run.fingerprint.take_if(|_| !run.started);
+        run.fingerprint.take_if(|_| run.state != State::Abandoned);
         // The job's own error is the one that the caller must see.
         let _ = write::release_after_work(client, handle, Edit { run: Some(run), ..Edit::release(true) }).await;
         return Ok(());
@@ -180,37 +172,28 @@ pub(crate) async fn finish(
     });
     // The old value stays, though the job may have used it up: to `afterCrash` that is as bad as a crash.
     let failed = replaces_value && result.is_err();
-    log_end(&mut run, failed);
-    let run = RunState {
-        started: failed,
-        attempt: if replaces_value && !failed { 0 } else { run.attempt },
-        first_period: None,
-        finished_at: now,
-        finished_token: Some(handle.token),
-        finished_period: run.attempted_period,
-        unstorable: result.is_err(),
-        ..run
-    };
+    run.finished = Some(Finish { token, at, period: run.attempted_period, unstorable: result.is_err() });
+    run.end(if failed { RunOutcome::Failed } else { RunOutcome::Finished }, token, at, exit_code);
+    if replaces_value && !failed {
+        run.attempt = 0;
+    }
     let value = result.clone().unwrap_or(old.filter(|_| replaces_value)).into();
     // A step may hold the only copy of the new value.
     let saved = if failed { SavedEdit::Keep } else { SavedEdit::Drop };
     let edit = &Edit { value, run: Some(run), saved, ..Edit::release(result.is_err()) };
-    let release = || Box::pin(async { write::release(client, handle, edit.clone()).await.map(drop) }) as _;
-    let released = retry_while_held(&client.bucket, handle, stop, &release).await;
+    let release = || write::release(client, handle, edit.clone());
+    let released = retry_while_held(&client.bucket, handle, stop, release).await;
     handle.retire();
     released?;
     result.map(drop).map_err(|error| error.wrap(ErrorCode::Invalid, UNSTORABLE).about(&handle.id.name))
 }
 
-pub(super) trait Write<'a>: Fn() -> BoxFuture<'a, Result<()>> + MaybeSync {}
-impl<'a, T: Fn() -> BoxFuture<'a, Result<()>> + MaybeSync> Write<'a> for T {}
-
 /// For what a job has done. Giving up while the lease lasts would have it done again for no good reason.
-pub(super) async fn retry_while_held<'a>(
+pub(super) async fn retry_while_held<T, Write: Future<Output = Result<T>>>(
     bucket: &Bucket,
     handle: &Handle,
     stop: &Signal,
-    write: &dyn Write<'a>,
+    write: impl Fn() -> Write,
 ) -> Result<()> {
     let mut in_doubt = false;
     loop {

@@ -3,7 +3,7 @@
 use super::handle::Handle;
 use super::run::retry_while_held;
 use super::write;
-use crate::base::error::{Error, ErrorCode, Result, not_json, quoted};
+use crate::base::error::{Error, ErrorCode, Result, quoted};
 use crate::base::json::Json;
 use crate::base::sync::Signal;
 use crate::cas::bucket::Bucket;
@@ -42,7 +42,7 @@ pub(crate) fn begin(bucket: &Bucket, handle: &Handle, name: &str, in_use: bool) 
              name: in a loop, add the item's id.",
             quoted(name)
         ),
-        Some(Step { unstorable: false, result, .. }) => return Ok(Some(result)),
+        Some(Step { unstorable: false, result, .. }) => return Ok(Some(result.clone())),
         Some(_) => unstorable(name) + " Have it return JSON. To run the job from its start, `forget` its steps.",
         None if name.is_empty() || name.len() > MAX_NAME_BYTES => "A step's name must be 1 to 512 bytes.".to_owned(),
         None if saved.steps.len() >= MAX_STEPS => {
@@ -63,12 +63,12 @@ pub(crate) async fn end(
     returned: Result<Option<Json>>,
     stop: &Signal,
 ) -> Result<Option<Json>> {
-    let entry = |result, unstorable| Json::of(&Step { name: name.to_owned(), result, unstorable }).map_err(not_json);
+    let entry = |result, unstorable| Step { name: name.to_owned(), result, unstorable };
     let step = returned
-        .and_then(|result| entry(result, false))
-        .and_then(|step| check_size(&saved(handle), step.text().len()).map(|()| step));
+        .map(|result| entry(result, false))
+        .and_then(|step| check_size(&saved(handle), step.size()).map(|()| step));
     // Marked as done even so, or every attempt would do the work again.
-    save(bucket, handle, SavedEdit::Step(step.clone().or_else(|_| entry(None, true))?), stop).await?;
+    save(bucket, handle, SavedEdit::Step(step.clone().unwrap_or_else(|_| entry(None, true))), stop).await?;
     step.map_err(|error| error.wrap(ErrorCode::Invalid, &unstorable(name)).about(&handle.id.name))?;
     Ok(begin(bucket, handle, name, false)?.flatten())
 }
@@ -84,6 +84,5 @@ pub(crate) async fn save_progress(bucket: &Bucket, handle: &Handle, progress: Va
 
 async fn save(bucket: &Bucket, handle: &Handle, saved: SavedEdit, stop: &Signal) -> Result<()> {
     let edit = &Edit { saved, ..Edit::default() };
-    retry_while_held(bucket, handle, stop, &|| Box::pin(async { write::write(bucket, handle, edit).await.map(drop) }))
-        .await
+    retry_while_held(bucket, handle, stop, || write::write(bucket, handle, edit)).await
 }

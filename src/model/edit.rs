@@ -3,6 +3,7 @@
 use super::history::Fate;
 use super::record::{MAX_VALUE_BYTES, PendingCommit, Record, check_size};
 use super::run::RunState;
+use super::saved::Step;
 use super::status::TermEnd;
 use crate::base::error::Result;
 use crate::base::json::Json;
@@ -42,7 +43,7 @@ impl ValueEdit {
 pub(crate) enum SavedEdit {
     #[default]
     Keep,
-    Step(Json),
+    Step(Step),
     Progress(ValueEdit),
     Drop,
 }

@@ -5,6 +5,7 @@ pub(crate) mod chain;
 mod cron;
 pub(crate) mod edit;
 pub(crate) mod expiry;
+mod format_1;
 pub(crate) mod history;
 pub(crate) mod keys;
 pub(crate) mod local_time;

@@ -1,9 +1,8 @@
 //! A record as one read found it.
 
-use super::record::Record;
-use super::status::{Kind, LeaseState, LeaseStatus, PastTerm};
+use super::record::{Record, token_at};
+use super::status::{LeaseState, LeaseStatus, PastTerm};
 use crate::base::holder::Holder;
-use crate::base::json::MAX_SAFE_INTEGER;
 use crate::base::time::Moment;
 use crate::store::Version;
 use serde::{Deserialize, Serialize};
@@ -40,11 +39,13 @@ impl RecordRead {
 
     /// What the next term follows: the record, or one that has had no term yet.
     pub(crate) fn record_or_new(&self, name: &str, wall_ms: u64) -> Record {
-        self.record().cloned().unwrap_or_else(|| {
+        let Some(record) = self.record() else {
             // Starting from the time keeps tokens rising even if an older record was deleted.
-            let first_token = self.store_time.unwrap_or(wall_ms).clamp(1, MAX_SAFE_INTEGER / 2);
-            Record { name: name.to_owned(), token: first_token - 1, ..Record::default() }
-        })
+            let first_token = token_at(self.store_time.unwrap_or(wall_ms));
+            return Record { name: name.to_owned(), token: first_token - 1, ..Record::default() };
+        };
+        let token_floor = record.token_floor.map(|floor| floor.max(self.store_time.map_or(0, token_at)));
+        Record { token_floor, ..record.clone() }
     }
 
     pub(crate) fn version(&self) -> Option<&Version> {
@@ -61,7 +62,7 @@ impl RecordRead {
         })
     }
 
-    pub(crate) fn status(&self, kind: Kind, vacant: bool) -> Option<LeaseStatus> {
+    pub(crate) fn status(&self, vacant: bool) -> Option<LeaseStatus> {
         let record = self.record()?;
         let history = record.history.entries();
         Some(LeaseStatus {
@@ -74,8 +75,10 @@ impl RecordRead {
             token: record.token,
             holder: self.holder(),
             publishing: record.pending.is_some(),
-            history: history.map(|entry| PastTerm { token: entry.token, label: entry.label, end: entry.end }).collect(),
-            runs: record.runs(kind, vacant),
+            history: history
+                .map(|entry| PastTerm { token: entry.token, label: entry.label.clone(), end: entry.end })
+                .collect(),
+            runs: record.runs(vacant),
             value: record.value.clone(),
         })
     }

@@ -1,14 +1,13 @@
 //! The record that stands for a lease in the bucket: its format, and its transitions.
 
+use super::format_1;
 use super::history::{History, HistoryEntry};
 use super::run::RunState;
 use super::saved::Saved;
 use super::status::TermEnd;
 use super::updates::UpdateLog;
 use crate::base::error::{Error, ErrorCode, Result, not_json, quoted};
-use crate::base::json::{
-    self, Json, MAX_SAFE_INTEGER, UnknownFields, is_default, keep_unknown_fields, null_is_default, null_is_some,
-};
+use crate::base::json::{Json, MAX_SAFE_INTEGER, is_default, null_is_some};
 use serde::{Deserialize, Serialize};
 
 pub(crate) const MAX_VALUE_BYTES: usize = 256 * 1024;
@@ -16,32 +15,39 @@ pub(crate) const MAX_INFO_BYTES: usize = 16 * 1024;
 pub(crate) const MAX_RECORD_BYTES: usize = 1024 * 1024;
 
 /// The default is the format that this version reads and writes.
-#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub(crate) struct Format(u64);
 
 impl Default for Format {
     fn default() -> Self {
-        Self(1)
+        Self(2)
     }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(remote = "Self")]
 pub(crate) struct Record {
     pub(crate) format: Format,
     pub(crate) name: String,
     pub(crate) token: u64,
+    /// The next term's token is at least this, and at least the store's time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) token_floor: Option<u64>,
     /// Random for each body, so that no version repeats and a writer can recognise its own write.
     pub(crate) write: String,
     pub(crate) holder: Option<HolderEntry>,
+    /// There may be readers.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) readers: bool,
+    /// There may be places.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) queued: bool,
     #[serde(default, deserialize_with = "null_is_some", skip_serializing_if = "Option::is_none")]
     pub(crate) value: Option<Json>,
-    #[serde(default, deserialize_with = "null_is_default", skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) run: RunState,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) saved: Option<Saved>,
-    #[serde(default, deserialize_with = "null_is_default")]
     pub(crate) history: History,
     /// How the last holder's term ended, if not as released and only updates have followed it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,12 +57,9 @@ pub(crate) struct Record {
     pub(crate) pending_encoded: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) updates: UpdateLog,
-    #[serde(flatten, skip_deserializing)]
-    pub(crate) unknown: UnknownFields,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(remote = "Self")]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct HolderEntry {
     pub(crate) id: String,
     pub(crate) label: String,
@@ -70,11 +73,25 @@ pub(crate) struct HolderEntry {
     /// The place in the queue that it came from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) place: Option<String>,
-    #[serde(flatten, skip_deserializing)]
-    pub(crate) unknown: UnknownFields,
+    /// How many callers a place or a reader's record stands for.
+    #[serde(default = "one", skip_serializing_if = "is_one")]
+    pub(crate) count: u64,
 }
 
-keep_unknown_fields!(Record, HolderEntry);
+fn one() -> u64 {
+    1
+}
+
+fn is_one(count: &u64) -> bool {
+    *count == 1
+}
+
+impl Default for HolderEntry {
+    fn default() -> Self {
+        let (id, label) = Default::default();
+        Self { id, label, ttl_ms: 0, acquired_at: 0, info: None, repeat: false, place: None, count: 1 }
+    }
+}
 
 /// A committed directory of staged objects.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -93,11 +110,16 @@ pub(crate) fn directory_token(directory: &str) -> Option<u64> {
     token.parse().ok().filter(|_| plain)
 }
 
+/// A token above any that began at the time and rose by at most 1 a millisecond. A store cuts `now` to whole seconds.
+pub(super) fn token_at(now: u64) -> u64 {
+    now.min(MAX_SAFE_INTEGER / 2) + 999
+}
+
 impl Record {
     /// The successor in which `holder` has the lease. A holder that was there has expired.
     pub(crate) fn acquired(mut self, holder: HolderEntry) -> Self {
         self.end_term(TermEnd::Expired);
-        self.token += 1;
+        self.token = (self.token + 1).max(self.token_floor.take().unwrap_or(0));
         self.holder = Some(holder);
         self
     }
@@ -106,12 +128,9 @@ impl Record {
     pub(crate) fn end_term(&mut self, end: TermEnd) {
         let Some(holder) = self.holder.take() else { return };
         self.unclean_end = None;
-        self.history.push(&HistoryEntry {
-            token: self.token,
-            label: holder.label,
-            end,
-            last_write: self.write.clone(),
-        });
+        // Whoever repairs a `refresh` by hand ends its job.
+        self.saved.take_if(|saved| end == TermEnd::Released && saved.period.is_none());
+        self.history.push(HistoryEntry { token: self.token, label: holder.label, end, last_write: self.write.clone() });
     }
 
     /// Ends the term of an update, which leaves any half-done work for the next holder to hear of.
@@ -139,32 +158,36 @@ impl Record {
         self.pending = commit.map(|commit| commit.directory);
     }
 
-    /// serde's error is not kept as the source, because it can quote the body.
-    pub(crate) fn parse(key: &str, body: &[u8]) -> Result<Self> {
+    /// `now` is the store's time, or else the caller's. serde's error is not kept, because it can quote the body.
+    pub(crate) fn parse(key: &str, body: &[u8], now: u64) -> Result<Self> {
         #[derive(Deserialize)]
         struct AnyFormat {
-            format: Format,
+            format: u64,
         }
-        let text = str::from_utf8(body).unwrap_or_default();
-        let record = json::parse(text).ok().filter(Self::is_well_formed);
-        record.ok_or_else(|| match (json::parse(text), Format::default()) {
-            (Ok(AnyFormat { format: Format(found) }), Format(known)) if found > known => {
-                let problem = format!("has format {found}, and this version of bucket-lease reads format {known}");
-                Error::new(ErrorCode::Corrupt, format!("{} {problem}. Upgrade it.", quoted(key)))
-            }
-            _ => not_a_record(key),
-        })
+        // serde would also take an array for a struct.
+        let text = str::from_utf8(body).ok().filter(|text| text.trim_start().starts_with('{'));
+        let (text, Format(known)) = (text.ok_or_else(|| not_a_record(key))?, Format::default());
+        let record = match serde_json::from_str::<Self>(text) {
+            Ok(record) if record.format == Format(known) => Some(record),
+            _ => match serde_json::from_str(text) {
+                Ok(AnyFormat { format: 1 }) => format_1::migrate(key, text, now),
+                Ok(AnyFormat { format }) if format > known => {
+                    let problem = format!("has format {format}, and this version of bucket-lease reads format {known}");
+                    return Err(Error::new(ErrorCode::Corrupt, format!("{} {problem}. Upgrade it.", quoted(key))));
+                }
+                _ => None,
+            },
+        };
+        record.filter(Self::is_well_formed).ok_or_else(|| not_a_record(key))
     }
 
     fn is_well_formed(&self) -> bool {
-        let RunState { attempt, attempted_period, finished_at, finished_token, finished_period, .. } = self.run;
-        let holder = self.holder.as_ref().map(|holder| holder.ttl_ms.max(holder.acquired_at));
-        let numbers =
-            [Some(self.token.max(attempt)), holder, attempted_period, finished_at, finished_token, finished_period];
-        self.format == Format::default()
-            && numbers.iter().all(|number| *number <= Some(MAX_SAFE_INTEGER))
+        let holder = self.holder.as_ref().map(|holder| holder.ttl_ms.max(holder.acquired_at).max(holder.count));
+        let finished = self.run.finished.map(|finish| finish.token.max(finish.at).max(finish.period.unwrap_or(0)));
+        let tokens = self.history.entries().map(|term| term.token).chain([self.token]).max();
+        let numbers = [tokens, self.token_floor, holder, Some(self.run.attempt), self.run.attempted_period, finished];
+        numbers.iter().all(|number| *number <= Some(MAX_SAFE_INTEGER))
             && self.pending.as_deref().is_none_or(|directory| directory_token(directory).is_some())
-            && self.history.is_well_formed()
     }
 
     pub(crate) fn to_json(&self) -> Result<String> {

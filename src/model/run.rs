@@ -1,7 +1,8 @@
-//! A task's state in its record, and the log of its latest attempts.
+//! A task's state in its record, and its transitions.
 
 use super::schedule::StoredSchedule;
-use crate::base::json::{UnknownFields, is_default, keep_unknown_fields, null_is_default};
+use super::status::RunOutcome;
+use crate::base::json::is_default;
 use serde::{Deserialize, Serialize};
 
 /// Besides these, the last finished attempt is kept however many have failed since.
@@ -9,12 +10,8 @@ const RECENT_ATTEMPTS: usize = 10;
 const FAR_AHEAD_MS: u64 = 24 * 3_600_000;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(remote = "Self")]
 pub(crate) struct RunState {
-    /// A run began, and neither its runner nor `forget` has said that another may follow.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) started: bool,
-    #[serde(default, deserialize_with = "null_is_default")]
+    pub(crate) state: State,
     pub(crate) attempt: u64,
     /// A SHA-256 in hex.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -22,63 +19,78 @@ pub(crate) struct RunState {
     /// The start of the period that `attempt` counts for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) attempted_period: Option<u64>,
-    /// Until a period has finished: the earliest that was attempted, if that is not `attempted_period`.
+    /// The earliest period that was attempted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) first_period: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) finished_at: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) finished_token: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) finished_period: Option<u64>,
+    pub(crate) finished: Option<Finish>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) schedule: Option<StoredSchedule>,
-    /// The finished run's result could not be stored.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) unstorable: bool,
-    /// Oldest first. A release from before this field adds nothing to it.
+    /// Oldest first. It is only shown, and decides nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) log: Vec<Attempt>,
-    #[serde(flatten, skip_deserializing)]
-    pub(crate) unknown: UnknownFields,
 }
 
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(remote = "Self", default)]
+/// How the latest attempt stands. Only a runner and `forget` change it.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum State {
+    /// There has been none, or it was forgotten.
+    #[default]
+    Idle,
+    /// On a vacant lease, this is a crash.
+    Started(Rules),
+    Failed(Failure),
+    /// It failed, and nobody may run the job until `forget`.
+    Abandoned,
+    Finished,
+}
+
+/// What a runner wants to follow its attempt.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Rules {
+    /// If it fails, nobody may run the job until `forget`.
+    pub(crate) abandons: bool,
+    /// The same, if it crashes.
+    pub(crate) crash_abandons: bool,
+    /// If it fails, nobody may run the job for this long.
+    pub(crate) cooldown_ms: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Failure {
+    pub(crate) token: u64,
+    pub(crate) at: u64,
+    pub(crate) cooldown_ms: u64,
+    /// A `refresh` returned what could not be stored, and may have used up the old value.
+    pub(crate) like_crash: bool,
+}
+
+/// The last run whose job returned.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Finish {
+    pub(crate) token: u64,
+    pub(crate) at: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) period: Option<u64>,
+    /// Its result could not be stored.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) unstorable: bool,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Attempt {
     pub(crate) token: u64,
     pub(crate) attempt: u64,
+    /// A crash leaves it `Running`.
+    pub(crate) outcome: RunOutcome,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) period: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) started_at: Option<u64>,
-    /// Absent while it runs, and after a crash.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) ended_at: Option<u64>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(crate) failed: bool,
     /// The command's, if the command line ran it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) exit_code: Option<u64>,
-    /// If it fails, nobody may run the job until `forget`.
-    #[serde(skip_serializing_if = "is_default")]
-    pub(crate) abandons: bool,
-    /// The same, if it crashes.
-    #[serde(skip_serializing_if = "is_default")]
-    pub(crate) crash_abandons: bool,
-    /// If it fails, nobody may run the job for this long.
-    #[serde(skip_serializing_if = "is_default")]
-    pub(crate) cooldown_ms: u64,
-    #[serde(flatten, skip_deserializing)]
-    pub(crate) unknown: UnknownFields,
-}
-
-keep_unknown_fields!(RunState, Attempt);
-
-impl Attempt {
-    pub(super) fn is_finished(&self) -> bool {
-        self.ended_at.is_some() && !self.failed
-    }
 }
 
 /// Whether only a wrong clock can have run this period.
@@ -89,19 +101,41 @@ pub(crate) fn is_far_ahead(period: Option<u64>, now: u64) -> bool {
 impl RunState {
     /// The state of a key that may run afresh.
     pub(crate) fn cleared(self) -> Self {
-        Self { log: self.log, unknown: self.unknown, ..Self::default() }
+        Self { log: self.log, ..Self::default() }
     }
 
-    pub(crate) fn log_attempt(&mut self, attempt: Attempt) {
-        self.log.push(attempt);
+    pub(crate) fn finished_token(&self) -> Option<u64> {
+        Some(self.finished?.token)
+    }
+
+    pub(crate) fn finished_period(&self) -> Option<u64> {
+        self.finished?.period
+    }
+
+    pub(crate) fn is_unstorable(&self) -> bool {
+        self.finished.is_some_and(|finish| finish.unstorable)
+    }
+
+    pub(super) fn log_attempt(&mut self, token: u64, started_at: Option<u64>) {
+        let (attempt, period, outcome) = (self.attempt, self.attempted_period, RunOutcome::Running);
+        self.log.push(Attempt { token, attempt, outcome, period, started_at, ended_at: None, exit_code: None });
         while self.log.len() > RECENT_ATTEMPTS + 1 {
-            self.log.remove((self.log.iter().rposition(Attempt::is_finished) == Some(0)).into());
+            let last_finished = self.log.iter().rposition(|entry| entry.outcome == RunOutcome::Finished);
+            self.log.remove((last_finished == Some(0)).into());
         }
     }
 
-    /// The entry of the attempt that `attempt` counts, unless an earlier release made that attempt.
-    pub(crate) fn latest(&self) -> Option<&Attempt> {
-        let last = self.log.last().filter(|last| self.finished_token <= Some(last.token));
-        last.filter(|last| (last.attempt, last.period) == (self.attempt, self.attempted_period))
+    /// Ends the attempt of the term `token`.
+    pub(crate) fn end(&mut self, outcome: RunOutcome, token: u64, at: u64, exit_code: Option<u64>) {
+        let (State::Started(rules), Some(entry)) = (self.state, self.log.last_mut()) else {
+            return debug_assert!(false, "no attempt is under way");
+        };
+        (entry.outcome, entry.ended_at, entry.exit_code) = (outcome, Some(at), exit_code);
+        let like_crash = self.finished_token() == Some(token);
+        self.state = match outcome {
+            RunOutcome::Finished => State::Finished,
+            _ if rules.abandons || like_crash && rules.crash_abandons => State::Abandoned,
+            _ => State::Failed(Failure { token, at, cooldown_ms: rules.cooldown_ms, like_crash }),
+        };
     }
 }

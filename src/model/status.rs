@@ -116,7 +116,7 @@ pub struct PastTerm {
 }
 
 /// How an attempt at a task stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "js", derive(tsify::Tsify))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -140,7 +140,7 @@ pub struct RunStatus {
     pub outcome: RunOutcome,
     /// 1 for the first at its key or period.
     pub attempt: u64,
-    /// `None` if an earlier release ran it.
+    /// `None` if the record does not say.
     pub started_at_ms: Option<u64>,
     /// `None` while it runs, and after a crash.
     pub ended_at_ms: Option<u64>,

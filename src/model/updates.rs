@@ -1,12 +1,12 @@
 //! Each recent client's last `update`. On a hot name the history covers under a second, and a reply can be later.
 
 use super::history::{Fate, History};
-use crate::base::json::{self, Json, UnknownFields, keep_unknown_fields};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 const MAX_CLIENTS: usize = 64;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct UpdateEntry {
     pub(crate) client: String,
     pub(crate) token: u64,
@@ -14,34 +14,25 @@ pub(crate) struct UpdateEntry {
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(remote = "Self")]
 pub(crate) struct UpdateLog {
-    /// Oldest first, and kept as text like the history's entries.
-    recent: Vec<Json>,
+    /// Oldest first, and shared like the history's entries.
+    recent: Vec<Arc<UpdateEntry>>,
     /// The highest token of an entry that was dropped for lack of room.
     dropped: u64,
-    #[serde(flatten, skip_deserializing)]
-    unknown: UnknownFields,
-}
-
-keep_unknown_fields!(UpdateLog);
-
-fn parse(json: &Json) -> Option<UpdateEntry> {
-    json::parse(json.text()).ok()
 }
 
 impl UpdateLog {
     pub(crate) fn push(&mut self, entry: &UpdateEntry) {
-        self.recent.retain(|json| parse(json).is_none_or(|other| other.client != entry.client));
-        self.recent.extend(Json::of(entry));
-        for json in self.recent.drain(..self.recent.len().saturating_sub(MAX_CLIENTS)) {
-            self.dropped = self.dropped.max(parse(&json).map_or(entry.token, |dropped| dropped.token));
+        self.recent.retain(|other| other.client != entry.client);
+        self.recent.push(entry.clone().into());
+        for dropped in self.recent.drain(..self.recent.len().saturating_sub(MAX_CLIENTS)) {
+            self.dropped = self.dropped.max(dropped.token);
         }
     }
 
     /// What became of the update `mine`, judged by a record that has moved on.
     pub(crate) fn fate(&self, history: &History, mine: &UpdateEntry) -> Fate {
-        let last = self.recent.iter().filter_map(parse).find(|entry| entry.client == mine.client);
+        let last = self.recent.iter().find(|entry| entry.client == mine.client);
         let landed = match (history.find(mine.token), last) {
             (_, Some(last)) if last.write == mine.write => true,
             (Some(term), _) => term.last_write == mine.write,

@@ -128,9 +128,9 @@ impl EveryPolicy {
     fn next_period(&self, record: &Record, due: u64, schedule: &StoredSchedule) -> Result<u64, Skip> {
         let (run, from) = (&record.run, schedule.from);
         // An earlier period's steps may have made way for a later one's, and must not be done again.
-        let earliest = record.unfinished_work().and_then(|saved| saved.period);
-        let is_open = |period: &u64| Some(*period) > run.finished_period && Some(*period) >= earliest;
-        let first_attempt = run.finished_period.or(run.first_period).or(run.attempted_period);
+        let earliest = record.saved.as_ref().and_then(|saved| saved.period);
+        let is_open = |period: &u64| Some(*period) > run.finished_period() && Some(*period) >= earliest;
+        let first_attempt = run.finished_period().or(run.first_period);
         // With none, this is the first tick, or earlier ones were told that they were early.
         let began = first_attempt.or(from.filter(|_| run.schedule.as_ref() == Some(schedule))).unwrap_or(due);
         let periods = successors(Some(due), |start| self.calendar.before(*start)).take(self.catch_up as usize + 1);
@@ -144,7 +144,7 @@ impl EveryPolicy {
         self.tick = Some(tick);
         let absent = Record::default();
         let record = read.record().unwrap_or(&absent);
-        if is_far_ahead(record.run.finished_period.max(record.unfinished_work().and_then(|saved| saved.period)), now) {
+        if is_far_ahead(record.run.finished_period().max(record.saved.as_ref().and_then(|saved| saved.period)), now) {
             let message = "A period that is over a day ahead has been run, so none would run until then. Check \
                            the clocks, then call `forget` with the kind \"every\".";
             return Err(Error::new(ErrorCode::Mismatch, message));
@@ -172,8 +172,7 @@ impl EveryPolicy {
         abandoned?;
         self.behind = period != Some(tick.due);
         if run.attempted_period != period {
-            let first = run.first_period.or(run.attempted_period).min(period);
-            run.first_period = first.filter(|_| run.finished_period.is_none());
+            run.first_period = run.first_period.min(period).or(period);
             (run.attempted_period, run.attempt) = (period, 0);
         }
         Ok(run::start(run, self.rules))

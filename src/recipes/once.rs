@@ -7,7 +7,7 @@ use crate::lease::policy::{Decision, Policy};
 use crate::lease::run::{self, FirstRead, RunRules};
 use crate::model::keys::RecordId;
 use crate::model::read::RecordRead;
-use crate::model::run::RunState;
+use crate::model::run::{RunState, State};
 use crate::model::status::Kind;
 
 pub(crate) struct OncePolicy {
@@ -45,10 +45,10 @@ impl Policy for OncePolicy {
             if let Some(record) = read.record() {
                 run = record.run.clone();
                 // Saved steps belong to the request that made them.
-                let saved_for = record.unfinished_work().and_then(|saved| saved.fingerprint.clone());
+                let saved_for = record.saved.as_ref().and_then(|saved| saved.fingerprint.clone());
                 run.fingerprint = saved_for.or(run.fingerprint);
                 let awaited = self.first_read.finished_since(&run);
-                let finished = run.finished_at.is_some() && !run.started;
+                let finished = run.state == State::Finished;
                 if finished && !awaited && self.keep_ms.is_some_and(|keep| result_age(bucket, read, &run) >= keep) {
                     run = run.cleared();
                 } else if run.fingerprint.is_some() && self.fingerprint.is_some() && run.fingerprint != self.fingerprint
@@ -70,6 +70,6 @@ impl Policy for OncePolicy {
 fn result_age(bucket: &Bucket, read: &RecordRead, run: &RunState) -> u64 {
     match read.age_ms {
         Some(age_ms) => age_ms.saturating_sub(bucket.capabilities().clock_slack_ms),
-        None => bucket.host.wall_ms().saturating_sub(run.finished_at.unwrap_or(u64::MAX)),
+        None => bucket.host.wall_ms().saturating_sub(run.finished.map_or(u64::MAX, |finish| finish.at)),
     }
 }

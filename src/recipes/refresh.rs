@@ -98,8 +98,8 @@ impl Policy for RefreshPolicy<'_> {
             let last_ended = record.token.saturating_sub(record.holder.is_some().into());
             let (last_begun, last_ended) = *self.first_terms.get_or_insert((record.token, last_ended));
             // A run that was under way already may have missed what this call is about, so `fresh` judges its value.
-            let began_after_call = record.run.finished_token > Some(last_begun);
-            if self.first_read.finished_since(&record.run) && (began_after_call || record.run.unstorable) {
+            let began_after_call = record.run.finished_token() > Some(last_begun);
+            if self.first_read.finished_since(&record.run) && (began_after_call || record.run.is_unstorable()) {
                 return run::stored_result(record);
             }
             if let Some(value) = &record.value

@@ -136,7 +136,7 @@ fn a_late_publisher_cannot_overwrite_a_later_commit() {
             let (late, _) = a.stop_at(PUBLISHING, put(&a.take().await, "site/a", "earlier")).await;
             abandon(&b).await;
             // With its sweep refused, the earlier commit's staged object is still there to be copied.
-            b.fail(("DELETE", "bucket-lease/pending/job/1800000000000-"), 403);
+            b.fail(("DELETE", "bucket-lease/pending/job/1800000000999-"), 403);
             put(&b.take().await, "site/a", "later").await.unwrap();
             assert_eq!(bucket.keys(PENDING).len(), 1);
 

@@ -1,4 +1,4 @@
-//! Whatever format 1 ever put in a bucket still means the same.
+//! Whatever a release has put in a bucket still means the same.
 
 use crate::world::*;
 use bucket_lease::ErrorCode::{self, Abandoned, Busy, Invalid, Mismatch};
@@ -28,7 +28,7 @@ fn queues() -> (Bucket, Node) {
     open(include_str!("../fixtures/format-1/queues.json"))
 }
 
-fn open(fixture: &str) -> (Bucket, Node) {
+pub(crate) fn open(fixture: &str) -> (Bucket, Node) {
     let objects: Map<_, _> = serde_json::from_str(fixture).unwrap();
     let (bucket, text) = (Bucket::default(), |value: &Value| value.as_str().unwrap().to_owned());
     for (key, object) in &objects {
@@ -38,7 +38,7 @@ fn open(fixture: &str) -> (Bucket, Node) {
     (bucket.clone(), bucket.node("reader"))
 }
 
-fn never<T>(_: Run) -> Ready<Result<T, &'static str>> {
+pub(crate) fn never<T>(_: Run) -> Ready<Result<T, &'static str>> {
     ready(Err("the job ran"))
 }
 
@@ -64,7 +64,7 @@ fn a_free_lease_keeps_its_token_value_and_history() {
 
         let before = bucket.json("bucket-lease/leases/free.json");
         let lease = node.acquire("free", for_seconds(30)).await.unwrap();
-        assert_eq!((lease.token(), lease.previous()), (START_MS + 5, Some(Released)));
+        assert_eq!((lease.token(), lease.previous()), (START_MS + 999, Some(Released)));
         assert_eq!(lease.value().unwrap(), Some(json!({ "count": 3, "text": "é\n" })));
         assert_eq!(bucket.json("bucket-lease/leases/free.json")["history"], before["history"]);
     });
@@ -169,7 +169,7 @@ fn an_objects_write_chain_is_continued() {
     });
 }
 
-async fn charge(run: &Run) -> Result<String, Error> {
+pub(crate) async fn charge(run: &Run) -> Result<String, Error> {
     run.step("charge", || ready(Ok("new".to_owned()))).await
 }
 

@@ -14,6 +14,7 @@ mod expiry;
 mod failures;
 mod faults;
 mod fixtures;
+mod formats;
 #[cfg(all(feature = "azure", feature = "dynamodb", feature = "gcs"))]
 mod gcs;
 mod habits;

@@ -4,7 +4,6 @@ use crate::world::*;
 use bucket_lease::ErrorCode::{Corrupt, Lost};
 use bucket_lease::{Error, EventKind, Kind, RefreshOptions, RevokeOptions};
 use futures_util::TryStreamExt;
-use serde_json::json;
 use std::future::ready;
 
 #[test]
@@ -21,7 +20,9 @@ fn foreign_data_is_corrupt_to_every_call_and_is_left_untouched() {
             b"[".repeat(100_000),
             [record.as_bytes(), &b" ".repeat(1 << 20)].concat(),
             record.as_bytes()[..record.len() - 1].to_vec(),
-            altered("\"format\":1", "\"format\":2"),
+            br#"[2,"job",1,null,"w",null,false,false,1,{"state":"idle","attempt":0},null,[],null,null]"#.to_vec(),
+            altered("\"format\":2", "\"format\":0"),
+            altered("\"format\":2", "\"format\":3"),
             altered("\"name\":\"job\"", "\"name\":\"other\""),
             altered("\"token\":", "\"token\":-"),
             altered("\"pending\":null", "\"pending\":\"1-../../x\""),
@@ -45,29 +46,24 @@ fn foreign_data_is_corrupt_to_every_call_and_is_left_untouched() {
 }
 
 #[test]
-fn unknown_fields_outlive_every_kind_of_write() {
+fn a_newer_format_says_to_upgrade() {
     run(async {
-        let (bucket, a, b) = two_nodes();
-        let refresh = || b.refresh("job", RefreshOptions::new(), |_| false, |_, _| ready(Ok::<_, Error>(1)));
-        refresh().await.unwrap();
-        let ticket = a.take().await.hand_off().await.unwrap();
-        let mut record = bucket.json(RECORD);
-        let places = ["", "/run", "/history/0", "/holder"];
-        for place in places {
-            record.pointer_mut(place).unwrap()["newer"] = json!([place]);
-        }
-        bucket.put(RECORD, record.to_string());
-        let assert_kept = |places: &[&str]| {
-            for place in places {
-                assert_eq!(bucket.json(RECORD).pointer(place).unwrap()["newer"], json!([place]));
-            }
-        };
+        let (bucket, a, _) = two_nodes();
+        bucket.put(RECORD, r#"{"token":{},"format":3}"#);
+        let error = a.acquire("job", for_seconds(1)).await.unwrap_err();
+        assert!(
+            error.message().ends_with("has format 3, and this version of bucket-lease reads format 2. Upgrade it.")
+        );
+    });
+}
 
-        b.resume(&ticket, false).await.unwrap().set_value(&2).await.unwrap();
-        assert_kept(&places);
-        b.evict().await;
-        refresh().await.unwrap();
-        assert_kept(&places[..3]);
+#[test]
+fn a_first_token_is_above_the_stores_whole_second_whatever_the_callers_clock_says() {
+    run(async {
+        let (_, a, _) = two_nodes();
+        a.machine().wall_error_ms = -60_000;
+        sleep(900).await;
+        assert_eq!(a.take().await.token(), START_MS + 999);
     });
 }
 

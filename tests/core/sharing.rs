@@ -24,7 +24,7 @@ fn callers_get_a_lease_in_arrival_order_for_one_write_each() {
         let served = &RefCell::new(Vec::new());
         let callers = (0..20).map(|caller| {
             a.with_lease("job", patiently(), move |lease: Lease| async move {
-                served.borrow_mut().push((caller, lease.token() - START_MS));
+                served.borrow_mut().push((caller, lease.token() - START_MS - 999));
                 sleep(50).await;
                 Ok::<_, Error>(())
             })

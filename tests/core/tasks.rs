@@ -170,6 +170,6 @@ fn a_json_fingerprint_is_its_canonical_text_as_in_javascript() {
         let once = |options| a.once("key", options, |_| ready(Ok::<_, Error>(())));
         once(OnceOptions::new().fingerprint_json(&Fields { b: [1.0, 1e21], a: None })).await.unwrap();
         assert!(!once(OnceOptions::new().fingerprint(r#"{"a":null,"b":[1,1e+21]}"#)).await.unwrap().ran);
-        assert_eq!(once(OnceOptions::new().fingerprint_bytes(vec![0; 300_000])).await.code(), Mismatch);
+        assert_eq!(once(OnceOptions::new().fingerprint(vec![0; 300_000])).await.code(), Mismatch);
     });
 }

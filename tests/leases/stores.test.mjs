@@ -13,7 +13,7 @@ const FOREIGN = {
   "a list": "[1]",
   text: "locked",
   nothing: "",
-  "a newer format": '{"format":2,"name":"n","token":5,"write":"w","holder":null}',
+  "a newer format": '{"format":3,"name":"n","token":5,"write":"w","holder":null}',
   "another lease's record": '{"format":1,"name":"m","token":5,"write":"w","holder":null}',
   "half a record": '{"format":1,"name":"n","token":5,"write":"w","hol',
   "2 MiB": `{"format":1,"name":"n","token":5,"write":"w","holder":null,"value":"${"x".repeat(2 << 20)}"}`,

@@ -1,7 +1,6 @@
 //! Seeded property tests, and the generator that other layers' tests share.
 
 mod durations;
-mod json;
 
 /// SplitMix64.
 pub(crate) struct Dice(u64);

@@ -21,15 +21,12 @@ fn any_json(dice: &mut Dice) -> Value {
     }
 }
 
-/// Adds some of the `optional` fields, and some that no version knows.
+/// Adds some of the `optional` fields.
 fn extended(dice: &mut Dice, mut object: Value, optional: Value) -> Value {
     for (name, value) in optional.as_object().unwrap() {
         if dice.below(2) == 0 {
             object[name] = value.clone();
         }
-    }
-    for _ in 0..dice.below(3) {
-        object[text(dice)] = any_json(dice);
     }
     object
 }
@@ -37,35 +34,31 @@ fn extended(dice: &mut Dice, mut object: Value, optional: Value) -> Value {
 fn any_record(dice: &mut Dice) -> Value {
     let term = |dice: &mut Dice| {
         let (label, end) = (text(dice), dice.pick(&ENDS).as_str());
-        let term = json!({ "token": dice.below(1 << 52), "label": label, "end": end, "last_write": text(dice) });
-        extended(dice, term, json!({}))
+        json!({ "token": dice.below(1 << 52), "label": label, "end": end, "last_write": text(dice) })
     };
     let history: Value = (0..dice.below(4)).map(|_| term(dice)).collect();
     let holder = json!({ "id": text(dice), "label": text(dice), "ttl_ms": dice.below(1 << 32), "acquired_at": 5 });
-    let info = json!({ "info": any_json(dice) });
-    let run = json!({
-        "started": true, "fingerprint": text(dice), "attempted_period": 0, "finished_at": 2, "finished_token": 3,
-        "finished_period": 4, "unstorable": true,
-    });
+    let info = json!({ "info": any_json(dice), "count": 2 });
+    let run = json!({ "fingerprint": text(dice), "attempted_period": 0, "finished": { "token": 3, "at": 2 } });
     let optional = json!({
         "holder": extended(dice, holder, info),
         "value": any_json(dice),
-        "run": extended(dice, json!({ "attempt": 1 }), run),
-        "pending": "7-abc",
+        "run": extended(dice, json!({ "state": "finished", "attempt": 1 }), run),
+        "pending": "7-abc", "readers": true, "queued": true,
     });
     let record = json!({
-        "format": 1, "name": text(dice), "token": dice.below(1 << 52), "write": text(dice), "holder": null,
+        "format": 2, "name": text(dice), "token": dice.below(1 << 52), "write": text(dice), "holder": null,
         "history": history, "pending": null,
     });
     extended(dice, record, optional)
 }
 
 #[test]
-fn a_record_is_written_as_it_was_read_with_unknown_fields_at_every_level() {
+fn a_record_is_written_as_it_was_read() {
     for_seeds(1_000, |dice| {
         let given = any_record(dice);
         let body = if dice.below(2) == 0 { format!("{given}") } else { format!("{given:#}") };
-        let written = Record::parse("key", body.as_bytes()).unwrap().to_json().unwrap();
+        let written = Record::parse("key", body.as_bytes(), 0).unwrap().to_json().unwrap();
         assert_eq!(serde_json::from_str::<Value>(&written).unwrap(), given);
     });
 }
@@ -74,7 +67,7 @@ fn a_record_is_written_as_it_was_read_with_unknown_fields_at_every_level() {
 fn a_value_keeps_its_precision_and_depth() {
     for value in ["1.00000000000000000000001e999".to_owned(), "[".repeat(5_000) + &"]".repeat(5_000)] {
         let body = format!(r#"{{"format":1,"name":"n","token":1,"write":"w","value":{value}}}"#);
-        assert!(Record::parse("key", body.as_bytes()).unwrap().to_json().unwrap().contains(&value));
+        assert!(Record::parse("key", body.as_bytes(), 0).unwrap().to_json().unwrap().contains(&value));
     }
 }
 
@@ -89,13 +82,13 @@ fn a_damaged_record_is_corrupt_or_is_still_a_record() {
             1 => body[at] = dice.below(256) as u8,
             _ => body.insert(at, dice.pick(b"\"{}[],:-.9e")),
         }
-        let parsed = Record::parse("key", &body);
+        let parsed = Record::parse("key", &body, 0);
         outcomes[usize::from(parsed.is_ok())] += 1;
         match parsed {
             Ok(record) => {
                 assert!(serde_json::from_slice::<serde::de::IgnoredAny>(&body).is_ok());
                 let written = record.to_json().unwrap();
-                assert_eq!(Record::parse("key", written.as_bytes()).unwrap().to_json().unwrap(), written);
+                assert_eq!(Record::parse("key", written.as_bytes(), 0).unwrap().to_json().unwrap(), written);
             }
             Err(error) => assert_eq!(error.code(), ErrorCode::Corrupt),
         }

@@ -1,4 +1,4 @@
-//! JSON kept as text, so that users' values and unknown fields pass through unchanged, at any depth and precision.
+//! JSON kept as text, so that users' values pass through unchanged, at any depth and precision.
 
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
@@ -11,7 +11,7 @@ pub(crate) const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
 /// One well-formed JSON value. Cheap to clone.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Json(pub(super) Arc<RawValue>);
+pub(crate) struct Json(Arc<RawValue>);
 
 impl Json {
     pub(crate) fn of(value: &(impl Serialize + ?Sized)) -> serde_json::Result<Self> {
@@ -39,13 +39,6 @@ impl fmt::Debug for Json {
 /// For `deserialize_with`: a null is a value, and only a missing field is `None`.
 pub(crate) fn null_is_some<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Json>, D::Error> {
     Json::deserialize(deserializer).map(Some)
-}
-
-/// For `deserialize_with`.
-pub(crate) fn null_is_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
-    from: D,
-) -> Result<T, D::Error> {
-    Option::deserialize(from).map(Option::unwrap_or_default)
 }
 
 /// For `skip_serializing_if`.
