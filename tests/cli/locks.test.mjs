@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { lockManager } from "bucket-lease/web-locks";
-import { FOREVER, holder, startScene } from "../locks/support.mjs";
+import { FOREVER, holder, startScene } from "../api/support.mjs";
 import { spawnProgram } from "../support/children.mjs";
 import { until } from "../support/wait.mjs";
 import { CLEAN_ENV, CLI, cli, doctor, envOf, json, start } from "./cli.mjs";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { createServer } from "node:http";
 import { test } from "node:test";
-import { KEYS, listen } from "../faults/serve.mjs";
+import { KEYS, listen } from "../stores/serve.mjs";
 import { cli, envOf } from "./cli.mjs";
 
 const PROXY_VARIABLES = ["http_proxy", "https_proxy", "all_proxy"].flatMap((name) => [name, name.toUpperCase()]);

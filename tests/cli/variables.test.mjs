@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { createServer } from "node:http";
 import { after, test } from "node:test";
 import { dynamodb, gcs, Leases, memory, s3 } from "bucket-lease";
-import { listen } from "../faults/serve.mjs";
+import { listen } from "../stores/serve.mjs";
 import { startMinio } from "../support/servers.mjs";
 import { cli, envOf } from "./cli.mjs";
 

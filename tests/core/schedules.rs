@@ -1,4 +1,4 @@
-//! Calendars, early ticks and catching up. tests/tasks/schedules.test.mjs runs the same table in JavaScript.
+//! Calendars, early ticks and catching up. tests/api/schedules.test.mjs runs the same table in JavaScript.
 
 use crate::world::*;
 use bucket_lease::{Error, ErrorCode, Every, EveryOptions, Kind, Run, RunError, Schedule};

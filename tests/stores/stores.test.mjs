@@ -12,13 +12,13 @@ import { azure, dynamodb, gcs, Leases } from "bucket-lease";
 import { nodeHttp } from "bucket-lease/node";
 import { withWriter } from "bucket-lease/zarr";
 import { slice } from "zarrita";
+import { cells, line } from "../api/zarr/support.mjs";
 import { cli, doctor, json } from "../cli/cli.mjs";
-import { certificate } from "../node-http/support.mjs";
 import { startAzurite } from "../support/azurite.mjs";
 import { startDynalite } from "../support/dynalite.mjs";
 import { startGoogle } from "../support/google/index.mjs";
 import { sleep } from "../support/wait.mjs";
-import { cells, line } from "../zarr/support.mjs";
+import { certificate } from "./support.mjs";
 
 // Azurite takes bearer tokens only over TLS.
 const folder = mkdtempSync(join(tmpdir(), "bucket-lease-stores-"));

@@ -1,0 +1,88 @@
+// Every TypeScript and JavaScript block in the docs compiles against the built package, and runs if it can on memory().
+import assert from "node:assert/strict";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, describe, test } from "node:test";
+import { spawnNode } from "../support/children.mjs";
+import { codeBlocks, ROOT } from "./snippets.mjs";
+import { standIns } from "./stand-ins.mjs";
+import { typeErrors } from "./types/tsc.mjs";
+
+const PRELUDE = join(import.meta.dirname, "prelude.d.ts");
+const WORKERS = join(import.meta.dirname, "workers.d.ts");
+const snippets = codeBlocks().filter(({ language }) => ["ts", "js"].includes(language));
+
+// Inside the package, so that its own name resolves.
+mkdirSync(join(ROOT, "target"), { recursive: true });
+const folder = mkdtempSync(join(ROOT, "target", "snippets-"));
+after(() => rmSync(folder, { recursive: true }));
+
+/** The file's name tells the page, and its line numbers are the page's. */
+function save({ page, line, language }, purpose, code) {
+  const file = join(folder, `${page.replaceAll("/", "_")}.${line}.${purpose}.${language}`);
+  writeFileSync(file, "\n".repeat(line - 1) + code);
+  return file;
+}
+
+const given = await standIns();
+const declared = Array.from(readFileSync(PRELUDE, "utf8").matchAll(/(?:const|function) (\w+)/g), ([, name]) => name);
+const typesOnly = declared.filter((name) => !(name in given));
+
+function canRun({ code }) {
+  const available =
+    /^(bucket-lease(\/zarr|\/http|\/web-locks)?|cloudflare:workers|zarrita|hono\/.*|@opentelemetry\/api|node:(assert.*|test|timers.*))$/;
+  const imports = Array.from(code.matchAll(/(?:from |import[ (])"(.+?)"/g), ([, source]) => source);
+  return (
+    imports.every((source) => available.test(source)) &&
+    !/await fetch\(|=> fetch\(|require\(/.test(code) &&
+    !typesOnly.some((name) => new RegExp(`\\b${name}\\b`).test(code))
+  );
+}
+
+describe("snippets in the docs", { concurrency: 3 }, () => {
+  test("all compile", async (t) => {
+    const mistake = { page: "mistake", line: 1, language: "js", code: 'await leases.acquire("n", { tll: "5s" });' };
+    const files = [...snippets, mistake].map((snippet) => save(snippet, "check", snippet.code));
+    const compilerOptions = { allowJs: true, checkJs: true, noImplicitAny: false, moduleDetection: "force" };
+    const sources = { include: [], files: [PRELUDE, WORKERS, ...files] };
+    const project = { extends: join(ROOT, "tsconfig.json"), compilerOptions, ...sources };
+    writeFileSync(join(folder, "tsconfig.json"), JSON.stringify(project));
+
+    // JavaScript has no way to say what a lease's value is, so there its use is not an error.
+    const isUntypedValue = (error) => /\.js\(.*(on type '\{\}'|of type 'unknown')/.test(error);
+    const errors = (await typeErrors(t, folder)).filter((error) => !isUntypedValue(error));
+    const planted = errors.filter((error) => error.startsWith("mistake"));
+    assert.deepEqual(
+      errors.filter((error) => !planted.includes(error)),
+      [],
+    );
+    assert.equal(planted.length, 1, "the planted mistake is found");
+    t.diagnostic(`${snippets.length} compiled, of which ${snippets.filter(canRun).length} also run`);
+  });
+
+  test("every recipe can run", () => {
+    const recipes = snippets.filter(({ page }) => ["docs/recipes.md", "docs/jobs.md", "docs/locks.md"].includes(page));
+    assert.ok(recipes.length > 0);
+    assert.deepEqual(
+      recipes.filter((snippet) => !canRun(snippet)),
+      [],
+    );
+  });
+
+  // jobs.test.mjs calls these, which running them here would not.
+  const onlyDefines = ({ page, code }) => page === "docs/jobs.md" && /^export (?!default)/m.test(code);
+
+  for (const snippet of snippets.filter((each) => canRun(each) && !onlyDefines(each))) {
+    test(`${snippet.page}:${snippet.line} runs`, async (t) => {
+      const offline = JSON.stringify(import.meta.resolve("./offline.mjs"));
+      const code = snippet.code.replaceAll(/"(bucket-lease|cloudflare:workers)"/g, offline);
+      const child = spawnNode(t, new URL("run.mjs", import.meta.url), {
+        args: [save(snippet, "run", code)],
+        // Or a snippet that uses node:test would report to this run.
+        env: { NODE_TEST_CONTEXT: undefined },
+      });
+      const { code: status, stdout, stderr } = await child.exited;
+      assert.equal(status, 0, stdout + stderr);
+    });
+  }
+});
