@@ -60,7 +60,7 @@ struct Bucket<F> {
 }
 
 impl<F: Fn(&HttpRequest, &[HttpRequest]) -> HttpResponse + Send + Sync> Transport for Bucket<F> {
-    fn send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse, String>> {
+    fn send(&self, request: HttpRequest) -> BoxFuture<'_, bucket_lease::Result<HttpResponse>> {
         assert!(request.url.starts_with(BUCKET_URL), "a request left the bucket: {}", request.url);
         assert!(!request.headers.iter().any(|(_, value)| value.contains(char::is_control)), "{:?}", request.headers);
         let mut sent = self.sent.lock().unwrap();

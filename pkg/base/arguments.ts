@@ -16,7 +16,7 @@ function describe(value: unknown): string {
   return value === null ? "null" : Array.isArray(value) ? "an array" : typeof value;
 }
 
-export function required<T>(what: string, value: T, type: keyof Types): T {
+export function required<T>(what: string, value: T, type: keyof Types): NonNullable<T> {
   if (typeof value !== type) throw invalid(`\`${what}\` must be a ${type}, not ${describe(value)}.`);
   if (typeof value === "string" && value.length > MAX_TEXT_LENGTH) {
     throw invalid(`\`${what}\` is far too long, at ${value.length} characters. Pass a hash of it instead.`);
@@ -24,7 +24,7 @@ export function required<T>(what: string, value: T, type: keyof Types): T {
   if (typeof value === "string" && /\p{Cs}/u.test(value)) {
     throw invalid(`\`${what}\` must be a string of well-formed Unicode.`);
   }
-  return value;
+  return value as NonNullable<T>;
 }
 
 export function oneOf<T extends string | undefined>(what: string, value: T, choices: readonly NonNullable<T>[]): T {

@@ -18,14 +18,14 @@ export function azure(
   } & Sending,
 ): Store {
   const given = options("azure", settings, `container connectionString endpoint sas accountKey token ${SENDING}`);
-  const { ask, ...token } = tokenSource(given.token);
+  const [token, ask] = tokenSource(given.token);
   const azure = {
-    bucket: required("container", given.container, "string"),
+    container: required("container", given.container, "string"),
     connectionString: optional("connectionString", given.connectionString, "string"),
     endpoint: optional("endpoint", given.endpoint, "string"),
     sas: optional("sas", given.sas, "string"),
     accountKey: optional("accountKey", given.accountKey, "string"),
-    ...token,
+    token,
   };
   return httpStore({ azure }, given, ask);
 }

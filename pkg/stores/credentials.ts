@@ -1,3 +1,4 @@
+import type { Keys, Secret } from "#core";
 import { optional, required } from "../base/arguments.js";
 import { hasCode, invalid, quoted } from "../base/errors.js";
 import type { Credentials, Token } from "../base/types.js";
@@ -64,22 +65,22 @@ function fromProvider(provider: Provider): Ask {
   return (refresh) => (!refresh && cached && Date.now() < cached.until ? cached : ask(refresh));
 }
 
-/** The core's settings for `given`, and how to answer if it asks. */
-export function keySource(given: Credentials | Provider | undefined) {
-  if (typeof given === "function") return { asksForCredentials: true, ask: fromProvider(given) };
-  return { credentials: given === undefined ? given : fixedCredentials(given), ask: fromEnvironment };
+/** The core's setting for `given`, and how to answer if it asks. */
+export function keySource(given: Credentials | Provider | undefined): [Secret<Keys>, Ask] {
+  if (typeof given === "function") return ["ask", fromProvider(given)];
+  return [given === undefined ? "ask" : { fixed: fixedCredentials(given) }, fromEnvironment];
 }
 
 /** The same for a token. */
-export function tokenSource(given: Token | undefined) {
-  const asksForToken = typeof given === "function";
+export function tokenSource(given: Token | undefined): [Secret<string> | null, Ask] {
   const ask: Ask = async () => {
     try {
-      const sessionToken = required("token()", asksForToken ? await given() : given, "string");
+      const sessionToken = required("token()", typeof given === "function" ? await given() : given, "string");
       return { answer: { credentials: { sessionToken } } };
     } catch (error) {
       return providerFailed("token", error);
     }
   };
-  return { asksForToken, token: asksForToken ? undefined : optional("token", given, "string"), ask };
+  if (given === undefined) return [null, ask];
+  return [typeof given === "function" ? "ask" : { fixed: required("token", given, "string") }, ask];
 }

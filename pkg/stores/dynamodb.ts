@@ -17,13 +17,13 @@ export function dynamodb(
   } & Sending,
 ): Store {
   const given = options("dynamodb", settings, `table region endpoint credentials ${SENDING}`);
-  const { ask, ...keys } = keySource(given.credentials);
+  const [credentials, ask] = keySource(given.credentials);
   const dynamodb = {
-    bucket: required("table", given.table, "string"),
+    table: required("table", given.table, "string"),
     region: optional("region", given.region, "string"),
     endpoint: optional("endpoint", given.endpoint, "string"),
     variables: endpointVariables(given, awsVariables("DYNAMODB")),
-    ...keys,
+    credentials,
   };
   return httpStore({ dynamodb }, given, ask);
 }

@@ -1,4 +1,4 @@
-// Failures of `fetch` and of an R2 binding that a retry would only meet again.
+// Failures of `fetch` that a retry would only meet again.
 import { failed, type Reply } from "../driver/backend.js";
 
 /** By the codes and words of Node, Bun, Deno and workerd. */

@@ -17,14 +17,15 @@ export function gcs(
   } & Sending,
 ): Store {
   const given = options("gcs", settings, `bucket endpoint credentials token ${SENDING}`);
-  const { ask: askForKeys, ...keys } = keySource(given.credentials);
-  const { ask: askForToken, ...token } = tokenSource(given.token);
+  const [keys, askForKeys] = keySource(given.credentials);
+  const [token, askForToken] = tokenSource(given.token);
   const gcs = {
     bucket: required("bucket", given.bucket, "string"),
     endpoint: optional("endpoint", given.endpoint, "string"),
     variables: endpointVariables(given, ["STORAGE_EMULATOR_HOST"]),
-    ...keys,
-    ...token,
+    // The AWS_* variables are not Google's.
+    credentials: given.credentials === undefined ? null : keys,
+    token,
   };
-  return httpStore({ gcs }, given, token.asksForToken ? askForToken : askForKeys);
+  return httpStore({ gcs }, given, token ? askForToken : askForKeys);
 }

@@ -1,12 +1,13 @@
 // A twin of the crate's MemoryStore, kept here so that its contents outlive a trap and take no wasm memory.
-import type { StoreReply } from "#core";
+import type { Found } from "#core";
 import { duration, required } from "../base/arguments.js";
 import { PARSE_DURATION, SETTINGS, type SettingsReader } from "../base/internal.js";
 import type { Duration, Store } from "../base/types.js";
-import { asStore, type Backend, type Bytes, failed, type Reply, type StoreEffect } from "../driver/backend.js";
+import { asStore, type Backend, type Bytes } from "../driver/backend.js";
 import { Caller } from "../driver/caller.js";
 import { Client } from "../driver/client.js";
 import { runNow } from "../driver/operation.js";
+import { performedBy } from "./host-store.js";
 
 const PAGE_SIZE = 1_000;
 
@@ -23,43 +24,49 @@ interface Controls {
 
 /** A bucket in this process, for tests and demos. */
 export function memory(): Store & Controls {
-  const objects = new Map<string, StoreReply & { bytes: Bytes }>();
+  const objects = new Map<string, Found & { bytes: Bytes }>();
   let aheadMs = 0;
   let writes = 0;
   const faults = { outage: false, loseReply: false, outageFollows: false };
 
-  function list(prefix: string, after: string): StoreReply {
-    const keys = [...objects.keys()].filter((key) => key.startsWith(prefix) && key > after).sort();
-    const entries = keys.slice(0, PAGE_SIZE).map((key): [string, number] => [key, objects.get(key)?.bytes.length ?? 0]);
-    return { entries, cursor: keys.length > PAGE_SIZE ? keys[PAGE_SIZE - 1] : undefined };
+  function reach() {
+    if (faults.outage) throw new Error("the memory store is in an outage");
+    return objects;
   }
 
-  function act(effect: Exclude<StoreEffect, { kind: "http" | "credentials" }>, body: Bytes): Reply {
-    if (faults.outage) return failed("UNAVAILABLE", "the memory store is in an outage");
-    if (effect.kind === "list") return { answer: { store: list(effect.prefix, effect.cursor ?? "") } };
-    const now = Date.now() + aheadMs;
-    const { bytes, ...current }: StoreReply & { bytes?: Bytes } = objects.get(effect.key) ?? {};
-    const answer = { store: { ...current, now } };
-    if (effect.kind === "head" || (!bytes && effect.kind !== "put")) return { answer };
-    if (effect.kind === "get") {
-      return bytes && bytes.length > effect.limit
-        ? { answer: "tooLarge" }
-        : { answer, bytes: bytes?.slice(), keep: effect.keep };
-    }
-    const refused =
-      effect.kind === "put" && effect.ifAbsent ? bytes : effect.ifVersion && effect.ifVersion !== current.version;
-    if (refused) return { answer: "preconditionFailed" };
-    if (effect.kind === "delete") objects.delete(effect.key);
-    else objects.set(effect.key, { bytes: body, version: `${++writes}`, modified: now, headers: effect.headers });
-    if (faults.loseReply) {
-      Object.assign(faults, { outage: faults.outageFollows, loseReply: false, outageFollows: false });
-      return failed("UNAVAILABLE", "the memory store lost the reply");
-    }
-    return { answer: { store: { version: objects.get(effect.key)?.version } } };
+  function loseReplyIfAsked(): void {
+    if (!faults.loseReply) return;
+    Object.assign(faults, { outage: faults.outageFollows, loseReply: false, outageFollows: false });
+    throw new Error("the memory store lost the reply");
   }
 
   // Asynchronous like any store, so that concurrent calls interleave.
-  const backend: Backend = { settings: "memory", perform: async (effect, body) => act(effect as never, body) };
+  const perform = performedBy({
+    async get({ key, wantsBody, keep }) {
+      const { bytes, ...current }: Found & { bytes?: Bytes } = reach().get(key) ?? {};
+      const answer = { found: { ...current, now: Date.now() + aheadMs } };
+      return { answer, bytes: wantsBody ? bytes?.slice() : undefined, keep };
+    },
+    async put({ key, headers, ifAbsent, ifVersion }, bytes) {
+      const current = reach().get(key);
+      if (ifAbsent ? current : ifVersion && ifVersion !== current?.version) return { answer: "conditionFailed" };
+      objects.set(key, { bytes, version: `${++writes}`, modified: Date.now() + aheadMs, headers });
+      loseReplyIfAsked();
+      return { answer: { written: `${writes}` } };
+    },
+    async delete({ key, ifVersion }) {
+      const current = reach().get(key);
+      if (current && ifVersion && ifVersion !== current.version) return { answer: "conditionFailed" };
+      if (objects.delete(key)) loseReplyIfAsked();
+      return { answer: "deleted" };
+    },
+    async list({ prefix, cursor }) {
+      const keys = [...reach().keys()].filter((key) => key.startsWith(prefix) && key > (cursor ?? "")).sort();
+      const page = keys.slice(0, PAGE_SIZE).map((key): [string, number] => [key, objects.get(key)?.bytes.length ?? 0]);
+      return { answer: { listed: [page, (keys.length > PAGE_SIZE && keys[PAGE_SIZE - 1]) || null] } };
+    },
+  });
+  const backend: Backend = { settings: "memory", perform };
   const caller = () => new Caller(new Client(backend));
   const parse = (text: string) => runNow<"ms">(caller(), { parseDuration: text }).ms;
   const settings: SettingsReader[typeof SETTINGS] = {

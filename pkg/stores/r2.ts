@@ -1,9 +1,9 @@
-import type { Answer, ErrorCode, Headers } from "#core";
+import type { Found, Headers } from "#core";
 import { limits, oneOf, options } from "../base/arguments.js";
-import { invalid, quoted } from "../base/errors.js";
+import { invalid } from "../base/errors.js";
 import type { Limits, ObjectHeaders, Store } from "../base/types.js";
-import { asStore, type Bytes, failed, type OnReceived, type Reply, type StoreEffect } from "../driver/backend.js";
-import { unanswered } from "./failures.js";
+import { asStore, type Bytes } from "../driver/backend.js";
+import { type HostStore, performedBy } from "./host-store.js";
 import { readUpTo, SHORT_BODY_BYTES } from "./stream.js";
 
 interface R2Object {
@@ -32,19 +32,6 @@ interface Binding {
 
 const METHODS = ["head", "get", "put", "list", "delete"] as const;
 
-/** By the code that ends a binding's error message. Any other failure may pass, and may hide a write that landed. */
-const FAULTS: Record<string, "preconditionFailed" | "throttled" | [ErrorCode, advice: string]> = {
-  10002: ["DENIED", "Check the binding in the Wrangler config."],
-  10003: ["DENIED", "Check the binding in the Wrangler config."],
-  10006: ["MISCONFIGURED", "Create the bucket, or correct `bucket_name` in the Wrangler config."],
-  10012: ["INVALID", "Use less metadata."],
-  10020: ["INVALID", "Use another key."],
-  10031: "preconditionFailed",
-  10042: ["DENIED", "Turn R2 on for this account."],
-  10058: "throttled",
-  10069: ["DENIED", "Keep this key out of the bucket's lock rules."],
-};
-
 /** The least that R2's clock is ahead of this one, once a write has shown it. By binding, since stores come and go. */
 const offsets = new WeakMap<Binding, number>();
 
@@ -63,72 +50,47 @@ export function r2(
     throw invalid("r2() needs an R2 binding, such as env.BUCKET. Check `r2_buckets` in the Wrangler config.");
   }
   const given = options("r2", settings, "expiry limits");
-  const watching = oneOf("expiry", given.expiry, ["clock", "watch"]) === "watch";
-  return asStore(
-    {
-      settings: "r2",
-      limits: limits(given.limits),
-      perform: (effect, body, _, onReceived) =>
-        act(binding as Binding, watching, effect, body, onReceived).catch(classify),
-    },
-    {},
-  );
+  const watchOnly = oneOf("expiry", given.expiry, ["clock", "watch"]) === "watch";
+  const perform = performedBy(storeOn(binding as Binding));
+  return asStore({ settings: { r2: { watchOnly } }, limits: limits(given.limits), perform }, {});
 }
 
-async function act(
-  bucket: Binding,
-  watching: boolean,
-  effect: StoreEffect,
-  body: Bytes,
-  onReceived?: OnReceived,
-): Promise<Reply> {
-  switch (effect.kind) {
-    case "head":
-      return { answer: describe(bucket, watching, await bucket.head(effect.key)) };
-    case "get": {
-      const object = await bucket.get(
-        effect.key,
-        effect.unlessVersion ? { onlyIf: { etagDoesNotMatch: effect.unlessVersion } } : undefined,
-      );
-      // Before the body, or a slow download would make the record look older than it was.
-      const answer = describe(bucket, watching, object);
-      if (!object) return { answer };
-      if (!("arrayBuffer" in object)) return { answer: { store: { ...answer.store, unchanged: true } } };
-      if (object.size > effect.limit) {
-        await object.body.cancel();
-        return { answer: "tooLarge" };
-      }
-      // A stand-in for a binding may have no stream.
-      const bytes =
-        object.size <= SHORT_BODY_BYTES || !object.body
-          ? new Uint8Array(await object.arrayBuffer())
-          : await readUpTo(object.body, effect.limit, object.size, onReceived);
-      return { answer, bytes, keep: effect.keep };
-    }
-    case "put": {
-      const { key, ifAbsent, ifVersion } = effect;
-      const onlyIf = ifAbsent ? { etagDoesNotMatch: "*" } : ifVersion ? { etagMatches: ifVersion } : undefined;
-      const sent = Date.now();
-      const object = await bucket.put(key, body, { onlyIf, ...optionsFor(effect.headers) });
-      if (object) setClock(bucket, sent, Number(object.uploaded));
-      return { answer: object ? { store: { version: object.etag } } : "preconditionFailed" };
-    }
-    case "delete":
-      // A binding has no conditional delete.
-      await bucket.delete(effect.key);
-      return { answer: { store: {} } };
-    case "list": {
-      const { objects, truncated, cursor } = await bucket.list({
-        prefix: effect.prefix,
-        cursor: effect.cursor ?? undefined,
-      });
-      const entries = objects.map(({ key, size }): [string, number] => [key, size]);
-      return { answer: { store: { entries, cursor: truncated ? cursor : undefined } } };
-    }
-    default:
-      return failed("INVALID", "An R2 binding does not speak HTTP.");
-  }
-}
+const storeOn = (bucket: Binding): HostStore => ({
+  async get({ key, wantsBody, knownVersion, limit, keep }, _, onReceived) {
+    const unlessKnown = knownVersion ? { onlyIf: { etagDoesNotMatch: knownVersion } } : undefined;
+    const object: R2Object | R2ObjectBody | null = await (wantsBody ? bucket.get(key, unlessKnown) : bucket.head(key));
+    // Before the body, or a slow download would make the record look older than it was.
+    const found = describe(bucket, object);
+    if (!object || !wantsBody) return { answer: { found } };
+    if (!("arrayBuffer" in object)) return { answer: { found: { ...found, unchanged: true } } };
+    const { size, body } = object as R2ObjectBody;
+    if (size > limit) return body.cancel().then(() => ({ answer: "tooLarge" }));
+    // A stand-in for a binding may have no stream.
+    const bytes =
+      size <= SHORT_BODY_BYTES || !body
+        ? new Uint8Array(await (object as R2ObjectBody).arrayBuffer())
+        : await readUpTo(body, limit, size, onReceived);
+    return { answer: { found }, bytes, keep };
+  },
+  async put({ key, headers, ifAbsent, ifVersion }, body) {
+    const onlyIf = ifAbsent ? { etagDoesNotMatch: "*" } : ifVersion ? { etagMatches: ifVersion } : undefined;
+    const sent = Date.now();
+    const object = await bucket.put(key, body, { onlyIf, ...optionsFor(headers) });
+    if (object) setClock(bucket, sent, Number(object.uploaded));
+    return { answer: object ? { written: object.etag } : "conditionFailed" };
+  },
+  async delete({ key }) {
+    await bucket.delete(key);
+    return { answer: "deleted" };
+  },
+  async list({ prefix, cursor }) {
+    const page = await bucket.list({ prefix, cursor: cursor ?? undefined });
+    // Taken for the last page, it would hide keys.
+    if (page.truncated && !page.cursor) throw new Error("a listing was cut short, with no cursor");
+    const entries = page.objects.map(({ key, size }): [string, number] => [key, size]);
+    return { answer: { listed: [entries, (page.truncated && page.cursor) || null] } };
+  },
+});
 
 /** R2 dated a write between `sent` and now. What a quicker write showed stands, unless this one contradicts it. */
 function setClock(bucket: Binding, sent: number, uploaded: number): void {
@@ -138,10 +100,11 @@ function setClock(bucket: Binding, sent: number, uploaded: number): void {
 }
 
 /** A binding has no clock, so the Worker's own stands in, set by the dates of its writes. */
-function describe(bucket: Binding, watching: boolean, object: R2Object | null): Extract<Answer, { store: unknown }> {
-  const clock = watching ? {} : { now: Date.now() + (offsets.get(bucket) ?? 0), unproven: !offsets.has(bucket) };
-  if (!object) return { store: clock };
-  return { store: { ...clock, version: object.etag, modified: object.uploaded.getTime(), headers: headersOf(object) } };
+function describe(bucket: Binding, object: R2Object | null): Found {
+  const clock = { now: Date.now() + (offsets.get(bucket) ?? 0), unproven: !offsets.has(bucket) };
+  return object
+    ? { ...clock, version: object.etag, modified: Number(object.uploaded), headers: headersOf(object) }
+    : clock;
 }
 
 function headersOf({ httpMetadata, customMetadata, storageClass, ssecKeyMd5 }: R2Object): Headers {
@@ -163,13 +126,4 @@ function optionsFor({ metadata, attributes, ...standard }: Headers): object {
   const { storageClass, cacheExpiry, ...language } = attributes ?? {};
   const httpMetadata = { ...standard, ...language, ...(cacheExpiry && { cacheExpiry: new Date(cacheExpiry) }) };
   return { httpMetadata, customMetadata: metadata, ...(storageClass && { storageClass }) };
-}
-
-function classify(error: unknown): Reply {
-  const message = error instanceof Error ? error.message : "an unknown error";
-  const fault = FAULTS[/\((\d+)\)$/.exec(message)?.[1] ?? ""];
-  if (!fault) return unanswered(`R2 answered ${quoted(message)}.`);
-  return typeof fault === "string"
-    ? { answer: fault }
-    : failed(fault[0], `R2 answered ${quoted(message)}. ${fault[1]}`);
 }

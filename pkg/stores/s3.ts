@@ -21,7 +21,7 @@ export function s3(
   } & Sending,
 ): Store {
   const given = options("s3", settings, `bucket region endpoint addressing credentials writeHeaders ${SENDING}`);
-  const { ask, ...keys } = keySource(given.credentials);
+  const [credentials, ask] = keySource(given.credentials);
   const s3 = {
     bucket: required("bucket", given.bucket, "string"),
     region: optional("region", given.region, "string"),
@@ -29,7 +29,7 @@ export function s3(
     addressing: oneOf("addressing", given.addressing, ["path", "virtual"]),
     writeHeaders: strings("writeHeaders", given.writeHeaders),
     variables: endpointVariables(given, awsVariables("S3")),
-    ...keys,
+    credentials,
   };
   return httpStore({ s3 }, given, ask);
 }

@@ -5,52 +5,28 @@ use crate::backends::s3::S3;
 use crate::base::error::Result;
 use crate::store::Store;
 
-impl S3 {
-    /// Checks the settings, and sends nothing.
-    ///
-    /// # Errors
-    ///
-    /// [`Invalid`](crate::ErrorCode::Invalid), naming the setting to change.
-    pub fn build(self) -> Result<Store> {
-        self.build_or(default_transport)
-    }
+macro_rules! build {
+    ($builder:ty) => {
+        impl $builder {
+            /// Checks the settings, and sends nothing.
+            ///
+            /// # Errors
+            ///
+            /// [`Invalid`](crate::ErrorCode::Invalid), naming the setting to change.
+            pub fn build(self) -> Result<Store> {
+                self.build_or(default_transport)
+            }
+        }
+    };
 }
 
+build!(S3);
 #[cfg(feature = "azure")]
-impl crate::backends::azure::Azure {
-    /// Checks the settings, and sends nothing.
-    ///
-    /// # Errors
-    ///
-    /// [`Invalid`](crate::ErrorCode::Invalid), naming the setting to change.
-    pub fn build(self) -> Result<Store> {
-        self.build_or(default_transport)
-    }
-}
-
+build!(crate::backends::azure::Azure);
 #[cfg(feature = "gcs")]
-impl crate::backends::gcs::Gcs {
-    /// Checks the settings, and sends nothing.
-    ///
-    /// # Errors
-    ///
-    /// [`Invalid`](crate::ErrorCode::Invalid), naming the setting to change.
-    pub fn build(self) -> Result<Store> {
-        self.build_or(default_transport)
-    }
-}
-
+build!(crate::backends::gcs::Gcs);
 #[cfg(feature = "dynamodb")]
-impl crate::backends::dynamodb::DynamoDb {
-    /// Checks the settings, and sends nothing.
-    ///
-    /// # Errors
-    ///
-    /// [`Invalid`](crate::ErrorCode::Invalid), naming the setting to change.
-    pub fn build(self) -> Result<Store> {
-        self.build_or(default_transport)
-    }
-}
+build!(crate::backends::dynamodb::DynamoDb);
 
 fn default_transport() -> Result<Box<dyn Transport>> {
     #[cfg(feature = "reqwest")]

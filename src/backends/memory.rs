@@ -1,13 +1,12 @@
 //! A store in this process, for tests and demos.
 
-use crate::base::host::{BoxFuture, Host};
+use crate::base::digest::sha256;
 use crate::base::sync::lock;
-use crate::store::{
-    Action, Backend, Capabilities, Condition, Entry, Fault, Object, Page, Progress, Quirks, Reply, Store, Version,
-};
+use crate::store::{Capabilities, CustomStore, GetReply, ListReply, Object, StoreError, Try};
+use crate::store::{Condition, DeleteRequest, GetRequest, ListRequest, PutRequest};
 use std::collections::BTreeMap;
 use std::ops::Bound;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 const PAGE_SIZE: usize = 1_000;
@@ -53,89 +52,66 @@ impl MemoryStore {
         (contents.lose_reply, contents.outage_follows) = (true, true);
     }
 
-    async fn apply(&self, key: &str, action: &Action<'_>, host: &dyn Host) -> Result<Reply, Fault> {
-        // From the content, as in S3.
-        let version = match action {
-            Action::Put { body, .. } => hex::encode(&body.sha256().await.map_err(Fault::Fatal)?[..16]).into(),
-            _ => Version::default(),
-        };
-        let mut contents = lock(&self.0);
-        if contents.outage {
-            return Err(Fault::transient("the memory store is in an outage"));
-        }
-        let now = host.wall_ms().saturating_add(contents.ahead_ms);
-        let objects = &mut contents.objects;
-        let mut reply = Reply { now: Some(now), ..Reply::default() };
-        let (condition, written) = match *action {
-            Action::Get { limit, .. } | Action::GetIfChanged { limit, .. }
-                if objects.get(key).is_some_and(|object| object.body.size() > limit) =>
-            {
-                return Err(Fault::TooLarge);
-            }
-            Action::Get { .. } | Action::GetIfChanged { .. } | Action::Head | Action::Tags => {
-                return Ok(Reply { object: objects.get(key).cloned(), ..reply });
-            }
-            Action::List { cursor } => return Ok(Reply { page: list(objects, key, cursor), ..reply }),
-            Action::Delete { .. } if !objects.contains_key(key) => return Ok(reply),
-            Action::Delete { condition } => (condition, None),
-            Action::Copy { from, condition } => {
-                (condition, Some(objects.get(from).ok_or(Fault::PreconditionFailed)?.clone()))
-            }
-            Action::Put { body, headers, condition } => {
-                (condition, Some(Object { version, body: body.clone(), headers: headers.clone(), modified: None }))
-            }
-        };
-        match (condition, objects.get(key)) {
-            (Condition::Always, _) | (Condition::Absent, None) => {}
-            (Condition::Matches { version, .. }, Some(current)) if current.version == *version => {}
-            _ => return Err(Fault::PreconditionFailed),
-        }
-        reply.object = written.map(|object| Object { modified: Some(now), ..object });
-        match &reply.object {
-            Some(object) => objects.insert(key.to_owned(), object.clone()),
-            None => objects.remove(key),
-        };
-        if std::mem::take(&mut contents.lose_reply) {
-            contents.outage = std::mem::take(&mut contents.outage_follows);
-            return Err(Fault::transient("the memory store lost the reply"));
-        }
-        Ok(reply)
+    fn reach(&self) -> Result<MutexGuard<'_, Contents>, StoreError> {
+        let contents = lock(&self.0);
+        if contents.outage { Err(StoreError::transient("the memory store is in an outage")) } else { Ok(contents) }
     }
 }
 
-fn list(objects: &BTreeMap<String, Object>, prefix: &str, cursor: Option<&str>) -> Page {
-    let start = cursor.map_or(Bound::Included(prefix), Bound::Excluded);
-    let matching = objects.range::<str, _>((start, Bound::Unbounded)).take_while(|(key, _)| key.starts_with(prefix));
-    let entry = |(key, object): (&String, &Object)| Entry { key: key.clone(), size: object.body.size() as u64 };
-    let entries: Vec<_> = matching.take(PAGE_SIZE).map(entry).collect();
-    Page { cursor: entries.get(PAGE_SIZE - 1).map(|entry| entry.key.clone()), entries }
+impl Contents {
+    fn now(&self, this_try: &Try<'_>) -> u64 {
+        this_try.host.wall_ms().saturating_add(self.ahead_ms)
+    }
+
+    /// `None` deletes.
+    fn write(&mut self, key: &str, condition: Condition<'_>, object: Option<Object>) -> Result<(), StoreError> {
+        match (condition, self.objects.get(key), object) {
+            (_, None, None) => return Ok(()),
+            (Condition::Absent, Some(_), _) => return Err(StoreError::ConditionFailed),
+            (Condition::Matches(wanted), current, _) if current.is_none_or(|it| it.version.as_str() != wanted) => {
+                return Err(StoreError::ConditionFailed);
+            }
+            (_, _, Some(object)) => self.objects.insert(key.to_owned(), object),
+            (_, _, None) => self.objects.remove(key),
+        };
+        if std::mem::take(&mut self.lose_reply) {
+            self.outage = std::mem::take(&mut self.outage_follows);
+            return Err(StoreError::transient("the memory store lost the reply"));
+        }
+        Ok(())
+    }
 }
 
-impl Backend for MemoryStore {
-    fn call<'a>(
-        &'a self,
-        key: &'a str,
-        action: &'a Action<'a>,
-        host: &'a dyn Host,
-        _: &'a Quirks,
-        _: &'a Progress,
-    ) -> BoxFuture<'a, Result<Reply, Fault>> {
-        Box::pin(self.apply(key, action, host))
+impl CustomStore for MemoryStore {
+    async fn get(&self, request: GetRequest<'_>) -> Result<GetReply, StoreError> {
+        let contents = self.reach()?;
+        Ok(GetReply::of(contents.objects.get(request.key).cloned()).now_ms(contents.now(request.this_try)))
+    }
+
+    async fn put(&self, request: PutRequest<'_>) -> Result<String, StoreError> {
+        // From the content, as in S3.
+        let version = hex::encode(&sha256(&request.body)[..16]);
+        let mut contents = self.reach()?;
+        let (headers, modified) = (request.headers.clone(), Some(contents.now(request.this_try)));
+        let object = Object { version: version.clone().into(), body: request.payload(), headers, modified };
+        contents.write(request.key, request.condition, Some(object)).map(|()| version)
+    }
+
+    async fn delete(&self, request: DeleteRequest<'_>) -> Result<(), StoreError> {
+        self.reach()?.write(request.key, request.version.map_or(Condition::Always, Condition::Matches), None)
+    }
+
+    async fn list(&self, request: ListRequest<'_>) -> Result<ListReply, StoreError> {
+        let (contents, start) =
+            (self.reach()?, request.cursor.map_or(Bound::Included(request.prefix), Bound::Excluded));
+        let following = contents.objects.range::<str, _>((start, Bound::Unbounded));
+        let matching = following.take_while(|(key, _)| key.starts_with(request.prefix)).take(PAGE_SIZE);
+        let page = ListReply::new(matching.map(|(key, object)| (key.clone(), object.body.size() as u64)));
+        Ok(ListReply { cursor: page.entries.get(PAGE_SIZE - 1).map(|entry| entry.key.clone()), ..page })
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities {
-            trusted: true,
-            conditional_copy: Some(true),
-            conditional_delete: Some(true),
-            ..Capabilities::default()
-        }
-    }
-}
-
-impl From<MemoryStore> for Store {
-    fn from(memory: MemoryStore) -> Self {
-        Self::new(memory)
+        Capabilities { trusted: true, ..Capabilities::new().objects().conditional_deletes().clock(Duration::ZERO) }
     }
 }
 

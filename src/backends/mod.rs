@@ -1,4 +1,4 @@
-//! The stores. Each turns an action into one try on its service.
+//! The stores. Each implements [`CustomStore`](crate::custom::CustomStore), as a user's would.
 
 #[cfg(feature = "azure")]
 pub(crate) mod azure;
@@ -8,6 +8,10 @@ pub(crate) mod dynamodb;
 pub(crate) mod gcs;
 pub(crate) mod http;
 pub(crate) mod memory;
+#[cfg(feature = "object-store")]
+pub(crate) mod object_store;
+#[cfg(all(any(feature = "js", feature = "r2-binding"), target_family = "wasm"))]
+pub(crate) mod r2;
 pub(crate) mod s3;
 
 /// The public items that depend on features, or serve only those that do.

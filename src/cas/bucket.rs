@@ -91,7 +91,7 @@ impl Bucket {
     }
 
     pub(crate) fn capabilities(&self) -> Capabilities {
-        self.store.backend.capabilities()
+        self.store.capabilities
     }
 
     /// Refuses to read, write or commit objects on a store that holds none.
@@ -112,8 +112,7 @@ impl Bucket {
 
     /// The condition that a key is still at `version`, or still absent.
     pub(crate) fn unchanged_from<'a>(&self, version: Option<&'a Version>) -> Condition<'a> {
-        let alternate = self.store.quirks.get().alternate_form;
-        version.map_or(Condition::Absent, |version| Condition::Matches { version, alternate })
+        version.map_or(Condition::Absent, |version| Condition::Matches(version.as_str()))
     }
 
     pub(crate) fn recently_throttled(&self) -> bool {

@@ -5,7 +5,7 @@ use super::retry::Budget;
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::flight::Role;
 use crate::base::sync::unless;
-use crate::store::{Action, Body, Condition, Fault, ObjectHeaders};
+use crate::store::{Action, Body, Condition, ObjectHeaders, StoreError};
 
 const PROBE: &str = "check.json";
 const COPY_PROBE: &str = "check-copy.json";
@@ -39,8 +39,8 @@ async fn check_or_follow(bucket: &Bucket, subject: &str) -> Result<()> {
 }
 
 async fn check(budget: Budget<'_>) -> Result<()> {
-    let (bucket, alternate) = (budget.bucket, budget.bucket.store.quirks.get().alternate_form);
-    if let Some(header) = ignored_condition(budget, PROBE, None, alternate).await? {
+    let bucket = budget.bucket;
+    if let Some(header) = ignored_condition(budget, PROBE, None).await? {
         return Err(Error::new(
             ErrorCode::UnsafeStore,
             format!(
@@ -58,7 +58,9 @@ pub(crate) async fn enforces_alternate_form(bucket: &Bucket, subject: &str) -> b
     if let Some(known) = bucket.store.quirks.get().alternate_form_enforced {
         return known;
     }
-    let verdict = verdict(ignored_condition(Budget::new(bucket, subject), PROBE, None, true).await);
+    let mut budget = Budget::new(bucket, subject);
+    budget.alternate_form = true;
+    let verdict = verdict(ignored_condition(budget, PROBE, None).await);
     bucket.store.quirks.learn(|quirks| quirks.alternate_form_enforced = verdict);
     verdict == Some(true)
 }
@@ -76,8 +78,8 @@ pub(crate) async fn copies_safely(bucket: &Bucket, subject: &str) -> bool {
     if let Some(known) = bucket.capabilities().conditional_copy.or(bucket.store.quirks.get().conditional_copy) {
         return known;
     }
-    let (source, alternate) = (bucket.layout.probe(PROBE), bucket.store.quirks.get().alternate_form);
-    let verdict = verdict(ignored_condition(Budget::new(bucket, subject), COPY_PROBE, Some(&source), alternate).await);
+    let source = bucket.layout.probe(PROBE);
+    let verdict = verdict(ignored_condition(Budget::new(bucket, subject), COPY_PROBE, Some(&source)).await);
     bucket.store.quirks.learn(|quirks| quirks.conditional_copy = verdict);
     verdict == Some(true)
 }
@@ -85,12 +87,7 @@ pub(crate) async fn copies_safely(bucket: &Bucket, subject: &str) -> bool {
 /// Writes `file` under conditions that must fail, by copying `source` if given, and names the one that did not.
 ///
 /// One at a time: the wrong `If-Match` proves something only once the object is known to exist.
-async fn ignored_condition(
-    mut budget: Budget<'_>,
-    file: &str,
-    source: Option<&str>,
-    alternate: bool,
-) -> Result<Option<&'static str>> {
+async fn ignored_condition(mut budget: Budget<'_>, file: &str, source: Option<&str>) -> Result<Option<&'static str>> {
     let bucket = budget.bucket;
     let (key, body) = (bucket.layout.probe(file), Body::from(PROBE_BODY.to_vec()));
     let headers = ObjectHeaders::new().content_type("application/json").cache_control("no-store");
@@ -101,7 +98,6 @@ async fn ignored_condition(
     {
         return Ok(Some("a missing source"));
     }
-    let wrong = bucket.store.backend.unused_version();
     let mut condition = Condition::Absent;
     let mut created = false;
     loop {
@@ -113,10 +109,10 @@ async fn ignored_condition(
             (Ok(_), Condition::Absent) if !created => created = true,
             (Ok(_), Condition::Absent) => return Ok(Some("If-None-Match")),
             (Ok(_), _) => return Ok(Some("If-Match")),
-            (Err(Fault::PreconditionFailed), Condition::Absent) => {
-                condition = Condition::Matches { version: &wrong, alternate }
+            (Err(StoreError::ConditionFailed), Condition::Absent) => {
+                condition = Condition::Matches(bucket.store.unused_version.as_str())
             }
-            (Err(Fault::PreconditionFailed), _) => return Ok(None),
+            (Err(StoreError::ConditionFailed), _) => return Ok(None),
             (Err(fault), _) => return Err(fault.into()),
         }
     }

@@ -8,7 +8,7 @@ use crate::base::sync::unless;
 use crate::model::expiry::time_to_vacancy;
 use crate::model::read::RecordRead;
 use crate::model::status::Kind;
-use crate::store::{Action, Body, Condition, Fault, ObjectHeaders};
+use crate::store::{Action, Body, Condition, ObjectHeaders, StoreError};
 
 /// Whether the time in `read` could end a term, a cooldown or a result's `keep`, or choose a period.
 pub(super) fn decides(bucket: &Bucket, key: &str, read: &RecordRead) -> bool {
@@ -21,7 +21,7 @@ pub(super) fn decides(bucket: &Bucket, key: &str, read: &RecordRead) -> bool {
 }
 
 /// Concurrent callers share one probe, for as long as one request may take.
-pub(super) async fn prove(budget: &mut Budget<'_>) -> Result<(), Fault> {
+pub(super) async fn prove(budget: &mut Budget<'_>) -> Result<(), StoreError> {
     let bucket = budget.bucket;
     budget.unreserve();
     let joined = bucket.queued(Queue::Shared, bucket.store.clock_probe.join(true));
@@ -30,7 +30,7 @@ pub(super) async fn prove(budget: &mut Budget<'_>) -> Result<(), Fault> {
         return Ok(());
     }
     // A key of its own, since R2 takes one write a second to each.
-    let key = bucket.layout.probe(&["pending/~clock/", &bucket.nonce().map_err(Fault::of)?].concat());
+    let key = bucket.layout.probe(&["pending/~clock/", &bucket.nonce().map_err(StoreError::of)?].concat());
     let put = Action::Put { body: &Body::default(), headers: &ObjectHeaders::new(), condition: Condition::Always };
     budget.request(&key, &put).await?;
     if let Some(Role::Lead(leader)) = role {

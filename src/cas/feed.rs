@@ -3,13 +3,13 @@
 use crate::base::flight::Flight;
 use crate::base::sync::lock;
 use crate::model::read::RecordRead;
-use crate::store::Fault;
+use crate::store::StoreError;
 use event_listener::Event;
 use std::sync::Mutex;
 
 #[derive(Default)]
 pub(crate) struct Feed {
-    pub(super) reads: Flight<Result<RecordRead, Fault>>,
+    pub(super) reads: Flight<Result<RecordRead, StoreError>>,
     latest: Mutex<Option<RecordRead>>,
     changed: Event,
 }

@@ -1,9 +1,9 @@
 //! Going through a listing's pages, and giving up on one that gets nowhere.
 
 use super::bucket::Bucket;
-use super::retry::list_page;
+use super::retry::Budget;
 use crate::base::error::{Error, Result};
-use crate::store::{Entry, Page};
+use crate::store::{Entry, List, ListReply};
 use serde::{Deserialize, Serialize};
 
 /// A versioned bucket gives empty pages while it skips deleted keys, so a run of them is no fault in itself.
@@ -27,7 +27,8 @@ impl Listing {
     }
 
     pub(crate) async fn next_page(&mut self, bucket: &Bucket, subject: &str, prefix: &str) -> Result<Vec<Entry>> {
-        let Page { entries, cursor } = list_page(bucket, subject, prefix, self.cursor.as_deref()).await?;
+        let list = List { cursor: self.cursor.as_deref() };
+        let ListReply { entries, cursor } = Budget::new(bucket, subject).request(prefix, &list).await?;
         match entries.last().filter(|last| self.last_key.as_ref() != Some(&last.key)) {
             Some(last) => (self.last_key, self.idle_pages) = (Some(last.key.clone()), 0),
             None => self.idle_pages += 1,

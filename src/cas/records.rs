@@ -14,16 +14,16 @@ use crate::model::keys::RecordId;
 use crate::model::read::{RecordRead, StoredRecord};
 use crate::model::record::{MAX_RECORD_BYTES, Record, not_a_record};
 use crate::model::status::Kind;
-use crate::store::{Action, Body, Fault, Object, ObjectHeaders, Reply, Version};
+use crate::store::{Action, Body, GetReply, Object, ObjectHeaders, StoreError, Version};
 
 /// A read that takes longer is hung or being retried, and those who wait for it send their own.
 const SHARED_READ_MS: u64 = 1_000;
 
 /// Reads the record at `key`, whatever its name. Also tells whether a lifecycle rule will delete it.
-pub(crate) async fn read_key(budget: &mut Budget<'_>, key: &str) -> Result<(RecordRead, bool), Fault> {
+pub(crate) async fn read_key(budget: &mut Budget<'_>, key: &str) -> Result<(RecordRead, bool), StoreError> {
     let mut probed = false;
     loop {
-        let (read, Reply { expiring, unproven, .. }) = read_once(budget, key).await?;
+        let (read, GetReply { expiring, unproven, .. }) = read_once(budget, key).await?;
         if !unproven || !clock::decides(budget.bucket, key, &read) {
             return Ok((read, expiring));
         }
@@ -35,7 +35,7 @@ pub(crate) async fn read_key(budget: &mut Budget<'_>, key: &str) -> Result<(Reco
     }
 }
 
-async fn read_once(budget: &mut Budget<'_>, key: &str) -> Result<(RecordRead, Reply), Fault> {
+async fn read_once(budget: &mut Budget<'_>, key: &str) -> Result<(RecordRead, GetReply), StoreError> {
     let (bucket, limit) = (budget.bucket, MAX_RECORD_BYTES);
     // A write's reply does not say when the store made it, and a reply with no body may not either.
     let earlier =
@@ -45,7 +45,7 @@ async fn read_once(budget: &mut Budget<'_>, key: &str) -> Result<(RecordRead, Re
         .map_or(Action::Get { limit, opaque: false }, |version| Action::GetIfChanged { limit, version });
     let (sent, order) = (bucket.now(), bucket.next_order());
     let mut reply = match budget.request(key, &get).await {
-        Err(Fault::TooLarge) => return Err(Fault::Fatal(not_a_record(key))),
+        Err(StoreError::TooLarge) => return Err(StoreError::Rejected(not_a_record(key))),
         other => other?,
     };
     let mut read = RecordRead { store_time: reply.now, sent, arrived: bucket.now(), order, ..RecordRead::default() };
@@ -55,7 +55,8 @@ async fn read_once(budget: &mut Budget<'_>, key: &str) -> Result<(RecordRead, Re
             earlier.stored
         } else {
             let now = reply.now.unwrap_or(read.arrived.wall);
-            let record = Record::parse(key, body.bytes().map_or(&[], |bytes| bytes), now).map_err(Fault::Fatal)?;
+            let record =
+                Record::parse(key, body.bytes().map_or(&[], |bytes| bytes), now).map_err(StoreError::Rejected)?;
             Some(StoredRecord { record, version })
         };
         read.age_ms = reply.now.zip(modified).map(|(now, modified)| now.saturating_sub(modified));
@@ -64,10 +65,10 @@ async fn read_once(budget: &mut Budget<'_>, key: &str) -> Result<(RecordRead, Re
     Ok((read, reply))
 }
 
-pub(crate) async fn read(budget: &mut Budget<'_>, id: &RecordId) -> Result<RecordRead, Fault> {
+pub(crate) async fn read(budget: &mut Budget<'_>, id: &RecordId) -> Result<RecordRead, StoreError> {
     let (read, expiring) = read_key(budget, &id.key).await?;
     if read.record().is_some_and(|record| record.name != id.name) {
-        return Err(Fault::Fatal(not_a_record(&id.key)));
+        return Err(StoreError::Rejected(not_a_record(&id.key)));
     }
     if expiring {
         warn_of_lifecycle(budget.bucket, id);
@@ -77,7 +78,7 @@ pub(crate) async fn read(budget: &mut Budget<'_>, id: &RecordId) -> Result<Recor
 }
 
 /// A read that concurrent callers share. Each gets one that began after it asked, so sharing changes no answer.
-pub(crate) async fn read_shared(budget: &mut Budget<'_>, id: &RecordId) -> Result<RecordRead, Fault> {
+pub(crate) async fn read_shared(budget: &mut Budget<'_>, id: &RecordId) -> Result<RecordRead, StoreError> {
     let bucket = budget.bucket;
     let (feed, patience_ms) = (bucket.feeds.open(&id.key), SHARED_READ_MS.min(bucket.timeout_ms / 5));
     let leader =
@@ -89,7 +90,7 @@ pub(crate) async fn read_shared(budget: &mut Budget<'_>, id: &RecordId) -> Resul
     let outcome = Box::pin(read(budget, id)).await;
     if let Some(leader) = leader {
         // A denial can be the usual answer for an absent key.
-        leader.finish(matches!(outcome, Ok(_) | Err(Fault::Forbidden(_))).then(|| outcome.clone()));
+        leader.finish(matches!(outcome, Ok(_) | Err(StoreError::Forbidden(_))).then(|| outcome.clone()));
     }
     outcome
 }
@@ -165,7 +166,7 @@ impl ReadBack for RecordWrite<'_> {
         Box::pin(async move {
             let found = match read(budget, self.id).await {
                 // Without the right to list, this is how an absent record reads.
-                Err(Fault::Forbidden(_)) if self.base.is_none() && !refused => RecordRead::default(),
+                Err(StoreError::Forbidden(_)) if self.base.is_none() && !refused => RecordRead::default(),
                 other => other?,
             };
             Ok(match &found.stored {
@@ -185,7 +186,7 @@ pub(crate) async fn overwrite(
     next: Record,
 ) -> Result<Option<RecordRead>> {
     if budget.is_spent() {
-        return Err(Fault::PreconditionFailed.into());
+        return Err(StoreError::ConditionFailed.into());
     }
     ensure_safe(budget.bucket, &id.name).await?;
     let next = &Record { write: budget.bucket.nonce()?, ..next };

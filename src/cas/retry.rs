@@ -4,12 +4,11 @@
 //! settled. A [`Budget`] is charged only for the time that it chose to wait.
 
 use super::bucket::{Bucket, Queue};
-use crate::base::error::{Error, Result};
 use crate::base::event::EventKind;
 use crate::base::meter::Meter;
 use crate::base::sync::unless;
 use crate::base::time::jitter;
-use crate::store::{Action, Fault, Load, Page, Permit, Priority, Progress, Reply};
+use crate::store::{Load, Permit, Priority, Progress, Sendable, StoreError, Try};
 
 const FIRST_BACKOFF_MS: u64 = 10;
 const MAX_BACKOFF_MS: u64 = 1_000;
@@ -27,6 +26,8 @@ pub(crate) struct Budget<'a> {
     pub(crate) bucket: &'a Bucket,
     /// The lease or key that events name.
     pub(crate) subject: &'a str,
+    /// Versions are sent in the store's second form. At first, as the store is known to want them.
+    pub(crate) alternate_form: bool,
     left_ms: u64,
     /// The limit for one request. Less than all, so that there is time to find out what became of it.
     attempt_ms: u64,
@@ -42,6 +43,7 @@ impl<'a> Budget<'a> {
         Self {
             bucket,
             subject,
+            alternate_form: bucket.store.quirks.get().alternate_form,
             left_ms,
             attempt_ms: left_ms * 3 / 10,
             backoff_ms: FIRST_BACKOFF_MS,
@@ -85,7 +87,7 @@ impl<'a> Budget<'a> {
     }
 
     /// Waits for room for the next request, for a caller that must not be held up once it has built that request.
-    pub(crate) async fn reserve(&mut self) -> Result<(), Fault> {
+    pub(crate) async fn reserve(&mut self) -> Result<(), StoreError> {
         if self.reserved.is_none() {
             self.reserved = Some(self.queue().await?);
         }
@@ -97,7 +99,7 @@ impl<'a> Budget<'a> {
     }
 
     /// Time in the queue is charged only while the requests in front go unanswered.
-    async fn queue(&mut self) -> Result<Permit<'a>, Fault> {
+    async fn queue(&mut self) -> Result<Permit<'a>, StoreError> {
         let (bucket, gate) = (self.bucket, &self.bucket.store.gate);
         let permit = gate.enter(self.load);
         let queue = if self.load.priority <= Priority::Holder { Queue::HolderRequest } else { Queue::Request };
@@ -109,7 +111,7 @@ impl<'a> Budget<'a> {
                 failing = after.answered == before.answered && (failing || after.unanswered > before.unanswered);
                 self.charge(if failing { slice_ms } else { 0 });
                 if failing && self.is_spent() {
-                    return Err(Fault::transient("the requests in front of this one got no reply"));
+                    return Err(StoreError::transient("the requests in front of this one got no reply"));
                 }
             }
         }
@@ -121,7 +123,7 @@ impl<'a> Budget<'a> {
     }
 
     /// One request, with a timeout.
-    pub(crate) async fn attempt(&mut self, key: &str, action: &Action<'_>) -> Result<Reply, Fault> {
+    pub(crate) async fn attempt<A: Sendable>(&mut self, key: &str, action: &A) -> Result<A::Reply, StoreError> {
         let Bucket { store, host, timeout_ms, .. } = self.bucket;
         let _permit = match self.reserved.take() {
             Some(permit) => permit,
@@ -131,20 +133,19 @@ impl<'a> Budget<'a> {
         let limit_ms = self.attempt_ms.min(self.left_ms.max(timeout_ms / 10));
         let began = host.monotonic_ms();
         Meter::count_request();
-        let progress = Progress::default();
-        let call = store.backend.call(key, action, &**host, &store.quirks, &progress);
-        let result = unless(self.time_out(limit_ms, &progress), call).await;
-        store.gate.count(!matches!(result, None | Some(Err(Fault::Transient(_)))));
+        let this_try = Try::new(&**host, &store.quirks, self.alternate_form);
+        let result = unless(self.time_out(limit_ms, &this_try.progress), action.send(store, key, &this_try)).await;
+        store.gate.count(!matches!(result, None | Some(Err(StoreError::Transient(_)))));
         let Some(result) = result else {
             self.charge(limit_ms);
             self.attempt_ms = self.attempt_ms.saturating_mul(2);
-            return Err(Fault::transient(match progress.bytes() {
+            return Err(StoreError::transient(match this_try.progress.bytes() {
                 0 => format!("no reply within {limit_ms} ms"),
                 bytes => format!("the reply stalled, or came too slowly, after {bytes} bytes"),
             }));
         };
         self.charge(host.monotonic_ms().saturating_sub(began).min(limit_ms).max(1));
-        if matches!(result, Err(Fault::Throttled)) {
+        if matches!(result, Err(StoreError::Throttled)) {
             store.quirks.learn(|quirks| quirks.throttled_at = Some(host.wall_ms()));
         }
         result
@@ -170,14 +171,14 @@ impl<'a> Budget<'a> {
     }
 
     /// A request that is safe to repeat, repeated while that may help.
-    pub(crate) async fn request(&mut self, key: &str, action: &Action<'_>) -> Result<Reply, Fault> {
+    pub(crate) async fn request<A: Sendable>(&mut self, key: &str, action: &A) -> Result<A::Reply, StoreError> {
         loop {
             let fault = match self.attempt(key, action).await {
-                Err(fault @ (Fault::Transient(_) | Fault::Throttled)) => fault,
+                Err(fault @ (StoreError::Transient(_) | StoreError::Throttled)) => fault,
                 other => return other,
             };
             self.report_retry(&fault);
-            if !self.back_off(if matches!(fault, Fault::Throttled) { WRITE_INTERVAL_MS } else { 0 }).await {
+            if !self.back_off(if matches!(fault, StoreError::Throttled) { WRITE_INTERVAL_MS } else { 0 }).await {
                 return Err(fault);
             }
         }
@@ -195,15 +196,7 @@ impl<'a> Budget<'a> {
         true
     }
 
-    pub(crate) fn report_retry(&self, fault: &Fault) {
+    pub(crate) fn report_retry(&self, fault: &StoreError) {
         self.bucket.report(EventKind::Retry, self.subject, None, Some(fault.reason()));
     }
-}
-
-pub(crate) async fn list_page(bucket: &Bucket, subject: &str, prefix: &str, cursor: Option<&str>) -> Result<Page> {
-    let page = Budget::new(bucket, subject).request(prefix, &Action::List { cursor }).await?.page;
-    if cursor.is_some() && page.cursor.as_deref() == cursor {
-        return Err(Error::unavailable("The store's listing repeats the same page."));
-    }
-    Ok(page)
 }

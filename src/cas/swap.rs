@@ -9,7 +9,7 @@ use super::retry::{Budget, WRITE_INTERVAL_MS};
 use crate::base::error::{Error, Result};
 use crate::base::host::{BoxFuture, MaybeSync};
 use crate::base::time::Moment;
-use crate::store::{Action, Body, Condition, Fault, ObjectHeaders, Priority, Reply, Version};
+use crate::store::{Action, Body, GetReply, ObjectHeaders, Priority, StoreError, Version};
 
 pub(crate) struct Write<'a> {
     pub(crate) key: &'a str,
@@ -49,29 +49,30 @@ pub(crate) enum Swapped<T> {
 
 pub(crate) async fn swap<R: ReadBack>(budget: &mut Budget<'_>, write: Write<'_>, reader: &R) -> Swapped<R::Newer> {
     let (bucket, Write { key, body, headers, base, pacing, resent }) = (budget.bucket, write);
-    let mut condition = bucket.unchanged_from(base);
+    let condition = bucket.unchanged_from(base);
+    budget.alternate_form = bucket.store.quirks.get().alternate_form;
     let (mut sends, mut only_refused) = (u32::from(resent), !resent);
     loop {
         sends += 1;
         let fault = match budget.attempt(key, &Action::Put { body, headers, condition }).await {
-            Ok(Reply { object: Some(object), expiring, .. }) => {
-                if let Condition::Matches { alternate, .. } = condition {
-                    bucket.store.quirks.learn(|quirks| quirks.adopt_form(alternate));
+            Ok(GetReply { object: Some(object), expiring, .. }) => {
+                if base.is_some() {
+                    bucket.store.quirks.learn(|quirks| quirks.adopt_form(budget.alternate_form));
                 }
                 return Swapped::Landed { version: object.version, expiring };
             }
-            Ok(_) => Fault::transient("the reply had no ETag"),
+            Ok(_) => StoreError::transient("the reply had no ETag"),
             Err(fault) if fault.is_permanent() && sends == 1 => return Swapped::Rejected(fault.into()),
             Err(fault) => fault,
         };
-        let refused = matches!(fault, Fault::PreconditionFailed);
+        let refused = matches!(fault, StoreError::ConditionFailed);
         only_refused &= refused;
         if !refused {
             budget.report_retry(&fault);
         }
         // Reading after the throttled second, not before it, saves a resend if someone else has written by then.
         let waited = match fault {
-            Fault::Throttled => Some(budget.back_off(pacing.after_throttling(bucket)).await),
+            StoreError::Throttled => Some(budget.back_off(pacing.after_throttling(bucket)).await),
             _ => None,
         };
         budget.raise_priority(Priority::Holder);
@@ -83,11 +84,9 @@ pub(crate) async fn swap<R: ReadBack>(budget: &mut Budget<'_>, write: Write<'_>,
         }
 
         // The write may still be on its way. Of identical copies at most one can land.
-        if let Condition::Matches { alternate, .. } = &mut condition
-            && refused
-            && bucket.capabilities().has_alternate_form
-        {
-            *alternate = !*alternate && Box::pin(enforces_alternate_form(bucket, budget.subject)).await;
+        if base.is_some() && refused && bucket.capabilities().has_alternate_form {
+            budget.alternate_form =
+                !budget.alternate_form && Box::pin(enforces_alternate_form(bucket, budget.subject)).await;
         }
         let may_resend = match waited {
             Some(had_time) => had_time,

@@ -6,29 +6,16 @@
 //! | `object-store` | `ObjectStoreAdapter`, for the stores of the `object_store` crate |
 //! | `r2-binding` | On wasm, `R2Binding`, for a Worker's R2 bucket |
 
-mod backend;
-mod capabilities;
 #[cfg(feature = "conformance")]
 pub mod conformance;
-mod error;
-#[cfg(feature = "object-store")]
-mod object_store;
-#[cfg(all(feature = "r2-binding", target_family = "wasm"))]
-mod r2;
-mod replies;
-mod requests;
-mod store;
 
 #[cfg(feature = "object-store")]
-pub use self::object_store::ObjectStoreAdapter;
-pub use bytes::Bytes;
-pub use capabilities::Capabilities;
-pub use error::StoreError;
+pub use crate::backends::object_store::ObjectStoreAdapter;
 #[cfg(all(feature = "r2-binding", target_family = "wasm"))]
-pub use r2::R2Binding;
-pub use replies::{GetReply, ListReply};
-pub use requests::{Condition, DeleteRequest, GetRequest, ListRequest, PutRequest};
-pub use store::CustomStore;
+pub use crate::backends::r2::R2Binding;
+pub use crate::store::{Capabilities, CustomStore, GetReply, ListReply, StoreError};
+pub use crate::store::{Condition, CopyRequest, DeleteRequest, GetRequest, ListRequest, PutRequest};
+pub use bytes::Bytes;
 
 #[cfg(all(doctest, feature = "conformance", feature = "object-store", feature = "reqwest"))]
 #[doc = include_str!("../../docs/custom-stores.md")]

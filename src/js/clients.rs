@@ -3,8 +3,9 @@
 use super::channel::emit;
 use super::hints::{self, LentHints};
 use super::host::JsHost;
-use super::input::{ClientSettings, read};
+use super::input::read;
 use super::output::Output;
+use super::settings::ClientSettings;
 use super::state::{self, ClientState};
 use super::stores::store;
 use crate::base::duration::TIMEOUT;

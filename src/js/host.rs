@@ -50,11 +50,7 @@ impl Host for JsHost {
 }
 
 impl Transport for JsHost {
-    fn send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse, String>> {
-        Box::pin(self.try_send(request).map_err(|error| error.message().to_owned()))
-    }
-
-    fn try_send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse>> {
+    fn send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse>> {
         let HttpRequest { method, url, headers, response_limit: limit, body, body_use, progress } = request;
         Box::pin(async move {
             let effect =

@@ -1,79 +1,69 @@
-//! A store that JavaScript implements: an R2 binding, or memory.
+//! A store that JavaScript implements: an R2 binding, or memory. Each method is an effect of the same name.
 
-use super::channel::perform_with;
-use super::input::{Answer, StoreReply};
+use super::channel::{perform, perform_with};
+use super::input::Answer;
 use super::output::Effect;
-use crate::base::error::Error;
-use crate::base::host::{BoxFuture, Host};
-use crate::store::{
-    Action, Backend, Capabilities, Condition, Entry, Fault, Object, Page, Progress, Quirks, REMOTE_CLOCK_SLACK_MS,
-    Reply,
-};
+use crate::store::{Capabilities, CustomStore, GetReply, ListReply, Object, StoreError};
+use crate::store::{Condition, DeleteRequest, GetRequest, ListRequest, PutRequest};
 
 pub(super) struct HostStore {
-    pub(super) is_r2: bool,
+    pub(super) capabilities: Capabilities,
+    /// What an exception means, by its message.
+    pub(super) classify: fn(&str) -> StoreError,
 }
 
-async fn call(key: String, action: &Action<'_>, progress: &Progress) -> Result<Reply, Fault> {
-    let version = |condition| match condition {
-        Condition::Matches { version, .. } => Some(String::from(version.clone())),
-        _ => None,
-    };
-    let effect = match *action {
-        Action::Get { limit, opaque } => Effect::Get { key, limit, keep: opaque, unless_version: None },
-        Action::GetIfChanged { limit, version } => {
-            Effect::Get { key, limit, keep: false, unless_version: Some(version.clone().into()) }
+impl HostStore {
+    fn failure(&self, answer: Answer) -> StoreError {
+        match answer {
+            Answer::ConditionFailed => StoreError::ConditionFailed,
+            Answer::TooLarge => StoreError::TooLarge,
+            Answer::Threw(message) => (self.classify)(&message),
+            other => StoreError::of(other.into_error()),
         }
-        Action::Head | Action::Tags => Effect::Head { key },
-        Action::Put { body, headers, condition } => Effect::Put {
-            key,
-            body: body.into(),
-            headers: headers.clone().into(),
-            if_absent: matches!(condition, Condition::Absent),
-            if_version: version(condition),
-        },
-        Action::Delete { condition } => Effect::Delete { key, if_version: version(condition) },
-        Action::List { cursor } => Effect::List { prefix: key, cursor: cursor.map(str::to_owned) },
-        Action::Copy { .. } => return Err(Fault::Fatal(Error::invalid("This store cannot copy."))),
-    };
-    let (answer, body) = perform_with(effect, Some(progress.clone())).await;
-    let StoreReply { now, unproven, version, modified, headers, unchanged, entries, cursor } = match answer {
-        Answer::Store(reply) => *reply,
-        Answer::PreconditionFailed => return Err(Fault::PreconditionFailed),
-        Answer::Throttled => return Err(Fault::Throttled),
-        Answer::TooLarge => return Err(Fault::TooLarge),
-        other => return Err(Fault::of(other.into_error())),
-    };
-    let object = version.filter(|version| !version.is_empty()).map(|version| Object {
-        version: version.into(),
-        body: body.unwrap_or_default(),
-        headers: headers.into(),
-        modified,
-    });
-    let entries = entries.into_iter().map(|(key, size)| Entry { key, size }).collect();
-    Ok(Reply { object, unchanged, now, unproven, page: Page { entries, cursor }, expiring: false })
+    }
 }
 
-impl Backend for HostStore {
-    fn call<'a>(
-        &'a self,
-        key: &'a str,
-        action: &'a Action<'a>,
-        _: &'a dyn Host,
-        _: &'a Quirks,
-        progress: &'a Progress,
-    ) -> BoxFuture<'a, Result<Reply, Fault>> {
-        Box::pin(call(key.to_owned(), action, progress))
+impl CustomStore for HostStore {
+    async fn get(&self, request: GetRequest<'_>) -> Result<GetReply, StoreError> {
+        let GetRequest { key, wants_body, limit, known_version, opaque: keep, this_try } = request;
+        let known_version = known_version.map(Into::into);
+        let effect = Effect::Get { key: key.into(), wants_body, limit, known_version, keep };
+        let (answer, body) = perform_with(effect, Some(this_try.progress.clone())).await;
+        let Answer::Found(found) = answer else { return Err(self.failure(answer)) };
+        let (body, headers, modified) = (body.unwrap_or_default(), found.headers.into(), found.modified);
+        let object = found.version.map(|version| Object { version: version.into(), body, headers, modified });
+        Ok(GetReply { unchanged: found.unchanged, now: found.now, ..GetReply::of(object).unproven(found.unproven) })
+    }
+
+    async fn put(&self, request: PutRequest<'_>) -> Result<String, StoreError> {
+        let effect = Effect::Put {
+            key: request.key.into(),
+            body: (&request.payload()).into(),
+            headers: request.headers.clone().into(),
+            if_absent: request.condition == Condition::Absent,
+            if_version: if let Condition::Matches(version) = request.condition { Some(version.into()) } else { None },
+        };
+        match perform(effect).await.0 {
+            Answer::Written(version) => Ok(version),
+            other => Err(self.failure(other)),
+        }
+    }
+
+    async fn delete(&self, request: DeleteRequest<'_>) -> Result<(), StoreError> {
+        match perform(Effect::Delete { key: request.key.into(), if_version: request.version.map(Into::into) }).await.0 {
+            Answer::Deleted => Ok(()),
+            other => Err(self.failure(other)),
+        }
+    }
+
+    async fn list(&self, request: ListRequest<'_>) -> Result<ListReply, StoreError> {
+        match perform(Effect::List { prefix: request.prefix.into(), cursor: request.cursor.map(Into::into) }).await.0 {
+            Answer::Listed(entries, cursor) => Ok(ListReply { cursor, ..ListReply::new(entries) }),
+            other => Err(self.failure(other)),
+        }
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities {
-            trusted: true,
-            one_write_a_second: self.is_r2,
-            conditional_copy: Some(false),
-            conditional_delete: Some(!self.is_r2),
-            clock_slack_ms: if self.is_r2 { REMOTE_CLOCK_SLACK_MS } else { 0 },
-            ..Capabilities::default()
-        }
+        self.capabilities
     }
 }

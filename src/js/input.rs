@@ -1,6 +1,6 @@
 //! What JavaScript sends. Durations are text, with a unit.
 
-use crate::backends::s3::{Addressing, Credentials};
+use super::settings::Keys;
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::json::{Json, null_is_some};
 use crate::lease::run::{AfterCrash, AfterError};
@@ -9,7 +9,7 @@ use crate::model::queue::Mode;
 use crate::model::record::PendingCommit;
 use crate::model::status::Kind;
 use crate::recipes::elect::LeadEnd;
-use crate::store::{Attributes, Limits, ObjectHeaders};
+use crate::store::{Attributes, ObjectHeaders};
 use js_sys::JSON;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -194,7 +194,7 @@ pub(super) enum RecordCall {
     },
 }
 
-/// For `doctor`: one try of one action.
+/// For `doctor`: one try of one request.
 #[derive(Default, Deserialize, Tsify)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct ProbeCall {
@@ -242,10 +242,16 @@ pub(super) enum Answer {
         status: u16,
         headers: Vec<(String, String)>,
     },
-    Store(Box<StoreReply>),
-    PreconditionFailed,
-    Throttled,
+    Found(Box<Found>),
+    /// With the new version.
+    Written(String),
+    Deleted,
+    /// Keys with their sizes, and the cursor of any next page.
+    Listed(Vec<(String, u64)>, Option<String>),
+    ConditionFailed,
     TooLarge,
+    /// The message of a store's exception.
+    Threw(String),
     Credentials(Keys),
     Fresh(bool),
     Changed(ValueEdit),
@@ -273,20 +279,18 @@ pub(super) struct KeptBytes {
     pub(super) size: usize,
 }
 
+/// What a read found. The body comes beside it.
 #[derive(Default, Deserialize, Tsify)]
 #[serde(default)]
-pub(super) struct StoreReply {
+pub(super) struct Found {
+    /// Absent if the object is.
+    pub(super) version: Option<String>,
+    pub(super) headers: Headers,
+    pub(super) modified: Option<u64>,
+    pub(super) unchanged: bool,
     pub(super) now: Option<u64>,
     /// No write has set the clock that `now` is from.
     pub(super) unproven: bool,
-    /// Absent if the object is.
-    pub(super) version: Option<String>,
-    pub(super) modified: Option<u64>,
-    pub(super) headers: Headers,
-    pub(super) unchanged: bool,
-    /// Keys and sizes.
-    pub(super) entries: Vec<(String, u64)>,
-    pub(super) cursor: Option<String>,
 }
 
 /// One change of a commit. With no bytes beside it, a deletion.
@@ -333,77 +337,8 @@ impl From<Headers> for ObjectHeaders {
 impl From<ObjectHeaders> for Headers {
     fn from(headers: ObjectHeaders) -> Self {
         let ObjectHeaders { content_type, cache_control, content_encoding, content_disposition, .. } = headers;
-        let (mut metadata, mut attributes) = (BTreeMap::new(), BTreeMap::new());
-        metadata.extend(headers.metadata);
-        attributes.extend(headers.attributes.values);
-        Self {
-            content_type,
-            cache_control,
-            content_encoding,
-            content_disposition,
-            metadata,
-            attributes,
-            unkeepable: None,
-        }
+        let (metadata, unkeepable) = (BTreeMap::from_iter(headers.metadata), None);
+        let attributes = BTreeMap::from_iter(headers.attributes.values);
+        Self { content_type, cache_control, content_encoding, content_disposition, metadata, attributes, unkeepable }
     }
-}
-
-#[derive(Default, Deserialize, Tsify)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Keys {
-    access_key_id: String,
-    secret_access_key: String,
-    /// Also a bearer token, when that is what was asked for.
-    session_token: String,
-}
-
-impl From<Keys> for Credentials {
-    fn from(keys: Keys) -> Self {
-        Self::new(keys.access_key_id, keys.secret_access_key).session_token(keys.session_token)
-    }
-}
-
-#[derive(Default, Deserialize, Tsify)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct ClientSettings {
-    pub(super) store: StoreSettings,
-    pub(super) limits: Limits,
-    pub(super) prefix: Option<String>,
-    pub(super) label: Option<String>,
-    pub(super) timeout: Option<String>,
-    pub(super) check_store: Option<bool>,
-    pub(super) listening: bool,
-}
-
-#[derive(Default, Deserialize, Tsify)]
-#[serde(rename_all = "camelCase")]
-pub(super) enum StoreSettings {
-    #[default]
-    Memory,
-    R2,
-    S3(Box<HttpSettings>),
-    Azure(Box<HttpSettings>),
-    Gcs(Box<HttpSettings>),
-    Dynamodb(Box<HttpSettings>),
-}
-
-/// One type for all stores, since each type costs a parser. JavaScript refuses the settings that a store lacks.
-#[derive(Default, Deserialize, Tsify)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct HttpSettings {
-    /// Or the container, or the table.
-    pub(super) bucket: String,
-    pub(super) region: Option<String>,
-    pub(super) endpoint: Option<String>,
-    pub(super) addressing: Option<Addressing>,
-    pub(super) credentials: Option<Keys>,
-    pub(super) asks_for_credentials: bool,
-    pub(super) token: Option<String>,
-    pub(super) asks_for_token: bool,
-    pub(super) connection_string: Option<String>,
-    pub(super) sas: Option<String>,
-    pub(super) account_key: Option<String>,
-    pub(super) write_headers: BTreeMap<String, String>,
-    /// The environment's variables about endpoints.
-    pub(super) variables: BTreeMap<String, String>,
 }

@@ -15,5 +15,6 @@ mod input;
 mod operations;
 mod output;
 mod probe;
+mod settings;
 mod state;
 mod stores;

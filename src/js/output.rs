@@ -100,13 +100,10 @@ pub(super) enum Effect {
     /// With `keep`, the body stays in JavaScript.
     Get {
         key: String,
+        wants_body: bool,
         limit: usize,
+        known_version: Option<String>,
         keep: bool,
-        /// The body may be left out if the object is at this version.
-        unless_version: Option<String>,
-    },
-    Head {
-        key: String,
     },
     Put {
         key: String,

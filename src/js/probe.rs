@@ -6,29 +6,31 @@ use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::sync::unless;
 use crate::cas::bucket::Bucket;
 use crate::model::record::MAX_RECORD_BYTES;
-use crate::store::{Action, Body, Condition, Fault, ObjectHeaders, Progress, Store};
+use crate::store::{Action, Body, Condition, GetReply, List, ObjectHeaders, Sendable, StoreError, Try};
 
 /// A refused condition is `Conflict`.
 pub(super) async fn run(bucket: &Bucket, call: ProbeCall) -> Result<Box<Probed>> {
-    let Store { backend, quirks, .. } = &bucket.store;
-    let version = call.if_version.map(|text| if text.is_empty() { backend.unused_version() } else { text.into() });
-    let condition = match &version {
-        Some(version) => Condition::Matches { version, alternate: call.alternate },
+    let (store, key) = (&bucket.store, &call.key);
+    let condition = match call.if_version.as_deref() {
+        Some("") => Condition::Matches(store.unused_version.as_str()),
+        Some(version) => Condition::Matches(version),
         None if call.if_absent => Condition::Absent,
         None => Condition::Always,
     };
     let (body, headers) = (&Body::from(call.text.clone().into_bytes()), &ObjectHeaders::from(call.headers));
-    let action = match call.action.as_str() {
-        "put" => Action::Put { body, headers, condition },
-        "copy" => Action::Copy { from: &call.text, condition },
-        "delete" => Action::Delete { condition },
-        "list" => Action::List { cursor: None },
-        _ => Action::Get { limit: MAX_RECORD_BYTES, opaque: false },
+    let this_try = &Try { query: call.query.as_deref(), ..Try::new(&*bucket.host, &store.quirks, call.alternate) };
+    let tried = async {
+        let action = match call.action.as_str() {
+            "put" => Action::Put { body, headers, condition },
+            "copy" => Action::Copy { from: &call.text, condition },
+            "delete" => Action::Delete { condition },
+            "list" => return Ok((GetReply::absent(), List { cursor: None }.send(store, key, this_try).await?.entries)),
+            _ => Action::Get { limit: MAX_RECORD_BYTES, opaque: false },
+        };
+        Ok((action.send(store, key, this_try).await?, Vec::new()))
     };
-    let progress = Progress::default();
-    let tried = backend.call_with_query(&call.key, &action, call.query.as_deref(), &*bucket.host, quirks, &progress);
-    let reply = match unless(bucket.host.sleep(bucket.timeout_ms), tried).await {
-        Some(Err(fault @ Fault::PreconditionFailed)) => return Err(Error::new(ErrorCode::Conflict, fault.reason())),
+    let (reply, entries) = match unless(bucket.host.sleep(bucket.timeout_ms), tried).await {
+        Some(Err(fault @ StoreError::ConditionFailed)) => return Err(Error::new(ErrorCode::Conflict, fault.reason())),
         Some(other) => other?,
         None => return Err(Error::unavailable("timed out")),
     };
@@ -40,6 +42,6 @@ pub(super) async fn run(bucket: &Bucket, call: ProbeCall) -> Result<Box<Probed>>
         modified: object.modified,
         now: reply.now,
         expiring: reply.expiring,
-        keys: reply.page.entries.iter().map(|entry| entry.key.clone()).collect(),
+        keys: entries.into_iter().map(|entry| entry.key).collect(),
     }))
 }

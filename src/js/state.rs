@@ -1,6 +1,6 @@
 //! What JavaScript keeps for a client, and lends to the core for one step at a time.
 
-use super::input::ClientSettings;
+use super::settings::ClientSettings;
 use std::cell::RefCell;
 use tsify::Ts;
 use wasm_bindgen::prelude::wasm_bindgen;

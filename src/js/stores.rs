@@ -2,26 +2,53 @@
 
 use super::host::JsHost;
 use super::host_store::HostStore;
-use super::input::{HttpSettings, Keys, StoreSettings};
+use super::settings::{Keys, Secret, StoreSettings};
 use crate::backends::azure::Azure;
 use crate::backends::dynamodb::DynamoDb;
 use crate::backends::gcs::Gcs;
 use crate::backends::http::token::{TokenProvider, checked_token};
 use crate::backends::http::transport::Transport;
 use crate::backends::http::variables::Variables;
+use crate::backends::memory::MemoryStore;
+use crate::backends::r2::rules;
 use crate::backends::s3::{Credentials, CredentialsProvider, S3};
 use crate::base::error::Result;
-use crate::store::Store;
+use crate::store::{CustomStore, Store, StoreError};
 use std::collections::BTreeMap;
 
 pub(super) fn store(settings: StoreSettings, quirks: Option<String>) -> Result<Store> {
     let store = match settings {
-        StoreSettings::Memory => Store::new(HostStore { is_r2: false }),
-        StoreSettings::R2 => Store::new(HostStore { is_r2: true }),
-        StoreSettings::S3(settings) => s3(*settings)?,
-        StoreSettings::Azure(settings) => azure(*settings)?,
-        StoreSettings::Gcs(settings) => gcs(*settings)?,
-        StoreSettings::Dynamodb(settings) => dynamodb(*settings)?,
+        StoreSettings::Memory => {
+            HostStore { capabilities: MemoryStore::new().capabilities(), classify: |why| StoreError::transient(why) }
+                .into()
+        }
+        StoreSettings::R2 { watch_only } => {
+            HostStore { capabilities: rules::capabilities(watch_only), classify: rules::classify }.into()
+        }
+        StoreSettings::S3 { bucket, region, endpoint, addressing, credentials, write_headers, variables: given } => {
+            let mut s3 = S3::new(bucket);
+            (s3.region, s3.endpoint, s3.addressing, s3.variables) = (region, endpoint, addressing, variables(given));
+            (s3.credentials, s3.write_headers) = (Some(keys(credentials)?), Vec::from_iter(write_headers));
+            s3.build_or(transport)?
+        }
+        StoreSettings::Azure { container, connection_string, endpoint, sas, account_key, token } => {
+            let mut azure = Azure::new(container);
+            (azure.given.connection_string, azure.given.endpoint) = (connection_string, endpoint);
+            (azure.given.sas, azure.given.key, azure.token) = (sas, account_key, token.map(tokens).transpose()?);
+            azure.build_or(transport)?
+        }
+        StoreSettings::Gcs { bucket, endpoint, credentials, token, variables: given } => {
+            let mut gcs = Gcs::new(bucket);
+            (gcs.endpoint, gcs.variables) = (endpoint, variables(given));
+            (gcs.credentials, gcs.token) = (credentials.map(keys).transpose()?, token.map(tokens).transpose()?);
+            gcs.build_or(transport)?
+        }
+        StoreSettings::Dynamodb { table, region, endpoint, credentials, variables: given } => {
+            let mut table = DynamoDb::new(table);
+            (table.region, table.endpoint, table.variables) = (region, endpoint, variables(given));
+            table.credentials = Some(keys(credentials)?);
+            table.build_or(transport)?
+        }
     };
     if let Some(learned) = quirks.and_then(|text| serde_json::from_str(&text).ok()) {
         store.quirks.learn(|quirks| *quirks = learned);
@@ -29,54 +56,20 @@ pub(super) fn store(settings: StoreSettings, quirks: Option<String>) -> Result<S
     Ok(store)
 }
 
-fn s3(given: HttpSettings) -> Result<Store> {
-    let keys = keys(given.credentials, true)?;
-    let mut s3 = S3::new(given.bucket);
-    s3.variables = variables(given.variables);
-    (s3.region, s3.endpoint, s3.addressing, s3.credentials) = (given.region, given.endpoint, given.addressing, keys);
-    s3.write_headers.extend(given.write_headers);
-    s3.build_or(transport)
-}
-
-fn azure(given: HttpSettings) -> Result<Store> {
-    let token = token(given.token.as_deref(), given.asks_for_token)?;
-    let mut azure = Azure::new(given.bucket);
-    (azure.given.connection_string, azure.given.endpoint) = (given.connection_string, given.endpoint);
-    (azure.given.sas, azure.given.key, azure.token) = (given.sas, given.account_key, token);
-    azure.build_or(transport)
-}
-
-fn gcs(given: HttpSettings) -> Result<Store> {
-    let keys = keys(given.credentials, given.asks_for_credentials)?;
-    let token = token(given.token.as_deref(), given.asks_for_token)?;
-    let mut gcs = Gcs::new(given.bucket);
-    gcs.variables = variables(given.variables);
-    (gcs.endpoint, gcs.credentials, gcs.token) = (given.endpoint, keys, token);
-    gcs.build_or(transport)
-}
-
-fn dynamodb(given: HttpSettings) -> Result<Store> {
-    let keys = keys(given.credentials, true)?;
-    let mut table = DynamoDb::new(given.bucket);
-    table.variables = variables(given.variables);
-    (table.region, table.endpoint, table.credentials) = (given.region, given.endpoint, keys);
-    table.build_or(transport)
-}
-
 pub(super) fn variables(given: BTreeMap<String, String>) -> Variables {
     Box::new(move |name| given.get(name).cloned())
 }
 
-/// The fixed ones, or else with `ask` whatever JavaScript gives for each request.
-fn keys(fixed: Option<Keys>, ask: bool) -> Result<Option<Box<dyn CredentialsProvider>>> {
-    let Some(keys) = fixed.map(Credentials::from) else { return Ok(ask.then(|| Box::new(JsHost) as _)) };
+fn keys(secret: Secret<Keys>) -> Result<Box<dyn CredentialsProvider>> {
+    let Secret::Fixed(keys) = secret else { return Ok(Box::new(JsHost)) };
+    let keys = Credentials::from(keys);
     keys.validate()?;
-    Ok(Some(Box::new(keys)))
+    Ok(Box::new(keys))
 }
 
-fn token(fixed: Option<&str>, ask: bool) -> Result<Option<Box<dyn TokenProvider>>> {
-    let Some(text) = fixed else { return Ok(ask.then(|| Box::new(JsHost) as _)) };
-    Ok(Some(Box::new(checked_token(text)?.to_owned())))
+fn tokens(secret: Secret<String>) -> Result<Box<dyn TokenProvider>> {
+    let Secret::Fixed(text) = secret else { return Ok(Box::new(JsHost)) };
+    Ok(Box::new(checked_token(&text)?.to_owned()))
 }
 
 fn transport() -> Result<Box<dyn Transport>> {

@@ -27,7 +27,7 @@ use crate::model::read::{RecordRead, StoredRecord};
 use crate::model::record::Record;
 use crate::model::run::RunState;
 use crate::model::status::{Kind, TermEnd};
-use crate::store::{Fault, Version};
+use crate::store::{StoreError, Version};
 use futures_util::future::join;
 
 /// Races lost in a row, each time to find the lease free again, before it counts as busy.
@@ -337,7 +337,7 @@ impl<'a> AcquireState<'a> {
         let (read, checked) = join(records::read_shared(budget, &self.id), check).await;
         let read = match read {
             // This may only mean "absent, and you may not list". The create will tell.
-            Err(Fault::Forbidden(_)) => RecordRead::default(),
+            Err(StoreError::Forbidden(_)) => RecordRead::default(),
             other => other?,
         };
         checked?;

@@ -13,7 +13,7 @@ use crate::cas::hints::RecordHints;
 use crate::cas::retry::Budget;
 use crate::model::keys::RecordId;
 use crate::model::queue::Entry;
-use crate::store::{Action, Body, Condition, ObjectHeaders, Reply};
+use crate::store::{Action, Body, Condition, List, ObjectHeaders, Sendable};
 
 /// A client that comes back this soon after its release is keeping the name busy.
 pub(super) const BUSY_GAP_MS: u64 = 500;
@@ -37,7 +37,7 @@ fn are_denied(bucket: &Bucket) -> bool {
     bucket.store.quirks.get().markers_denied_at.is_some_and(|at| bucket.host.wall_ms().abs_diff(at) < DENIED_MS)
 }
 
-async fn try_once(bucket: &Bucket, id: &RecordId, key: &str, action: &Action<'_>) -> Option<Reply> {
+async fn try_once<A: Sendable>(bucket: &Bucket, id: &RecordId, key: &str, action: &A) -> Option<A::Reply> {
     let fault = match Budget::new(bucket, &id.name).cap_attempt(ATTEMPT_MS).attempt(key, action).await {
         Ok(reply) => return Some(reply),
         Err(fault) => fault,
@@ -100,8 +100,7 @@ impl GivingWay {
         if are_denied(bucket) {
             return None;
         }
-        let page =
-            try_once(bucket, id, &bucket.layout.queue(id.kind, &id.name), &Action::List { cursor: None }).await?.page;
+        let page = try_once(bucket, id, &bucket.layout.queue(id.kind, &id.name), &List { cursor: None }).await?;
         // Stores built on a file system also list empty folders.
         let keys = page.entries.into_iter().map(|entry| entry.key).filter(|key| !key.ends_with('/'));
         let markers: Vec<_> = keys.take(MAX_DELETED).collect();

@@ -14,7 +14,7 @@ use crate::cas::swap::{Pacing, Swapped};
 use crate::model::edit::Edit;
 use crate::model::read::StoredRecord;
 use crate::model::status::Kind;
-use crate::store::Fault;
+use crate::store::StoreError;
 
 const VERSION: &str = "bl1";
 
@@ -81,7 +81,7 @@ async fn redeem(client: &Client, ticket: &Ticket<'_>, renew_for_ms: u64) -> Resu
             Swapped::Landed { version, .. } => {
                 return Ok(Handle::open(id, StoredRecord { record, version }, sent, bucket.now(), renew_for_ms));
             }
-            Swapped::MovedOn { .. } if budget.is_spent() => return Err(Fault::PreconditionFailed.into()),
+            Swapped::MovedOn { .. } if budget.is_spent() => return Err(StoreError::ConditionFailed.into()),
             Swapped::MovedOn { found, .. } => found.stored,
             Swapped::Unsettled(error) => {
                 let advice = "The ticket may be spent: if it now gives LOST, acquire the lease after its ttl.";

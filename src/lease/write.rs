@@ -20,7 +20,7 @@ use crate::model::keys::RecordId;
 use crate::model::read::StoredRecord;
 use crate::model::record::{PendingCommit, Record};
 use crate::model::status::{Kind, TermEnd};
-use crate::store::{Fault, Priority};
+use crate::store::{Priority, StoreError};
 
 /// A hung request is given up after a quarter of the ttl, while there is time to try again, but not sooner than this.
 const MIN_ATTEMPT_MS: u64 = 400;
@@ -182,7 +182,7 @@ async fn write_for(
                     if !budget.is_spent() {
                         continue;
                     }
-                    Fault::PreconditionFailed.into()
+                    StoreError::ConditionFailed.into()
                 }
                 found => {
                     let found = found.map(|stored| stored.record).unwrap_or_default();

@@ -8,7 +8,7 @@ use crate::cas::retry::Budget;
 use crate::cas::swap::{Found, Pacing, ReadBack, Swapped, Write, swap};
 use crate::model::chain::{self, Chain};
 use crate::model::keys::MAX_KEY_BYTES;
-use crate::store::{Action, Body, Fault, MAX_OBJECT_BYTES, Object, ObjectHeaders, Version};
+use crate::store::{Action, Body, MAX_OBJECT_BYTES, Object, ObjectHeaders, StoreError, Version};
 
 /// After a slower `change` the object is looked at again: a chain tells of only the last few writes.
 const SLOW_CHANGE_MS: u64 = 100;
@@ -105,7 +105,7 @@ impl<'a> ObjectKey<'a> {
     async fn download(self) -> Result<Option<Object>> {
         let get = Action::Get { limit: MAX_OBJECT_BYTES, opaque: true };
         match Budget::new(self.bucket, self.key).for_download().request(self.key, &get).await {
-            Err(Fault::TooLarge) => Err(Error::invalid(format!(
+            Err(StoreError::TooLarge) => Err(Error::invalid(format!(
                 "{} is over the limit of 64 MiB. Read it with an S3 client.",
                 quoted(self.key)
             ))),

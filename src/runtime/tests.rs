@@ -2,10 +2,10 @@
 
 use super::cache_mode::CacheMode;
 use super::{ReqwestTransport, SystemHost};
-use crate::backends::http::transport::{BodyUse, HttpRequest, HttpResponse, Transport};
-use crate::base::error::ErrorCode;
+use crate::backends::http::request;
+use crate::backends::http::transport::{HttpRequest, HttpResponse, Transport};
+use crate::base::error::{ErrorCode, Result};
 use crate::base::host::Host;
-use crate::store::Body;
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::mpsc;
@@ -21,18 +21,10 @@ fn exchange(
     transport: ReqwestTransport,
     method: &'static str,
     respond: fn(&str, &mut TcpStream) -> std::io::Result<()>,
-) -> (Result<HttpResponse, String>, Vec<String>) {
+) -> (Result<HttpResponse>, Vec<String>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
-    let request = HttpRequest {
-        method,
-        url: format!("http://{address}/data/a%20b//c"),
-        headers: vec![("x-amz-security-token".into(), "hunter2".into())],
-        response_limit: LIMIT,
-        body: Body::default(),
-        body_use: BodyUse::Parsed,
-        progress: Default::default(),
-    };
+    let request = bare(method, format!("http://{address}/data/a%20b//c"), &["x-amz-security-token"]);
     std::thread::scope(|scope| {
         let server = scope.spawn(|| {
             let mut heads = Vec::new();
@@ -85,7 +77,7 @@ fn a_redirect_that_the_callers_client_followed_is_no_answer() {
     let _ = rustls::crypto::ring::default_provider().install_default();
     let following = || ReqwestTransport::from(reqwest::Client::builder().tls_certs_only([]).build().unwrap());
     assert_eq!(exchange(following(), "GET", redirect).0.unwrap().status, 0);
-    assert!(exchange(following(), "PUT", redirect).0.err().unwrap().contains("redirected"));
+    assert!(exchange(following(), "PUT", redirect).0.err().unwrap().message().contains("redirected"));
 }
 
 #[test]
@@ -105,23 +97,15 @@ fn a_cut_reply_is_an_error_and_is_not_retried() {
         |_: &str, stream: &mut TcpStream| stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nabc");
     for respond in [cut_body, |_: &str, _: &mut TcpStream| Ok(())] {
         let (outcome, heads) = exchange(ReqwestTransport::new(), "PUT", respond);
-        let why = outcome.err().unwrap();
+        let why = outcome.err().unwrap().message().to_owned();
         assert!(why.starts_with("No reply from http://127.0.0.1:") && !why.contains("hunter2"), "{why}");
         assert_eq!(heads.len(), 1);
     }
 }
 
 fn bare(method: &'static str, url: String, headers: &[&str]) -> HttpRequest {
-    let headers = headers.iter().map(|name| (name.to_string(), "x".into())).collect();
-    HttpRequest {
-        method,
-        url,
-        headers,
-        response_limit: LIMIT,
-        body: Body::default(),
-        body_use: BodyUse::Parsed,
-        progress: Default::default(),
-    }
+    let headers = headers.iter().map(|name| (name.to_string(), "hunter2".into())).collect();
+    HttpRequest { headers, response_limit: LIMIT, ..request::new(method, url) }
 }
 
 #[test]
@@ -163,7 +147,7 @@ fn https_to_a_plain_port_is_named_and_not_for_retrying() {
             stream.write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n")?;
             std::io::copy(&mut stream, &mut std::io::sink())
         });
-        run(ReqwestTransport::new().try_send(request)).err().unwrap()
+        run(ReqwestTransport::new().send(request)).err().unwrap()
     });
     assert!(error.code() == ErrorCode::OutcomeUnknown && error.message().contains("does not speak TLS"), "{error}");
 }

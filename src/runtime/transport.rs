@@ -5,7 +5,6 @@ use super::platform;
 use crate::backends::http::transport::{HttpRequest, HttpResponse, Transport};
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::host::BoxFuture;
-use futures_util::TryFutureExt;
 
 /// Sends requests with `reqwest`: over rustls with the system's certificates natively, and through `fetch` on wasm.
 #[derive(Clone, Debug)]
@@ -73,11 +72,7 @@ impl From<reqwest::Client> for ReqwestTransport {
 }
 
 impl Transport for ReqwestTransport {
-    fn send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse, String>> {
-        Box::pin(self.exchange(request).map_err(|error| error.message().to_owned()))
-    }
-
-    fn try_send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse>> {
+    fn send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse>> {
         Box::pin(self.exchange(request))
     }
 }

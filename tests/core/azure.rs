@@ -119,7 +119,9 @@ fn a_sas_that_a_transport_or_a_server_repeats_is_hidden() {
     assert!(!format!("{error:?}").contains("c2Vj"), "{error:?}");
 
     server.state().latency_ms = 600_000;
-    let failures = [(); 2].map(|()| Err(format!("no route to {URL}/data/k?{SAS}")));
+    let failures = [(); 2].map(|()| {
+        Err(bucket_lease::Error::new(bucket_lease::ErrorCode::Unavailable, format!("no route to {URL}/data/k?{SAS}")))
+    });
     let error = assert_fails(server.play(&failures, leases.objects().read("k")), Unavailable, "no route");
     assert!(!format!("{error:?}").contains("c2Vj"), "{error:?}");
 }

@@ -15,14 +15,10 @@ struct Meddler<T, F>(T, F);
 type Answer = Option<Result<HttpResponse, Error>>;
 
 impl<T: Transport, F: Fn(&mut HttpRequest) -> Answer + Send + Sync> Transport for Meddler<T, F> {
-    fn send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse, String>> {
-        self.0.send(request)
-    }
-
-    fn try_send(&self, mut request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse, Error>> {
+    fn send(&self, mut request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse, Error>> {
         match self.1(&mut request) {
             Some(answer) => Box::pin(std::future::ready(answer)),
-            None => self.0.try_send(request),
+            None => self.0.send(request),
         }
     }
 }

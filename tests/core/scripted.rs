@@ -12,7 +12,7 @@ pub(crate) const DATE_MS: u64 = 1_369_353_600_000;
 /// Any longer sleep is a request's timeout, which never comes.
 const LONGEST_PAUSE_MS: u64 = 100_000;
 
-pub(crate) type Answer = Result<HttpResponse, String>;
+pub(crate) type Answer = bucket_lease::Result<HttpResponse>;
 
 pub(crate) fn answer(status: u16, headers: &[(&str, &str)], body: &str) -> Answer {
     let headers = headers.iter().map(|(name, value)| (name.to_string(), value.to_string()));

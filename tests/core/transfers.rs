@@ -32,7 +32,7 @@ impl<T> Wire<T> {
 }
 
 impl<T: Transport> Transport for Wire<T> {
-    fn send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse, String>> {
+    fn send(&self, request: HttpRequest) -> BoxFuture<'_, bucket_lease::Result<HttpResponse>> {
         Box::pin(async move {
             match request.method {
                 "GET" => self.carry(self.download, |chunk| request.report_received(chunk)).await,

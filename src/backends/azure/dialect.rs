@@ -2,6 +2,7 @@
 
 use super::account::Scheme;
 use super::{listing, metadata, signing};
+use crate::backends::http::ask::Ask;
 use crate::backends::http::credentials::Credentials;
 use crate::backends::http::dates::signing_time;
 use crate::backends::http::dialect::Dialect;
@@ -12,8 +13,7 @@ use crate::backends::http::request::{self, Names};
 use crate::backends::http::service::Words;
 use crate::backends::http::transport::{HttpRequest, HttpResponse};
 use crate::base::error::{Error, Result, quoted};
-use crate::base::host::Host;
-use crate::store::{Action, Fault, Quirks, Reply};
+use crate::store::{Attributes, GetReply, ListReply, StoreError};
 
 /// Late enough that a listing marks folders.
 const API_VERSION: &str = "2021-08-06";
@@ -43,16 +43,16 @@ pub(super) struct AzureDialect {
 }
 
 impl Dialect for AzureDialect {
-    fn request(&self, key: &str, action: &Action<'_>, _: &dyn Host, _: &Quirks) -> Result<HttpRequest> {
-        let mut request = request::build(&NAMES, &self.url, key, action)?;
-        if !matches!(action, Action::List { .. }) {
-            check_key(key)?;
+    fn request(&self, ask: Ask<'_>) -> Result<HttpRequest> {
+        let mut request = request::build(&NAMES, &self.url, ask)?;
+        if !matches!(ask, Ask::List(_)) {
+            check_key(ask.target().0)?;
         }
-        match *action {
-            Action::List { cursor } => request.url.extend(["?", &listing::query(key, cursor)]),
-            Action::Copy { .. } => return Err(Error::invalid("This store cannot copy.")),
-            Action::Put { .. } => request.add("x-ms-blob-type", "BlockBlob"),
-            Action::Tags => request.url.push_str("?comp=tags"),
+        match ask {
+            Ask::List(list) => request.url.extend(["?", &listing::query(list.prefix, list.cursor)]),
+            Ask::Copy(_) => return Err(Error::invalid("This store cannot copy.")),
+            Ask::Put(_) => request.add("x-ms-blob-type", "BlockBlob"),
+            Ask::Tags(_) => request.url.push_str("?comp=tags"),
             _ => {}
         }
         for (name, _) in &mut request.headers {
@@ -60,7 +60,7 @@ impl Dialect for AzureDialect {
                 *name = [NAMES.metadata, &metadata::stored_name(given)].concat();
             }
         }
-        request::add_etag_condition(&mut request, "", action);
+        request::add_etag_condition(&mut request, "", ask);
         Ok(request)
     }
 
@@ -79,38 +79,39 @@ impl Dialect for AzureDialect {
         Ok(())
     }
 
-    fn failure(&self, response: &HttpResponse, action: &Action<'_>) -> Option<ErrorResponse> {
-        let mut failure = ErrorResponse::of(response, action, meaning)?;
+    fn failure(&self, response: &HttpResponse, ask: Ask<'_>) -> Option<ErrorResponse> {
+        let mut failure = ErrorResponse::of(response, ask, meaning)?;
         // The other lines are the request's id and time.
         failure.message.truncate(failure.message.find('\n').unwrap_or(failure.message.len()));
         Some(failure)
     }
 
-    fn reply(&self, key: &str, action: &Action<'_>, response: &HttpResponse) -> Result<Reply, Fault> {
-        let page = |cursor: Option<&str>| listing::page(response.bytes(), key, cursor);
-        let mut reply = reply::read(&NAMES, action, response, &page)?;
+    fn reply(&self, ask: Ask<'_>, response: &HttpResponse) -> Result<GetReply, StoreError> {
+        // Not the access tier, which a read does not give and a put leaves as it is.
+        let mut reply = reply::read(&NAMES, ask, response, || {
+            let mut values = reply::headers_named(response, &["x-ms-encryption-scope"]);
+            let language = response.header("content-language");
+            values.extend(language.map(|value| (format!("{}content-language", NAMES.stored), value.to_owned())));
+            Attributes { values, tagged: reply::counts_any(response, "x-ms-tag-count"), unkeepable: None }
+        })?;
         if let Some(object) = &mut reply.object {
             object.headers.metadata.iter_mut().for_each(|(name, _)| *name = metadata::given_name(name));
-        }
-        // Not the access tier, which a read does not give and a put leaves as it is.
-        if let Some(kept) = reply::attributes_of(&mut reply, action) {
-            kept.values = reply::headers_named(response, &["x-ms-encryption-scope"]);
-            for (name, value) in reply::headers_named(response, &["content-language"]) {
-                kept.values.push(([NAMES.stored, &name].concat(), value));
-            }
-            kept.tagged = reply::counts_any(response, "x-ms-tag-count");
         }
         Ok(reply)
     }
 
-    fn permission(&self, action: &Action<'_>) -> &'static str {
-        match action {
-            Action::Get { .. } | Action::GetIfChanged { .. } | Action::Head => "the read permission",
-            Action::Tags => "the tags permission, which the role Storage Blob Data Owner adds,",
-            Action::Put { headers, .. } if headers.attributes.tagged => "the write and tags permissions",
-            Action::Put { .. } | Action::Copy { .. } => "the write permission",
-            Action::Delete { .. } => "the delete permission",
-            Action::List { .. } => "the list permission",
+    fn page(&self, prefix: &str, body: &[u8]) -> Option<ListReply> {
+        listing::page(body, prefix)
+    }
+
+    fn permission(&self, ask: Ask<'_>) -> &'static str {
+        match ask {
+            Ask::Get(_) => "the read permission",
+            Ask::Tags(_) => "the tags permission, which the role Storage Blob Data Owner adds,",
+            Ask::Put(put) if put.headers.attributes.tagged => "the write and tags permissions",
+            Ask::Put(_) | Ask::Copy(_) => "the write permission",
+            Ask::Delete(_) => "the delete permission",
+            Ask::List(_) => "the list permission",
         }
     }
 }

@@ -1,10 +1,8 @@
 //! One page of List Blobs.
-//!
-//! An empty listing tells a commit that all is published, so a page that is not wholly understood is no page.
 
 use crate::backends::http::request::encoded;
 use crate::backends::http::xml;
-use crate::store::{Entry, Page};
+use crate::store::{Entry, ListReply};
 
 /// Sorted by name, as a signature wants it.
 pub(super) fn query(prefix: &str, cursor: Option<&str>) -> String {
@@ -12,7 +10,7 @@ pub(super) fn query(prefix: &str, cursor: Option<&str>) -> String {
     ["comp=list", &marker, "&maxresults=1000&prefix=", &encoded(prefix), "&restype=container"].concat()
 }
 
-pub(super) fn page(body: &[u8], prefix: &str, sent_cursor: Option<&str>) -> Option<Page> {
+pub(super) fn page(body: &[u8], prefix: &str) -> Option<ListReply> {
     let results = xml::parse(body, "EnumerationResults")?;
     let mut entries = Vec::new();
     for blob in results.child("Blobs")?.children("Blob") {
@@ -25,5 +23,5 @@ pub(super) fn page(body: &[u8], prefix: &str, sent_cursor: Option<&str>) -> Opti
     }
     // Empty on the last page.
     let cursor = Some(results.text("NextMarker")?).filter(|marker| !marker.is_empty());
-    (cursor.is_none() || cursor != sent_cursor).then(|| Page { entries, cursor: cursor.map(str::to_owned) })
+    Some(ListReply { entries, cursor: cursor.map(str::to_owned) })
 }

@@ -9,7 +9,7 @@ use crate::backends::http::service::Service;
 use crate::backends::http::token::TokenProvider;
 use crate::backends::http::transport::Transport;
 use crate::base::error::{Error, Result};
-use crate::store::{Capabilities, REMOTE_CLOCK_SLACK_MS, Store};
+use crate::store::{Capabilities, Store};
 use std::fmt;
 
 /// The settings for a container on Azure Blob Storage. It needs the `azure` feature.
@@ -78,7 +78,7 @@ impl Azure {
     pub(crate) fn build_or(self, default_transport: fn() -> Result<Box<dyn Transport>>) -> Result<Store> {
         let container = container_name(&self.container)?;
         let Account { url, trusted, scheme, secret } = Account::new(self.given, container, self.token.is_some())?;
-        Ok(Store::new(Client {
+        Ok(Store::from(Client {
             dialect: Box::new(AzureDialect { url: [&url, "/", container].concat(), scheme }),
             service: Service {
                 words: &WORDS,
@@ -86,13 +86,11 @@ impl Azure {
                 region: String::new(),
                 if_missing: ". Create it, or check its name and the endpoint.".to_owned(),
                 capabilities: Capabilities {
-                    trusted,
                     decodes_bodies: cfg!(target_family = "wasm"),
                     // One kind of copy may finish later, and the others need a SAS or a token for their source.
                     conditional_copy: Some(false),
                     conditional_delete: trusted.then_some(true),
-                    clock_slack_ms: REMOTE_CLOCK_SLACK_MS,
-                    ..Capabilities::default()
+                    ..Capabilities::remote(trusted)
                 },
                 // An ETag is a time, and this one is long past.
                 unused_version: "0x800000000000000",

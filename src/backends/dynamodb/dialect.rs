@@ -1,8 +1,9 @@
 //! DynamoDB's requests and responses.
 
 use super::clock::date_of_write;
-use super::request::{operation, version_of};
-use super::response::Document;
+use super::request::operation;
+use super::response;
+use crate::backends::http::ask::Ask;
 use crate::backends::http::credentials::Credentials;
 use crate::backends::http::dialect::Dialect;
 use crate::backends::http::error_response::ErrorResponse;
@@ -11,8 +12,7 @@ use crate::backends::http::service::Words;
 use crate::backends::http::transport::{BodyUse, HttpRequest, HttpResponse};
 use crate::backends::http::{reply, request, sigv4};
 use crate::base::error::Result;
-use crate::base::host::Host;
-use crate::store::{Action, Fault, Object, Quirks, Reply};
+use crate::store::{GetReply, ListReply, StoreError};
 
 pub(super) const WORDS: Words = Words {
     api: "DynamoDB",
@@ -29,15 +29,16 @@ pub(super) struct DynamoDialect {
 }
 
 impl Dialect for DynamoDialect {
-    fn request(&self, key: &str, action: &Action<'_>, host: &dyn Host, quirks: &Quirks) -> Result<HttpRequest> {
-        let (name, input) = operation(&self.table, key, action, date_of_write(host, quirks))?;
+    fn request(&self, ask: Ask<'_>) -> Result<HttpRequest> {
+        let (name, mut input) = operation(ask, date_of_write(ask.target().1))?;
+        input["TableName"] = self.table.as_str().into();
         let mut request = request::new("POST", self.url.clone());
         request.add("content-type", "application/x-amz-json-1.0");
         request.add("x-amz-target", &["DynamoDB_20120810.", name].concat());
         request.add("accept-encoding", "identity");
         // An item has up to 400 KB, which escapes can make six times as long.
         (request.response_limit, request.body_use) = (MAX_PAGE_BYTES, BodyUse::Parsed);
-        request.body = input.into_bytes().into();
+        request.body = input.to_string().into_bytes().into();
         Ok(request)
     }
 
@@ -45,38 +46,29 @@ impl Dialect for DynamoDialect {
         sigv4::sign(request, "dynamodb", &self.region, credentials, at_ms)
     }
 
-    fn failure(&self, response: &HttpResponse, _: &Action<'_>) -> Option<ErrorResponse> {
-        if response.status == 200 {
-            return None;
-        }
-        let document = Document::of(response).unwrap_or_default();
-        Some(ErrorResponse::new(response, document.meaning(), document.code(), document.message()))
+    fn failure(&self, response: &HttpResponse, _: Ask<'_>) -> Option<ErrorResponse> {
+        (response.status != 200).then(|| response::failure(response))
     }
 
-    fn reply(&self, key: &str, action: &Action<'_>, response: &HttpResponse) -> Result<Reply, Fault> {
+    fn reply(&self, _: Ask<'_>, response: &HttpResponse) -> Result<GetReply, StoreError> {
         let unusable =
             || reply::unusable(WORDS.api, response, "with something other than DynamoDB's JSON. Check the endpoint.");
-        let document = Document::of(response).filter(|document| document.code().is_empty()).ok_or_else(unusable)?;
+        let document = response::success(response.bytes()).ok_or_else(unusable)?;
         let mut reply = reply::without_object(response);
-        match *action {
-            Action::Put { body, .. } => reply.object = Some(Object { version: version_of(body), ..Object::default() }),
-            Action::List { .. } => reply.page = document.page(key).ok_or_else(unusable)?,
-            _ => reply.object = document.object(),
-        }
-        if let (Action::Get { limit, .. } | Action::GetIfChanged { limit, .. }, Some(object)) = (action, &reply.object)
-            && object.body.size() > *limit
-        {
-            return Err(Fault::TooLarge);
-        }
+        reply.object = response::object(&document);
         Ok(reply)
     }
 
-    fn permission(&self, action: &Action<'_>) -> &'static str {
-        match action {
-            Action::Get { .. } | Action::GetIfChanged { .. } | Action::Head | Action::Tags => "dynamodb:GetItem",
-            Action::Put { .. } | Action::Copy { .. } => "dynamodb:PutItem",
-            Action::Delete { .. } => "dynamodb:DeleteItem",
-            Action::List { .. } => "dynamodb:Query",
+    fn page(&self, prefix: &str, body: &[u8]) -> Option<ListReply> {
+        response::page(&response::success(body)?, prefix)
+    }
+
+    fn permission(&self, ask: Ask<'_>) -> &'static str {
+        match ask {
+            Ask::Get(_) | Ask::Tags(_) => "dynamodb:GetItem",
+            Ask::Put(_) | Ask::Copy(_) => "dynamodb:PutItem",
+            Ask::Delete(_) => "dynamodb:DeleteItem",
+            Ask::List(_) => "dynamodb:Query",
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::backends::http::service::Service;
 use crate::backends::http::transport::Transport;
 use crate::backends::http::variables::{self, Variables};
 use crate::base::error::{Error, Result};
-use crate::store::{Capabilities, REMOTE_CLOCK_SLACK_MS, Store};
+use crate::store::{Capabilities, Store};
 use std::fmt;
 
 /// The settings for a DynamoDB table whose keys are the strings `pk` (partition) and `sk` (sort). It needs the
@@ -91,19 +91,15 @@ impl DynamoDb {
         };
         let own_region = region_in(&endpoint.host);
         let region = region.unwrap_or_else(|| own_region.unwrap_or("us-east-1").to_owned());
-        Ok(Store::new(Dated(Client {
+        Ok(Store::from(Dated(Client {
             service: Service {
                 words: &WORDS,
                 name: table.to_owned(),
                 region: region.clone(),
                 if_missing: format!(" in {region}. Create it, or check its name, the region and the endpoint."),
                 capabilities: Capabilities {
-                    trusted: own_region.is_some(),
                     records_only: true,
-                    conditional_copy: Some(false),
-                    conditional_delete: Some(true),
-                    clock_slack_ms: REMOTE_CLOCK_SLACK_MS,
-                    ..Capabilities::default()
+                    ..Capabilities::remote(own_region.is_some()).conditional_deletes()
                 },
                 unused_version: "0",
             },

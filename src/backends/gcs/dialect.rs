@@ -1,6 +1,7 @@
 //! The XML API's requests and responses. Its listings and errors are S3's, and its conditions are its own.
 
 use super::signing;
+use crate::backends::http::ask::Ask;
 use crate::backends::http::credentials::Credentials;
 use crate::backends::http::dialect::Dialect;
 use crate::backends::http::error_response::ErrorResponse;
@@ -10,8 +11,7 @@ use crate::backends::http::service::Words;
 use crate::backends::http::transport::{HttpRequest, HttpResponse};
 use crate::backends::http::{listing, reply};
 use crate::base::error::Result;
-use crate::base::host::Host;
-use crate::store::{Action, Condition, Fault, Object, Quirks, Reply};
+use crate::store::{Attributes, Condition, GetReply, ListReply, StoreError};
 
 pub(super) const WORDS: Words = Words {
     api: "Cloud Storage",
@@ -46,19 +46,17 @@ pub(super) struct GcsDialect {
 
 impl Dialect for GcsDialect {
     /// No condition asks whether a generation has changed, so every read gets the body.
-    fn request(&self, key: &str, action: &Action<'_>, _: &dyn Host, _: &Quirks) -> Result<HttpRequest> {
-        let mut request = request::build(&NAMES, &self.url, key, action)?;
-        match *action {
-            Action::Copy { from, .. } => {
-                request.add("x-goog-copy-source", &[self.bucket.as_str(), &request::path(from)?].concat());
-            }
-            Action::List { cursor } => request.url.extend(["?", &listing::query(key, false, cursor)]),
+    fn request(&self, ask: Ask<'_>) -> Result<HttpRequest> {
+        let mut request = request::build(&NAMES, &self.url, ask)?;
+        match ask {
+            Ask::Copy(copy) => request.add("x-goog-copy-source", &(self.bucket.clone() + &request::path(copy.from)?)),
+            Ask::List(list) => request.url.extend(["?", &listing::query(list.prefix, false, list.cursor)]),
             _ => {}
         }
-        match action.condition() {
-            Condition::Always => {}
-            Condition::Absent => request.add(CONDITION, ABSENT),
-            Condition::Matches { version, .. } => request.add(CONDITION, version.as_str()),
+        match ask.condition() {
+            None | Some(Condition::Always) => {}
+            Some(Condition::Absent) => request.add(CONDITION, ABSENT),
+            Some(Condition::Matches(version)) => request.add(CONDITION, version),
         }
         Ok(request)
     }
@@ -71,40 +69,41 @@ impl Dialect for GcsDialect {
         Ok(())
     }
 
-    fn failure(&self, response: &HttpResponse, action: &Action<'_>) -> Option<ErrorResponse> {
+    fn failure(&self, response: &HttpResponse, ask: Ask<'_>) -> Option<ErrorResponse> {
         // No read here has a condition, so a 304 vouches for nothing.
-        let action = if let Action::GetIfChanged { .. } = action { &Action::Head } else { action };
-        ErrorResponse::of(response, action, |code| match code {
+        if response.status == 304 {
+            return Some(ErrorResponse::new(response, Meaning::Unknown, String::new(), String::new()));
+        }
+        ErrorResponse::of(response, ask, |code| match code {
             "InvalidSecurity" | "MalformedSecurityHeader" => Meaning::BadCredentials,
             "RetentionPolicyNotMet" | "ObjectUnderActiveHold" => Meaning::Locked,
             code => s3_meaning(code),
         })
     }
 
-    fn reply(&self, key: &str, action: &Action<'_>, response: &HttpResponse) -> Result<Reply, Fault> {
-        let page = |cursor: Option<&str>| listing::page(response.bytes(), key, false, cursor);
-        let mut reply = reply::read(&NAMES, action, response, &page)?;
-        if let Action::Copy { .. } = action {
-            // The document has only an ETag.
-            reply.object = reply::version(&NAMES, response).map(|version| Object { version, ..Object::default() });
-        }
-        if let Some(kept) = reply::attributes_of(&mut reply, action) {
-            kept.values = reply::headers_named(response, &KEPT);
+    fn reply(&self, ask: Ask<'_>, response: &HttpResponse) -> Result<GetReply, StoreError> {
+        let mut reply = reply::read(&NAMES, ask, response, || {
+            let mut values = reply::headers_named(response, &KEPT);
             // A put names the key, and not one version of it.
-            for (_, key) in kept.values.iter_mut().filter(|(name, _)| name == KMS_KEY) {
+            for (_, key) in values.iter_mut().filter(|(name, _)| name == KMS_KEY) {
                 key.truncate(key.find("/cryptoKeyVersions/").unwrap_or(key.len()));
             }
-        }
+            Attributes { values, ..Attributes::default() }
+        })?;
         reply.expiring = response.header("x-goog-expiration").is_some();
         Ok(reply)
     }
 
-    fn permission(&self, action: &Action<'_>) -> &'static str {
-        match action {
-            Action::Get { .. } | Action::GetIfChanged { .. } | Action::Head | Action::Tags => "storage.objects.get",
-            Action::Put { .. } | Action::Copy { .. } => "storage.objects.create and storage.objects.delete",
-            Action::Delete { .. } => "storage.objects.delete",
-            Action::List { .. } => "storage.objects.list",
+    fn page(&self, prefix: &str, body: &[u8]) -> Option<ListReply> {
+        listing::page(body, prefix, false)
+    }
+
+    fn permission(&self, ask: Ask<'_>) -> &'static str {
+        match ask {
+            Ask::Get(_) | Ask::Tags(_) => "storage.objects.get",
+            Ask::Put(_) | Ask::Copy(_) => "storage.objects.create and storage.objects.delete",
+            Ask::Delete(_) => "storage.objects.delete",
+            Ask::List(_) => "storage.objects.list",
         }
     }
 

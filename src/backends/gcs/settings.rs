@@ -9,7 +9,7 @@ use crate::backends::http::token::TokenProvider;
 use crate::backends::http::transport::Transport;
 use crate::backends::http::variables::{self, Variables};
 use crate::base::error::{Error, Result};
-use crate::store::{Capabilities, REMOTE_CLOCK_SLACK_MS, Store};
+use crate::store::{Capabilities, Store};
 use std::fmt;
 
 const HOST: &str = "storage.googleapis.com";
@@ -90,7 +90,7 @@ impl Gcs {
             }
         };
         let url = [&endpoint.url(), "/", bucket].concat();
-        Ok(Store::new(Client {
+        Ok(Store::from(Client {
             dialect: Box::new(GcsDialect { url, bucket: bucket.to_owned(), bearer }),
             service: Service {
                 words: &WORDS,
@@ -98,13 +98,11 @@ impl Gcs {
                 region: String::new(),
                 if_missing: ". Create it, or check its name and the endpoint.".to_owned(),
                 capabilities: Capabilities {
-                    trusted,
                     decodes_bodies: cfg!(target_family = "wasm"),
                     one_write_a_second: true,
                     conditional_copy: trusted.then_some(true),
                     conditional_delete: trusted.then_some(true),
-                    clock_slack_ms: REMOTE_CLOCK_SLACK_MS,
-                    ..Capabilities::default()
+                    ..Capabilities::remote(trusted)
                 },
                 // 0 would mean absent.
                 unused_version: "1",

@@ -24,25 +24,16 @@ pub(super) fn sign(request: &mut HttpRequest, credentials: &Credentials, at_ms: 
     request.add("x-goog-content-sha256", &payload);
 
     let [host, path, query] = url_parts(&request.url)?;
-    let mut signed = BTreeMap::new();
-    signed.insert("host".to_owned(), host);
-    for (name, value) in request.headers.iter().filter(|(name, _)| !UNSIGNED.contains(&name.as_str())) {
-        signed.insert(name.clone(), value.clone());
-    }
-    let (mut lines, mut names) = (String::new(), String::new());
-    for (name, value) in &signed {
-        lines.push_str(name);
-        // A run of spaces counts as one.
-        let mut separator = ":";
-        for word in value.split(' ').filter(|word| !word.is_empty()) {
-            lines.extend([std::mem::replace(&mut separator, " "), word]);
-        }
-        lines.push_str(if separator == ":" { ":\n" } else { "\n" });
-        names.extend([if names.is_empty() { "" } else { ";" }, name]);
-    }
+    let headers = request.headers.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+    let signed: BTreeMap<_, _> =
+        headers.filter(|(name, _)| !UNSIGNED.contains(name)).chain([("host", &*host)]).collect();
+    // A run of spaces counts as one.
+    let tidy = |value: &str| Vec::from_iter(value.split_ascii_whitespace()).join(" ");
+    let lines: String = signed.iter().map(|(name, value)| format!("{name}:{}\n", tidy(value))).collect();
+    let names = Vec::from_iter(signed.into_keys()).join(";");
     let canonical = format!("{}\n{path}\n{query}\n{lines}\n{names}\n{payload}", request.method);
 
-    let scope = [time.get(..8).unwrap_or_default(), "/auto/storage/goog4_request"].concat();
+    let scope = format!("{time:.8}/auto/storage/goog4_request");
     let mut key = ["GOOG4", &credentials.secret].concat().into_bytes();
     for part in scope.split('/') {
         key = hmac_sha256(&key, part).into();

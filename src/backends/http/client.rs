@@ -1,16 +1,18 @@
-//! One try of one action: sign, send, read the answer, and send again only after correcting what the store objected to.
+//! One try of one request: sign, send, read the answer, and send again only after correcting what the store objected to.
 
+use super::ask::Ask;
 use super::credentials::{Credentials, Source};
 use super::dialect::Dialect;
 use super::meaning::Meaning;
 use super::service::Service;
-use super::transport::{Transport, is_header_value};
+use super::transport::{HttpResponse, Transport, is_header_value};
 use super::{reply, request};
 use crate::base::error::{Error, quoted};
-use crate::base::host::{BoxFuture, Host};
-use crate::store::{Action, Backend, Capabilities, Fault, Progress, Quirks, Reply, Version};
+use crate::store::{Capabilities, CustomStore, GetReply, ListReply, StoreError, Try};
+use crate::store::{CopyRequest, DeleteRequest, GetRequest, ListRequest, PutRequest};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::mem;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Stores allow 15 minutes, and not all of them have a code for refusing more.
 const SUSPECT_SKEW_MS: u64 = 10 * 60_000;
@@ -22,62 +24,84 @@ pub(crate) struct Client {
     pub(crate) transport: Box<dyn Transport>,
 }
 
-impl Backend for Client {
-    fn call<'a>(
-        &'a self,
-        key: &'a str,
-        action: &'a Action<'a>,
-        host: &'a dyn Host,
-        quirks: &'a Quirks,
-        progress: &'a Progress,
-    ) -> BoxFuture<'a, Result<Reply, Fault>> {
-        self.call_with_query(key, action, None, host, quirks, progress)
+impl CustomStore for Client {
+    async fn get(&self, request: GetRequest<'_>) -> Result<GetReply, StoreError> {
+        self.perform(Ask::Get(&request)).await
     }
 
-    fn call_with_query<'a>(
-        &'a self,
-        key: &'a str,
-        action: &'a Action<'a>,
-        query: Option<&'a str>,
-        host: &'a dyn Host,
-        quirks: &'a Quirks,
-        progress: &'a Progress,
-    ) -> BoxFuture<'a, Result<Reply, Fault>> {
-        Box::pin(self.perform(key, action, query, host, quirks, progress))
+    async fn put(&self, request: PutRequest<'_>) -> Result<String, StoreError> {
+        let reply = self.perform(Ask::Put(&request)).await?;
+        request.this_try.expiring.store(reply.expiring, Relaxed);
+        Ok(reply.object.ok_or_else(|| StoreError::transient("the reply had no version"))?.version.into())
+    }
+
+    async fn delete(&self, request: DeleteRequest<'_>) -> Result<(), StoreError> {
+        self.perform(Ask::Delete(&request)).await.map(drop)
+    }
+
+    async fn list(&self, request: ListRequest<'_>) -> Result<ListReply, StoreError> {
+        let ((response, _), api) = (self.exchange(Ask::List(&request)).await?, self.service.words.api);
+        let what = || format!("with something other than a whole {api} listing. Check the endpoint.");
+        self.dialect.page(request.prefix, response.bytes()).ok_or_else(|| reply::unusable(api, &response, &what()))
+    }
+
+    async fn copy(&self, request: CopyRequest<'_>) -> Result<(), StoreError> {
+        self.perform(Ask::Copy(&request)).await.map(drop)
+    }
+
+    async fn tags(&self, request: GetRequest<'_>) -> Result<GetReply, StoreError> {
+        self.perform(Ask::Tags(&request)).await
     }
 
     fn capabilities(&self) -> Capabilities {
         self.service.capabilities
     }
 
-    fn unused_version(&self) -> Version {
-        self.service.unused_version.to_owned().into()
+    fn unused_version(&self) -> String {
+        self.service.unused_version.to_owned()
     }
 }
 
+/// What a response that is no failure holds.
+#[derive(PartialEq)]
+enum Holds {
+    Answer,
+    /// The same, to a request that accepted the object's encoding.
+    EncodedAnswer,
+    NoKey,
+}
+
 impl Client {
+    pub(crate) async fn perform(&self, ask: Ask<'_>) -> Result<GetReply, StoreError> {
+        let (response, holds) = self.exchange(ask).await?;
+        if holds == Holds::NoKey {
+            return Ok(reply::without_object(&response));
+        }
+        let mut reply = self.dialect.reply(ask, &response)?;
+        if let Some(object) = reply.object.as_mut().filter(|_| holds == Holds::EncodedAnswer) {
+            // Even under a weak ETag, as when one encoding was turned into another.
+            object.headers.content_encoding = response.header("content-encoding").map(str::to_owned);
+        }
+        Ok(reply)
+    }
+
     /// Each correction is tried once, so this sends only a few requests.
-    async fn perform(
-        &self,
-        key: &str,
-        action: &Action<'_>,
-        query: Option<&str>,
-        host: &dyn Host,
-        quirks: &Quirks,
-        progress: &Progress,
-    ) -> Result<Reply, Fault> {
-        let is_put = matches!(action, Action::Put { .. });
-        let mut ranged = matches!(action, Action::Head);
+    async fn exchange(&self, ask: Ask<'_>) -> Result<(HttpResponse, Holds), StoreError> {
+        let (_, Try { host, quirks, progress, query, .. }) = ask.target();
+        let is_put = matches!(ask, Ask::Put(_));
+        let is_head = matches!(ask, Ask::Get(get) if !get.wants_body);
+        let mut ranged = is_head;
         let mut checksum = is_put && quirks.get().needs_checksum;
         let (mut refresh, mut refreshed, mut corrected_clock) = (false, false, false);
         let (mut archived, mut encoded) = (false, false);
         // Some stores unzip an object for a reader that does not accept gzip, and zip plain ones for a reader that does.
-        let may_unzip = matches!(action, Action::Head | Action::Get { opaque: true, .. });
+        let may_unzip = is_head || matches!(ask, Ask::Get(get) if get.opaque);
         loop {
-            let mut request = self.dialect.request(key, action, host, quirks).map_err(Fault::Fatal)?;
-            request::check_headers(&request).map_err(Fault::Fatal)?;
+            let mut request = self.dialect.request(ask).map_err(StoreError::Rejected)?;
+            request::check_headers(&request).map_err(StoreError::Rejected)?;
             if let Some(query) = query {
-                request.url = [request.url.split('?').next().unwrap_or_default(), "?", query].concat();
+                request.url =
+                    format!("{}?{query}", request.url.split_once('?').map_or(&*request.url, |(path, _)| path));
             }
             request.progress = progress.clone();
             if ranged && request.method == "GET" {
@@ -91,36 +115,27 @@ impl Client {
                 request.add("accept-encoding", "gzip, br");
             }
             if checksum {
-                let digest = request.body.sha256().await.map_err(Fault::of)?;
+                let digest = request.body.sha256().await.map_err(StoreError::of)?;
                 request.add("x-amz-sdk-checksum-algorithm", "SHA256");
                 request.add("x-amz-checksum-sha256", &BASE64_STANDARD.encode(digest));
             }
             let credentials = self.credentials.get(mem::take(&mut refresh)).await;
-            let credentials = credentials.map_err(|error| Fault::of(error.of_provider()))?;
+            let credentials = credentials.map_err(|error| StoreError::of(error.of_provider()))?;
             let signed_at = host.wall_ms().saturating_add_signed(quirks.get().signing_skew_ms);
-            self.dialect.sign(&mut request, &credentials, signed_at).map_err(Fault::Fatal)?;
+            self.dialect.sign(&mut request, &credentials, signed_at).map_err(StoreError::Rejected)?;
 
-            let response = self.transport.try_send(request).await.map_err(|error| unanswered(error, &credentials))?;
-            let Some(failure) = self.dialect.failure(&response, action) else {
+            let response = self.transport.send(request).await.map_err(|error| unanswered(error, &credentials))?;
+            let Some(failure) = self.dialect.failure(&response, ask) else {
                 if may_unzip && !encoded && self.dialect.was_decoded(&response) {
                     (encoded, ranged) = (true, false);
                     continue;
                 }
-                let mut reply = self.dialect.reply(key, action, &response)?;
-                if let Some(object) = reply.object.as_mut().filter(|_| encoded) {
-                    // Even under a weak ETag, as when one encoding was turned into another.
-                    object.headers.content_encoding = response.header("content-encoding").map(str::to_owned);
-                }
-                return Ok(reply);
+                return Ok((response, if encoded { Holds::EncodedAnswer } else { Holds::Answer }));
             };
-            // The answer to a HEAD has no document.
-            if archived && failure.status == 404 {
-                return Ok(reply::without_object(&response));
-            }
-            if failure.key_is_absent()
-                && !matches!(action, Action::Put { .. } | Action::Copy { .. } | Action::List { .. })
-            {
-                return Ok(reply::without_object(&response));
+            // A 404 without its code may come from any web server. But the answer to a HEAD has no document.
+            let is_absent = failure.status == 404 && (failure.meaning == Meaning::NoKey || archived);
+            if is_absent && matches!(ask, Ask::Get(_) | Ask::Tags(_) | Ask::Delete(_)) {
+                return Ok((response, Holds::NoKey));
             }
             let rejected = matches!(failure.status, 400 | 401 | 403);
             // Nothing tells an expired bearer token from a wrong one.
@@ -136,22 +151,22 @@ impl Client {
             } else if is_put && !checksum && failure.status == 400 && failure.meaning == Meaning::WantsChecksum {
                 quirks.learn(|quirks| quirks.needs_checksum = true);
                 checksum = true;
-            } else if failure.meaning == Meaning::Archived && matches!(action, Action::Head) && !archived {
+            } else if failure.meaning == Meaning::Archived && is_head && !archived {
                 // Not even its first byte can be read, but its headers can.
                 (archived, ranged) = (true, false);
             } else if ranged && failure.status == 416 {
                 // An empty object has no first byte.
                 ranged = false;
             } else {
-                return Err(failure.fault(&self.service, self.dialect.permission(action), key, action, &credentials));
+                return Err(failure.fault(&self.service, self.dialect.permission(ask), ask, &credentials));
             }
         }
     }
 }
 
 /// A transport's own message is kept whole, unless it holds credentials or something that a terminal would act on.
-fn unanswered(error: Error, credentials: &Credentials) -> Fault {
+fn unanswered(error: Error, credentials: &Credentials) -> StoreError {
     let why = credentials.hidden_in(error.message());
     let why = if why.len() <= 1024 && is_header_value(&why) { why } else { quoted(&why) };
-    Fault::of(if why == error.message() { error } else { Error::new(error.code(), why) })
+    StoreError::of(if why == error.message() { error } else { Error::new(error.code(), why) })
 }

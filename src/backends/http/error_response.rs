@@ -1,5 +1,6 @@
 //! What an error response says, and what the user should change.
 
+use super::ask::Ask;
 use super::credentials::Credentials;
 use super::dates::{http_date, iso_date};
 use super::meaning::Meaning;
@@ -7,7 +8,7 @@ use super::service::Service;
 use super::transport::HttpResponse;
 use super::xml;
 use crate::base::error::{Error, ErrorCode, quoted};
-use crate::store::{Action, Condition, Fault};
+use crate::store::{Condition, StoreError};
 
 /// No word is this long, but a signature is, and so is a token in any encoding.
 const SECRET_LIKE_BYTES: usize = 32;
@@ -25,12 +26,12 @@ pub(crate) struct ErrorResponse {
 
 impl ErrorResponse {
     /// From a store whose errors are XML documents. `None` if the response is a success.
-    pub(crate) fn of(response: &HttpResponse, action: &Action<'_>, meaning: fn(&str) -> Meaning) -> Option<Self> {
+    pub(crate) fn of(response: &HttpResponse, ask: Ask<'_>, meaning: fn(&str) -> Meaning) -> Option<Self> {
         let success = (200..300).contains(&response.status);
-        if response.status == 304 && matches!(action, Action::GetIfChanged { .. }) {
+        if response.status == 304 && matches!(ask, Ask::Get(get) if get.known_version.is_some()) {
             return None;
         }
-        if success && !matches!(action, Action::Copy { .. }) {
+        if success && !matches!(ask, Ask::Copy(_)) {
             return None;
         }
         let document = xml::parse(response.bytes(), "Error");
@@ -50,28 +51,18 @@ impl ErrorResponse {
         Self { status, meaning, server_time, code, message, region: None, web_page: response.is_web_page() }
     }
 
-    /// A 404 without this code may come from any web server, and says nothing about the key.
-    pub(crate) fn key_is_absent(&self) -> bool {
-        self.status == 404 && self.meaning == Meaning::NoKey
-    }
-
     pub(crate) fn fault(
         &self,
         service: &Service,
         permission: &str,
-        key: &str,
-        action: &Action<'_>,
+        ask: Ask<'_>,
         credentials: &Credentials,
-    ) -> Fault {
-        let (write, conditional) = match action {
-            Action::Put { condition, .. } | Action::Copy { condition, .. } | Action::Delete { condition } => {
-                (true, !matches!(condition, Condition::Always))
-            }
-            _ => (false, false),
-        };
+    ) -> StoreError {
+        let ((key, _), write) = (ask.target(), ask.condition().is_some());
+        let conditional = ask.condition().is_some_and(|condition| condition != Condition::Always);
         let said = self.summary(credentials);
         let error = |code, advice: &str| Error::new(code, format!("{advice} {said}"));
-        let fatal = |code, advice: &str| Fault::Fatal(error(code, advice));
+        let fatal = |code, advice: &str| StoreError::Rejected(error(code, advice));
         let (words, place, bucket) = (service.words, service.words.place, quoted(&service.name));
         let right_region = self.region.as_deref().filter(|region| !region.is_empty() && *region != service.region);
 
@@ -86,11 +77,11 @@ impl ErrorResponse {
                  conditional writes.",
             ),
             // Whatever the code, the write may have landed.
-            (_, 408 | 499..) | (Meaning::TryAgain, _) => Fault::transient(said),
-            (_, 429) if write => Fault::Throttled,
-            (Meaning::ConditionFailed | Meaning::NoKey, _) if write => Fault::PreconditionFailed,
-            (meaning, 304 | 412) if write && meaning != Meaning::Locked => Fault::PreconditionFailed,
-            (Meaning::ClockSkewed, _) => Fault::transient(format!("Set this machine's clock right. {said}")),
+            (_, 408 | 499..) | (Meaning::TryAgain, _) => StoreError::transient(said),
+            (_, 429) if write => StoreError::Throttled,
+            (Meaning::ConditionFailed | Meaning::NoKey, _) if write => StoreError::ConditionFailed,
+            (meaning, 304 | 412) if write && meaning != Meaning::Locked => StoreError::ConditionFailed,
+            (Meaning::ClockSkewed, _) => StoreError::transient(format!("Set this machine's clock right. {said}")),
             (Meaning::NoBucket, _) => {
                 fatal(ErrorCode::Misconfigured, &format!("The {place} {bucket} does not exist{}", service.if_missing))
             }
@@ -121,7 +112,7 @@ impl ErrorResponse {
                 ErrorCode::Denied,
                 &format!("{} is archived, so it cannot be read. Restore it first.", quoted(key)),
             ),
-            (Meaning::NotAllowed, _) | (_, 403) => Fault::Forbidden(error(
+            (Meaning::NotAllowed, _) | (_, 403) => StoreError::Forbidden(error(
                 ErrorCode::Denied,
                 &format!(
                     "The credentials need {permission} for {} in the {place} {bucket}.{}",
@@ -134,8 +125,8 @@ impl ErrorResponse {
             }
             // Something in front of the store may have said 404 after passing the write on.
             (_, 404) if self.web_page && self.code.is_empty() => web_page(words.api, self.status),
-            (_, 404) if write => Fault::transient(format!("Check the endpoint. {said}")),
-            (_, ..300 | 409 | 412 | 416 | 425 | 429) => Fault::transient(said),
+            (_, 404) if write => StoreError::transient(format!("Check the endpoint. {said}")),
+            (_, ..300 | 409 | 412 | 416 | 425 | 429) => StoreError::transient(said),
             _ if self.code.is_empty() => fatal(
                 ErrorCode::Misconfigured,
                 &format!("The endpoint does not answer as {} does. Check its host, port and path.", words.api),
@@ -159,8 +150,8 @@ impl ErrorResponse {
 }
 
 /// Whatever sent the page may have passed a write on.
-pub(crate) fn web_page(api: &str, status: u16) -> Fault {
-    Fault::Lasting(Error::new(
+pub(crate) fn web_page(api: &str, status: u16) -> StoreError {
+    StoreError::Lasting(Error::new(
         ErrorCode::Misconfigured,
         format!(
             "The endpoint does not answer as {api} does: it sent a web page, with the status {status}. Check its host, \

@@ -1,10 +1,8 @@
 //! One page of `ListObjectsV2`.
-//!
-//! An empty listing tells a commit that all is published, so a page that is not wholly understood is no page.
 
 use super::request::encoded;
 use super::xml;
-use crate::store::{Entry, Page};
+use crate::store::{Entry, ListReply};
 use percent_encoding::percent_decode_str;
 
 /// The prefix to ask for. A directory bucket takes only whole folders, so its page is filtered afterwards.
@@ -18,7 +16,7 @@ pub(crate) fn query(prefix: &str, directory: bool, cursor: Option<&str>) -> Stri
     [&cursor, "encoding-type=url&list-type=2&prefix=", &encoded(asked_prefix(prefix, directory))].concat()
 }
 
-pub(crate) fn page(body: &[u8], prefix: &str, directory: bool, sent_cursor: Option<&str>) -> Option<Page> {
+pub(crate) fn page(body: &[u8], prefix: &str, directory: bool) -> Option<ListReply> {
     let result = xml::parse(body, "ListBucketResult")?;
     let is_encoded = result.children("EncodingType").next().is_some() && result.text("EncodingType")? == "url";
     let mut entries = Vec::new();
@@ -33,11 +31,10 @@ pub(crate) fn page(body: &[u8], prefix: &str, directory: bool, sent_cursor: Opti
             return None;
         }
     }
-    let advances = |cursor: &&str| !cursor.is_empty() && Some(*cursor) != sent_cursor;
     let cursor = match result.text("IsTruncated")? {
         "false" => None,
-        "true" => Some(result.text("NextContinuationToken").filter(advances)?.to_owned()),
+        "true" => Some(result.text("NextContinuationToken").filter(|cursor| !cursor.is_empty())?.to_owned()),
         _ => return None,
     };
-    Some(Page { entries, cursor })
+    Some(ListReply { entries, cursor })
 }

@@ -1,5 +1,6 @@
 //! What all stores that speak HTTP share: one [`client::Client`], which a [`dialect::Dialect`] tells what to send.
 
+pub(crate) mod ask;
 pub(crate) mod aws;
 pub(crate) mod client;
 pub(crate) mod credentials;

@@ -1,84 +1,70 @@
 //! What an object store's 2xx response says.
 
+use super::ask::Ask;
 use super::dates::http_date;
 use super::error_response::web_page;
 use super::request::Names;
 use super::transport::HttpResponse;
 use super::{tags, xml};
 use crate::base::error::{Error, ErrorCode};
-use crate::store::{Action, Attributes, Fault, Object, ObjectHeaders, Page, Reply, Version};
+use crate::store::{Attributes, GetReply, Object, ObjectHeaders, StoreError, Version};
 
 const MAX_ETAG_BYTES: usize = 256;
 
 /// A reply with no object in it.
-pub(crate) fn without_object(response: &HttpResponse) -> Reply {
-    Reply {
-        now: response.header("date").and_then(http_date),
-        expiring: response.header("x-amz-expiration").is_some_and(|value| value.contains("expiry-date")),
-        ..Reply::default()
-    }
+pub(crate) fn without_object(response: &HttpResponse) -> GetReply {
+    let expiring = response.header("x-amz-expiration").is_some_and(|value| value.contains("expiry-date"));
+    GetReply { now: response.header("date").and_then(http_date), expiring, ..GetReply::absent() }
 }
 
 /// For a success that lacks what it should hold.
-pub(crate) fn unusable(api: &str, response: &HttpResponse, what: &str) -> Fault {
+pub(crate) fn unusable(api: &str, response: &HttpResponse, what: &str) -> StoreError {
     match response.is_web_page() {
         true => web_page(api, response.status),
-        false => Fault::transient(format!("The store answered {} {what}", response.status)),
+        false => StoreError::transient(format!("The store answered {} {what}", response.status)),
     }
 }
 
-/// `page` reads a listing, given the cursor that was sent.
+/// `attributes` is asked for those of an object that was read.
 pub(crate) fn read(
     names: &Names,
-    action: &Action<'_>,
+    ask: Ask<'_>,
     response: &HttpResponse,
-    page: &dyn Fn(Option<&str>) -> Option<Page>,
-) -> Result<Reply, Fault> {
+    attributes: impl FnOnce() -> Attributes,
+) -> Result<GetReply, StoreError> {
     let unusable = |what: &str| unusable(names.api, response, what);
-    let written = |version| Some(Object { version, ..Object::default() });
     let mut reply = without_object(response);
-    match *action {
-        Action::GetIfChanged { version, .. } if response.status == 304 => {
+    match ask {
+        Ask::Get(_) if response.status == 304 => {
             let modified = response.header("last-modified").and_then(http_date);
-            (reply.object, reply.unchanged) =
-                (Some(Object { version: version.clone(), modified, ..Object::default() }), true);
+            (reply.object, reply.unchanged) = (Some(Object { modified, ..Object::default() }), true);
         }
-        Action::GetIfChanged { limit, .. } => {
-            return read(names, &Action::Get { limit, opaque: false }, response, page);
+        Ask::Get(get) if get.wants_body && response.status != 200 => {
+            return Err(unusable("to a read of a whole object."));
         }
-        Action::Get { .. } if response.status != 200 => return Err(unusable("to a read of a whole object.")),
-        Action::Get { limit, .. } if response.body.size() > limit => return Err(Fault::TooLarge),
-        Action::Get { .. } => {
-            reply.object = Some(Object { body: response.body.clone(), ..described(names, response)? })
-        }
-        Action::Head => reply.object = Some(described(names, response)?),
-        Action::Tags => {
+        Ask::Get(_) => reply.object = Some(described(names, response, attributes())?),
+        Ask::Tags(_) => {
             let found = names.tags.and_then(|(root, header)| Some((header, tags::as_header(response.bytes(), root)?)));
             let (header, tags) = found.ok_or_else(|| unusable("with something other than the object's tags."))?;
             let values = &mut reply.object.insert(Object::default()).headers.attributes.values;
             values.extend((!tags.is_empty()).then(|| (header.to_owned(), tags)));
         }
-        Action::Put { .. } => {
+        Ask::Put(_) => {
             let missing = || unusable(&format!("to a write, but gave no {}.", names.version));
-            reply.object = written(version(names, response).ok_or_else(missing)?);
+            reply.object = Some(Object { version: version(names, response).ok_or_else(missing)?, ..Object::default() });
         }
         // The status is sent before the copy is made, so only the document says that it was.
-        Action::Copy { .. } => {
+        Ask::Copy(_) => {
             let result = xml::parse(response.bytes(), "CopyObjectResult");
             let etag = result.and_then(|result| plain_etag(result.text("ETag")?));
-            reply.object = written(etag.ok_or_else(|| unusable("to a copy, but gave no result."))?);
+            etag.ok_or_else(|| unusable("to a copy, but gave no result."))?;
         }
-        Action::Delete { .. } => {}
-        Action::List { cursor } => {
-            let what = || format!("with something other than a whole {} listing. Check the endpoint.", names.api);
-            reply.page = page(cursor).ok_or_else(|| unusable(&what()))?;
-        }
+        Ask::Delete(_) | Ask::List(_) => {}
     }
     Ok(reply)
 }
 
-/// All of an object but its body.
-fn described(names: &Names, response: &HttpResponse) -> Result<Object, Fault> {
+fn described(names: &Names, response: &HttpResponse, attributes: Attributes) -> Result<Object, StoreError> {
     let given = response.header("etag").unwrap_or_default();
     let version = version(names, response).ok_or_else(|| no_version(names, response))?;
     let header = |name| response.header(name).map(str::to_owned);
@@ -90,15 +76,14 @@ fn described(names: &Names, response: &HttpResponse) -> Result<Object, Fault> {
         content_encoding: header("content-encoding").filter(|_| !given.starts_with("W/")),
         content_disposition: header("content-disposition"),
         metadata: response.headers.iter().filter_map(own_name).collect(),
-        ..ObjectHeaders::new()
+        attributes,
     };
-    Ok(Object { version, headers, modified: response.header("last-modified").and_then(http_date), ..Object::default() })
-}
-
-/// Where a dialect puts the attributes of the object that a read found.
-pub(crate) fn attributes_of<'a>(reply: &'a mut Reply, action: &Action<'_>) -> Option<&'a mut Attributes> {
-    let object = reply.object.as_mut().filter(|_| matches!(action, Action::Get { .. } | Action::Head))?;
-    Some(&mut object.headers.attributes)
+    Ok(Object {
+        version,
+        headers,
+        modified: response.header("last-modified").and_then(http_date),
+        body: response.body.clone(),
+    })
 }
 
 /// Those of `names` that have a value.
@@ -111,11 +96,11 @@ pub(crate) fn counts_any(response: &HttpResponse, header: &str) -> bool {
     response.header(header).is_some_and(|count| count != "0")
 }
 
-pub(crate) fn version(names: &Names, response: &HttpResponse) -> Option<Version> {
+fn version(names: &Names, response: &HttpResponse) -> Option<Version> {
     response.header(&names.version.to_ascii_lowercase()).and_then(plain_etag)
 }
 
-fn no_version(names: &Names, response: &HttpResponse) -> Fault {
+fn no_version(names: &Names, response: &HttpResponse) -> StoreError {
     let Names { api, version, exposing, .. } = names;
     // A browser would have hidden these as well.
     let all_shown = ["connection", "server", "transfer-encoding"].iter().any(|name| response.header(name).is_some());
@@ -126,7 +111,10 @@ fn no_version(names: &Names, response: &HttpResponse) -> Fault {
             "In a browser, add {version} and Date to {exposing}. Elsewhere, check that the endpoint is the {api} API."
         ),
     };
-    Fault::Fatal(Error::new(ErrorCode::Misconfigured, format!("The store's reply has no usable {version}. {advice}")))
+    StoreError::Rejected(Error::new(
+        ErrorCode::Misconfigured,
+        format!("The store's reply has no usable {version}. {advice}"),
+    ))
 }
 
 /// Without `W/` and quotes. `None` if it could not go back in `If-Match` and mean that one version.

@@ -1,8 +1,9 @@
 //! What is alike in the requests of all object stores.
 
+use super::ask::Ask;
 use super::transport::{BodyUse, HttpRequest, is_header_value};
 use crate::base::error::{Error, Result, quoted};
-use crate::store::{Action, Body, Condition};
+use crate::store::{Body, Condition, GetRequest};
 use http::HeaderName;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -44,35 +45,32 @@ pub(crate) fn new(method: &'static str, url: String) -> HttpRequest {
 }
 
 /// All but the condition, a copy's source and any query. `url` is the bucket's.
-pub(crate) fn build(names: &Names, url: &str, key: &str, action: &Action<'_>) -> Result<HttpRequest> {
+pub(crate) fn build(names: &Names, url: &str, ask: Ask<'_>) -> Result<HttpRequest> {
     let mut request = new("GET", url.to_owned());
-    if !matches!(action, Action::List { .. }) {
-        request.url.push_str(&path(key)?);
+    if !matches!(ask, Ask::List(_)) {
+        request.url.push_str(&path(ask.target().0)?);
     }
-    match *action {
-        Action::Get { limit, opaque: true } => {
-            (request.response_limit, request.body_use) = (limit.max(MAX_ERROR_BYTES), BodyUse::PassedOn);
-        }
-        Action::Get { limit, .. } | Action::GetIfChanged { limit, .. } => {
-            (request.response_limit, request.body_use) = (limit.max(MAX_ERROR_BYTES), BodyUse::Parsed);
+    match ask {
+        Ask::Get(get) if get.wants_body => {
+            request.response_limit = get.limit.max(MAX_ERROR_BYTES);
+            request.body_use = if get.opaque { BodyUse::PassedOn } else { BodyUse::Parsed };
         }
         // Cloudflare's cache turns a HEAD into a GET, which breaks its signature. The client adds a range instead.
-        Action::Head => {}
-        Action::Tags => request.body_use = BodyUse::Parsed,
-        Action::Put { body, headers, .. } => {
-            request.method = "PUT";
-            request.body = body.clone();
-            for (name, value) in headers.standard() {
+        Ask::Get(_) => {}
+        Ask::Tags(_) => request.body_use = BodyUse::Parsed,
+        Ask::Put(put) => {
+            (request.method, request.body) = ("PUT", put.payload());
+            for (name, value) in put.headers.standard() {
                 value.iter().for_each(|value| request.add(&[names.stored, name].concat(), value));
             }
-            for (name, value) in &headers.metadata {
+            for (name, value) in &put.headers.metadata {
                 request.add(&[names.metadata, name].concat(), value);
             }
-            headers.attributes.values.iter().for_each(|(name, value)| request.add(name, value));
+            put.attributes.iter().for_each(|(name, value)| request.add(name, value));
         }
-        Action::Copy { .. } => (request.method, request.body_use) = ("PUT", BodyUse::Parsed),
-        Action::Delete { .. } => request.method = "DELETE",
-        Action::List { .. } => (request.response_limit, request.body_use) = (MAX_PAGE_BYTES, BodyUse::Parsed),
+        Ask::Copy(_) => (request.method, request.body_use) = ("PUT", BodyUse::Parsed),
+        Ask::Delete(_) => request.method = "DELETE",
+        Ask::List(_) => (request.response_limit, request.body_use) = (MAX_PAGE_BYTES, BodyUse::Parsed),
     }
     if request.method == "GET" {
         request.add("accept-encoding", "identity");
@@ -81,13 +79,13 @@ pub(crate) fn build(names: &Names, url: &str, key: &str, action: &Action<'_>) ->
 }
 
 /// For a store whose versions are ETags. `prefix` comes before the header's name.
-pub(crate) fn add_etag_condition(request: &mut HttpRequest, prefix: &str, action: &Action<'_>) {
-    let (name, value) = match (action, action.condition()) {
-        (Action::GetIfChanged { version, .. }, _) => ("if-none-match", format!("\"{}\"", version.as_str())),
-        (_, Condition::Always) => return,
-        (_, Condition::Absent) => ("if-none-match", "*".to_owned()),
-        (_, Condition::Matches { version, alternate: false }) => ("if-match", format!("\"{}\"", version.as_str())),
-        (_, Condition::Matches { version, alternate: true }) => ("if-match", version.as_str().to_owned()),
+pub(crate) fn add_etag_condition(request: &mut HttpRequest, prefix: &str, ask: Ask<'_>) {
+    let (name, value) = match (ask, ask.condition()) {
+        (Ask::Get(GetRequest { known_version: Some(version), .. }), _) => ("if-none-match", format!("\"{version}\"")),
+        (_, None | Some(Condition::Always)) => return,
+        (_, Some(Condition::Absent)) => ("if-none-match", "*".to_owned()),
+        (_, Some(Condition::Matches(version))) if ask.target().1.alternate_form => ("if-match", version.to_owned()),
+        (_, Some(Condition::Matches(version))) => ("if-match", format!("\"{version}\"")),
     };
     request.add(&[prefix, name].concat(), &value);
 }
@@ -119,14 +117,10 @@ pub(crate) fn path(key: &str) -> Result<String> {
             quoted(key)
         )));
     }
-    Ok(["/", &escaped(key, IN_PATH)].concat())
+    Ok(format!("/{}", utf8_percent_encode(key, IN_PATH)))
 }
 
 /// For a value in a query.
 pub(crate) fn encoded(text: &str) -> String {
-    escaped(text, IN_QUERY)
-}
-
-fn escaped(text: &str, set: &'static AsciiSet) -> String {
-    utf8_percent_encode(text, set).collect()
+    utf8_percent_encode(text, IN_QUERY).to_string()
 }

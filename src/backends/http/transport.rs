@@ -1,10 +1,9 @@
 //! How signed requests reach a server.
 
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::host::{BoxFuture, MaybeSend, MaybeSync};
 use crate::store::{Body, Progress};
 use bytes::Bytes;
-use futures_util::TryFutureExt;
 
 /// Sends one HTTP request. The `reqwest` feature brings one.
 ///
@@ -12,15 +11,11 @@ use futures_util::TryFutureExt;
 /// which [`HttpRequest::report_received`] puts off.
 pub trait Transport: MaybeSend + MaybeSync {
     /// Any status is `Ok`. `Err` says why no whole response came, and must hold no header of the request, nor its URL's query.
-    fn send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse, String>>;
-
-    /// What the library calls. Override it to give an error a [source](Error::caused_by). An error with the code
-    /// [`Unavailable`](crate::ErrorCode::Unavailable) is retried. One with
+    ///
+    /// An error with the code [`Unavailable`](crate::ErrorCode::Unavailable) is retried: use it when in doubt. One with
     /// [`OutcomeUnknown`](crate::ErrorCode::OutcomeUnknown) is for a fault in the set-up that a retry would meet again,
     /// and a write is then settled by reading. Use any other code only if the request was never sent.
-    fn try_send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse>> {
-        Box::pin(self.send(request).map_err(Error::unavailable))
-    }
+    fn send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse>>;
 }
 
 /// A signed request, to be sent as it is.

@@ -3,6 +3,7 @@
 use super::address::Address;
 use super::attributes;
 use super::vendor::Vendor;
+use crate::backends::http::ask::Ask;
 use crate::backends::http::credentials::Credentials;
 use crate::backends::http::dialect::Dialect;
 use crate::backends::http::error_response::ErrorResponse;
@@ -12,8 +13,7 @@ use crate::backends::http::service::Words;
 use crate::backends::http::transport::{HttpRequest, HttpResponse};
 use crate::backends::http::{listing, reply, sigv4};
 use crate::base::error::Result;
-use crate::base::host::Host;
-use crate::store::{Action, Condition, Fault, Quirks, Reply};
+use crate::store::{Condition, GetReply, ListReply, StoreError};
 
 pub(super) const WORDS: Words = Words {
     api: "S3",
@@ -38,23 +38,23 @@ pub(super) struct S3Dialect {
 }
 
 impl Dialect for S3Dialect {
-    fn request(&self, key: &str, action: &Action<'_>, _: &dyn Host, _: &Quirks) -> Result<HttpRequest> {
+    fn request(&self, ask: Ask<'_>) -> Result<HttpRequest> {
         let address = &self.address;
-        let mut request = request::build(&NAMES, &address.url, key, action)?;
+        let mut request = request::build(&NAMES, &address.url, ask)?;
         let mut condition_prefix = "";
-        match *action {
-            Action::Copy { from, .. } => {
-                request.add("x-amz-copy-source", &["/", &address.bucket, &request::path(from)?].concat());
+        match ask {
+            Ask::Copy(copy) => {
+                request.add("x-amz-copy-source", &["/", &address.bucket, &request::path(copy.from)?].concat());
                 condition_prefix = address.vendor.copy_condition_prefix();
             }
-            Action::List { cursor } => {
+            Ask::List(list) => {
                 request.url.push_str(if address.bucket_in_path { "?" } else { "/?" });
-                request.url.push_str(&listing::query(key, address.directory, cursor));
+                request.url.push_str(&listing::query(list.prefix, address.directory, list.cursor));
             }
-            Action::Tags => request.url.push_str("?tagging="),
+            Ask::Tags(_) => request.url.push_str("?tagging="),
             _ => {}
         }
-        request::add_etag_condition(&mut request, condition_prefix, action);
+        request::add_etag_condition(&mut request, condition_prefix, ask);
         if request.method == "PUT" {
             self.write_headers.iter().for_each(|(name, value)| request.add(name, value));
         }
@@ -66,9 +66,9 @@ impl Dialect for S3Dialect {
         sigv4::sign(request, service, &self.address.region, credentials, at_ms)
     }
 
-    fn failure(&self, response: &HttpResponse, action: &Action<'_>) -> Option<ErrorResponse> {
-        let mut failure = ErrorResponse::of(response, action, s3_meaning)?;
-        if failure.status == 400 && matches!(action, Action::Put { .. }) && failure.message.contains("Content-MD5") {
+    fn failure(&self, response: &HttpResponse, ask: Ask<'_>) -> Option<ErrorResponse> {
+        let mut failure = ErrorResponse::of(response, ask, s3_meaning)?;
+        if failure.status == 400 && matches!(ask, Ask::Put(_)) && failure.message.contains("Content-MD5") {
             // Object Lock: AWS's code for this is the general `InvalidRequest`, so only the message tells.
             failure.meaning = Meaning::WantsChecksum;
         } else if failure.meaning == Meaning::NotImplemented || failure.status == 501 {
@@ -79,30 +79,25 @@ impl Dialect for S3Dialect {
         Some(failure)
     }
 
-    fn reply(&self, key: &str, action: &Action<'_>, response: &HttpResponse) -> Result<Reply, Fault> {
-        let page = |cursor: Option<&str>| listing::page(response.bytes(), key, self.address.directory, cursor);
-        let mut reply = reply::read(&NAMES, action, response, &page)?;
-        if let Some(kept) = reply::attributes_of(&mut reply, action) {
-            *kept = attributes::of(response, &self.address, &self.write_headers);
-        }
-        Ok(reply)
+    fn reply(&self, ask: Ask<'_>, response: &HttpResponse) -> Result<GetReply, StoreError> {
+        reply::read(&NAMES, ask, response, || attributes::of(response, &self.address, &self.write_headers))
     }
 
-    fn permission(&self, action: &Action<'_>) -> &'static str {
-        match action {
+    fn page(&self, prefix: &str, body: &[u8]) -> Option<ListReply> {
+        listing::page(body, prefix, self.address.directory)
+    }
+
+    fn permission(&self, ask: Ask<'_>) -> &'static str {
+        match ask {
             _ if self.address.directory => "s3express:CreateSession",
             _ if self.address.vendor == Vendor::R2 => "the Object Read & Write permission",
-            Action::Get { .. } | Action::GetIfChanged { .. } | Action::Head => {
-                "s3:GetObject (and s3:ListBucket, to see that a key is absent)"
-            }
-            Action::Tags => "s3:GetObjectTagging",
-            Action::Put { headers, .. } if headers.attributes.tagged => {
-                "s3:PutObject, s3:GetObject and s3:PutObjectTagging"
-            }
-            Action::Put { condition: Condition::Always | Condition::Absent, .. } => "s3:PutObject",
-            Action::Put { .. } | Action::Copy { .. } => "s3:PutObject and s3:GetObject",
-            Action::Delete { .. } => "s3:DeleteObject",
-            Action::List { .. } => "s3:ListBucket",
+            Ask::Get(_) => "s3:GetObject (and s3:ListBucket, to see that a key is absent)",
+            Ask::Tags(_) => "s3:GetObjectTagging",
+            Ask::Put(put) if put.headers.attributes.tagged => "s3:PutObject, s3:GetObject and s3:PutObjectTagging",
+            Ask::Put(put) if !matches!(put.condition, Condition::Matches(_)) => "s3:PutObject",
+            Ask::Put(_) | Ask::Copy(_) => "s3:PutObject and s3:GetObject",
+            Ask::Delete(_) => "s3:DeleteObject",
+            Ask::List(_) => "s3:ListBucket",
         }
     }
 

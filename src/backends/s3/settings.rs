@@ -126,7 +126,7 @@ impl S3 {
             }
             false => ". Create it, or check its name and the endpoint.",
         };
-        Ok(Store::new(Client {
+        Ok(Store::from(Client {
             service: Service {
                 words: &WORDS,
                 name: address.bucket.clone(),

@@ -1,7 +1,7 @@
 //! What differs between stores, each with its vendor and reason.
 
 use crate::backends::http::aws;
-use crate::store::{Capabilities, REMOTE_CLOCK_SLACK_MS};
+use crate::store::Capabilities;
 
 pub(super) const NO_ACCESS_POINTS: &str = "Give the bucket's own name and region, not an ARN or an access point. A \
     Multi-Region Access Point spreads writes over several buckets, so it cannot keep two holders apart.";
@@ -41,7 +41,6 @@ impl Vendor {
     pub(super) fn capabilities(self) -> Capabilities {
         let known = self != Self::Other;
         Capabilities {
-            trusted: known,
             // Some self-hosted stores refuse an ETag in quotes.
             has_alternate_form: !known,
             decodes_bodies: cfg!(target_family = "wasm"),
@@ -49,8 +48,7 @@ impl Vendor {
             // MinIO and others ignore a copy's conditions and answer 200.
             conditional_copy: known.then_some(true),
             conditional_delete: (self == Self::Aws).then_some(true),
-            clock_slack_ms: REMOTE_CLOCK_SLACK_MS,
-            ..Capabilities::default()
+            ..Capabilities::remote(known)
         }
     }
 

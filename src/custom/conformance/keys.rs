@@ -3,7 +3,7 @@
 use super::report::{Checked, ensure};
 use super::rig::{Rig, record};
 use crate::base::error::quoted;
-use crate::store::{Action, Body, Condition, Fault, ObjectHeaders};
+use crate::store::{Action, Body, Condition, ObjectHeaders, StoreError};
 use std::collections::BTreeMap;
 
 /// Pairs that a careless store takes for one key.
@@ -36,7 +36,7 @@ pub(super) async fn deletes(rig: &Rig) -> Checked {
     let second = rig.own.write(&key, Some(&first), &record(2)).await?;
     if rig.bucket().capabilities().conditional_delete == Some(true) {
         let stale = Action::Delete { condition: rig.bucket().unchanged_from(Some(&first)) };
-        let refused = matches!(rig.own.budget().request(&key, &stale).await, Err(Fault::PreconditionFailed));
+        let refused = matches!(rig.own.budget().request(&key, &stale).await, Err(StoreError::ConditionFailed));
         let kept = rig.own.holds(&key, &record(2)).await?;
         ensure!(refused && kept, "The store states conditional deletes, and did not refuse one on an earlier version.");
         condition = rig.bucket().unchanged_from(Some(&second));

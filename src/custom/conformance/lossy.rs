@@ -1,54 +1,54 @@
 //! The store under test, behind a network that loses and repeats conditional writes.
 
-use crate::base::host::{BoxFuture, Host};
-use crate::store::{Action, Backend, Capabilities, Condition, Fault, Progress, Quirks, Reply, Store, Version};
+use crate::store::{Condition, CopyRequest, DeleteRequest, GetRequest, ListRequest, PutRequest};
+use crate::store::{CustomStore, GetReply, ListReply, Store, StoreError};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// `phase` chooses which fault comes first.
 pub(super) fn lossy(store: Store, phase: usize) -> Store {
-    Store { backend: Arc::new(Lossy { inner: store.backend.clone(), writes: phase.into() }), ..store }
+    Store { backend: Arc::new(Lossy { inner: store.clone(), writes: phase.into() }), ..store }
 }
 
 struct Lossy {
-    inner: Arc<dyn Backend>,
+    inner: Store,
     writes: AtomicUsize,
 }
 
-impl Backend for Lossy {
-    fn call<'a>(
-        &'a self,
-        key: &'a str,
-        action: &'a Action<'a>,
-        host: &'a dyn Host,
-        quirks: &'a Quirks,
-        progress: &'a Progress,
-    ) -> BoxFuture<'a, Result<Reply, Fault>> {
-        let send = move || self.inner.call(key, action, host, quirks, progress);
-        if !matches!(action, Action::Put { condition: Condition::Absent | Condition::Matches { .. }, .. }) {
-            return send();
-        }
-        Box::pin(async move {
-            match self.writes.fetch_add(1, Relaxed) % 4 {
-                0 => {
-                    let _ = send().await;
-                    Err(Fault::transient("the test lost the reply"))
-                }
-                1 => {
-                    let _ = send().await;
-                    send().await
-                }
-                2 => Err(Fault::transient("the test lost the request")),
-                _ => send().await,
+impl CustomStore for Lossy {
+    async fn put(&self, request: PutRequest<'_>) -> Result<String, StoreError> {
+        let send = || self.inner.backend.put(request.clone());
+        match (request.condition != Condition::Always).then(|| self.writes.fetch_add(1, Relaxed) % 4) {
+            Some(0) => {
+                let _ = send().await;
+                Err(StoreError::transient("the test lost the reply"))
             }
-        })
+            Some(1) => {
+                let _ = send().await;
+                send().await
+            }
+            Some(2) => Err(StoreError::transient("the test lost the request")),
+            _ => send().await,
+        }
     }
 
-    fn capabilities(&self) -> Capabilities {
-        self.inner.capabilities()
+    async fn get(&self, request: GetRequest<'_>) -> Result<GetReply, StoreError> {
+        self.inner.backend.get(request).await
     }
 
-    fn unused_version(&self) -> Version {
-        self.inner.unused_version()
+    async fn delete(&self, request: DeleteRequest<'_>) -> Result<(), StoreError> {
+        self.inner.backend.delete(request).await
+    }
+
+    async fn list(&self, request: ListRequest<'_>) -> Result<ListReply, StoreError> {
+        self.inner.backend.list(request).await
+    }
+
+    async fn copy(&self, request: CopyRequest<'_>) -> Result<(), StoreError> {
+        self.inner.backend.copy(request).await
+    }
+
+    async fn tags(&self, request: GetRequest<'_>) -> Result<GetReply, StoreError> {
+        self.inner.backend.tags(request).await
     }
 }

@@ -1,7 +1,7 @@
 //! What a run found.
 
 use crate::base::error::Error;
-use crate::store::Fault;
+use crate::store::StoreError;
 use std::fmt;
 
 /// A run in which no check failed.
@@ -53,8 +53,8 @@ impl From<Error> for Stop {
     }
 }
 
-impl From<Fault> for Stop {
-    fn from(fault: Fault) -> Self {
+impl From<StoreError> for Stop {
+    fn from(fault: StoreError) -> Self {
         Error::from(fault).into()
     }
 }

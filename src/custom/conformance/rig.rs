@@ -10,7 +10,7 @@ use crate::cas::bucket::Bucket;
 use crate::cas::listing::Listing;
 use crate::cas::retry::Budget;
 use crate::cas::swap::{Found, Pacing, ReadBack, Swapped, Write, swap};
-use crate::store::{Action, Body, Condition, Entry, MAX_OBJECT_BYTES, Object, ObjectHeaders, Reply, Store, Version};
+use crate::store::{Action, Body, Condition, Entry, GetReply, MAX_OBJECT_BYTES, Object, ObjectHeaders, Store, Version};
 use futures_channel::oneshot;
 
 const SUBJECT: &str = "conformance";
@@ -96,7 +96,7 @@ impl Connection {
         Budget::new(self.bucket(), SUBJECT)
     }
 
-    pub(super) async fn request(&self, key: &str, action: &Action<'_>) -> Checked<Reply> {
+    pub(super) async fn request(&self, key: &str, action: &Action<'_>) -> Checked<GetReply> {
         Ok(self.budget().for_download().request(key, action).await?)
     }
 

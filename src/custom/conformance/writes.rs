@@ -3,7 +3,7 @@
 use super::report::{Checked, ensure};
 use super::rig::{Connection, Rig, body_of, record, record_headers};
 use crate::model::record::{MAX_RECORD_BYTES, MAX_VALUE_BYTES};
-use crate::store::{Action, Body, Condition, Fault, Version};
+use crate::store::{Action, Body, Condition, StoreError, Version};
 use futures_util::FutureExt;
 
 pub(super) async fn access(rig: &Rig) -> Checked {
@@ -14,7 +14,7 @@ pub(super) async fn access(rig: &Rig) -> Checked {
     let put = Action::Put { body: &record("").into(), headers: &record_headers(), condition: Condition::Absent };
     // A refusal is an answer too. Whether it is the right one is for a later check.
     match rig.own.budget().request(&key, &put).await {
-        Ok(_) | Err(Fault::PreconditionFailed) => Ok(()),
+        Ok(_) | Err(StoreError::ConditionFailed) => Ok(()),
         Err(fault) => Err(fault.into()),
     }
 }
@@ -68,7 +68,7 @@ pub(super) async fn replace(rig: &Rig) -> Checked {
     let key = rig.key("replace");
     let first = rig.own.write(&key, None, &record(1)).await?;
     let second = rig.peer.write(&key, Some(&first), &record(2)).await?;
-    let unused = rig.bucket().store.backend.unused_version();
+    let unused = rig.bucket().store.unused_version.clone();
     for (which, wrong) in [("an earlier", first), ("the unused", unused)] {
         let written = rig.own.swap(&key, Some(&wrong), &record(3)).await?;
         ensure!(written.is_none(), "A write was applied although it named {which} version.");

@@ -6,7 +6,7 @@ use crate::base::error::{Error, ErrorCode, Result, quoted};
 use crate::cas::bucket::Bucket;
 use crate::cas::retry::Budget;
 use crate::lease::handle::Handle;
-use crate::store::{Action, Body, Condition, Fault, ObjectHeaders};
+use crate::store::{Action, Body, Condition, ObjectHeaders, StoreError};
 
 /// Leaves room for a suffix where a segment of a key can have 255 bytes.
 const MAX_PROBED_SEGMENT: usize = 200;
@@ -15,10 +15,10 @@ const MAX_PROBED_SEGMENT: usize = 200;
 pub(super) async fn check_may_delete(bucket: &Bucket, name: &str, key: &str) -> Result<()> {
     let segment_start = key.rfind('/').map_or(0, |slash| slash + 1);
     let stem = key.get(..key.floor_char_boundary(segment_start + MAX_PROBED_SEGMENT)).unwrap_or(key);
-    let unused = [stem, ".", bucket.nonce()?.get(..16).unwrap_or_default()].concat();
-    let wrong = bucket.store.backend.unused_version();
-    match delete(&mut Budget::new(bucket, name), &unused, bucket.unchanged_from(Some(&wrong))).await {
-        Ok(()) | Err(Fault::PreconditionFailed) => Ok(()),
+    let unused = format!("{stem}.{:.16}", bucket.nonce()?);
+    let wrong = Condition::Matches(bucket.store.unused_version.as_str());
+    match delete(&mut Budget::new(bucket, name), &unused, wrong).await {
+        Ok(()) | Err(StoreError::ConditionFailed) => Ok(()),
         Err(fault) => Err(fault.into()),
     }
 }
@@ -50,24 +50,23 @@ pub(super) async fn check_deletes_are_fenced(bucket: &Bucket, handle: &Handle, h
 }
 
 async fn honours_condition(bucket: &Bucket, name: &str, key: &str) -> Result<bool> {
-    let (budget, wrong) = (&mut Budget::new(bucket, name), bucket.store.backend.unused_version());
+    let (budget, wrong) = (&mut Budget::new(bucket, name), Condition::Matches(bucket.store.unused_version.as_str()));
     let put = Action::Put { body: &Body::default(), headers: &ObjectHeaders::new(), condition: Condition::Always };
     budget.request(key, &put).await?;
-    let Err(fault) = budget.request(key, &Action::Delete { condition: bucket.unchanged_from(Some(&wrong)) }).await
-    else {
+    let Err(fault) = budget.request(key, &Action::Delete { condition: wrong }).await else {
         return Ok(false);
     };
     // If it stays, it is swept up with its directory.
     let _ = remove(bucket, name, key).await;
     match fault {
-        Fault::PreconditionFailed => Ok(true),
+        StoreError::ConditionFailed => Ok(true),
         fault if lacks_conditions(&fault) => Ok(false),
         fault => Err(fault.into()),
     }
 }
 
 /// Deletes `key` under `condition`, or with none on a store that takes none. There a commit can only have retired it.
-pub(super) async fn delete(budget: &mut Budget<'_>, key: &str, condition: Condition<'_>) -> Result<(), Fault> {
+pub(super) async fn delete(budget: &mut Budget<'_>, key: &str, condition: Condition<'_>) -> Result<(), StoreError> {
     match budget.request(key, &Action::Delete { condition }).await {
         Err(fault) if lacks_conditions(&fault) => {
             budget.request(key, &Action::Delete { condition: Condition::Always }).await.map(drop)
@@ -76,6 +75,6 @@ pub(super) async fn delete(budget: &mut Budget<'_>, key: &str, condition: Condit
     }
 }
 
-fn lacks_conditions(fault: &Fault) -> bool {
-    matches!(fault, Fault::Fatal(error) if error.code() == ErrorCode::UnsafeStore)
+fn lacks_conditions(fault: &StoreError) -> bool {
+    matches!(fault, StoreError::Rejected(error) if error.code() == ErrorCode::UnsafeStore)
 }

@@ -15,7 +15,7 @@ use crate::lease::handle::Handle;
 use crate::lease::heartbeat::renewing_during;
 use crate::lease::write::renew;
 use crate::model::record::PendingCommit;
-use crate::store::{Action, Condition, Fault, MAX_OBJECT_BYTES, Version};
+use crate::store::{Action, Condition, MAX_OBJECT_BYTES, StoreError, Version};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 /// Small at first, so that a function allowed only 50 requests still makes progress.
@@ -135,7 +135,7 @@ impl Publisher<'_> {
                 version: Some(object.version),
                 denied: None,
             })),
-            Err(Fault::Forbidden(error)) if staged.step != Step::Delete => {
+            Err(StoreError::Forbidden(error)) if staged.step != Step::Delete => {
                 Ok(Destination { denied: Some(error), ..Destination::default() })
             }
             Err(fault) => Err(fault.into()),
@@ -159,10 +159,10 @@ impl Publisher<'_> {
                         remove(self.bucket, self.name(), &staged.key).await?;
                         (self.on_progress)(self.done.fetch_add(1, Relaxed) + 1);
                     }
-                    Err(Fault::PreconditionFailed) if destination.denied.is_none() => {
+                    Err(StoreError::ConditionFailed) if destination.denied.is_none() => {
                         self.conflict.store(true, Relaxed)
                     }
-                    Err(Fault::PreconditionFailed) => return destination.denied.map_or(Ok(()), Err),
+                    Err(StoreError::ConditionFailed) => return destination.denied.map_or(Ok(()), Err),
                     // In a new round, because this pool has set no room aside for bodies.
                     Err(fault) if by_copy && step != Step::Delete && fault.is_permanent() => {
                         self.copy_refused.store(true, Relaxed);
@@ -178,7 +178,7 @@ impl Publisher<'_> {
     }
 
     /// Makes the final key what the commit says, if it is still as it was read.
-    async fn apply(&self, staged: &Staged, destination: &Destination, by_copy: bool) -> Result<(), Fault> {
+    async fn apply(&self, staged: &Staged, destination: &Destination, by_copy: bool) -> Result<(), StoreError> {
         let budget = &mut self.budget().for_bytes(staged.size * 2).for_commit();
         let condition = self.bucket.unchanged_from(destination.version.as_ref());
         let source;
@@ -191,7 +191,7 @@ impl Publisher<'_> {
             _ => {
                 let get = Action::Get { limit: MAX_OBJECT_BYTES, opaque: true };
                 // If it is gone, another publisher has been here: look again.
-                let mut object = budget.request(&staged.key, &get).await?.object.ok_or(Fault::PreconditionFailed)?;
+                let mut object = budget.request(&staged.key, &get).await?.object.ok_or(StoreError::ConditionFailed)?;
                 let encoding = object.headers.own(ENCODING).map(str::to_owned);
                 object.headers = object.headers.into_public().with_own(STAMP, &self.pending.directory);
                 object.headers.content_encoding = encoding;
@@ -201,8 +201,8 @@ impl Publisher<'_> {
         };
         let result = budget.request(&staged.destination, &action).await;
         // Stores disagree on how to say that a copy's source is gone, as it is once another publisher has been here.
-        if let (Action::Copy { .. }, Err(Fault::Fatal(_) | Fault::Forbidden(_))) = (&action, &result) {
-            budget.request(&staged.key, &Action::Head).await?.object.ok_or(Fault::PreconditionFailed)?;
+        if let (Action::Copy { .. }, Err(StoreError::Rejected(_) | StoreError::Forbidden(_))) = (&action, &result) {
+            budget.request(&staged.key, &Action::Head).await?.object.ok_or(StoreError::ConditionFailed)?;
         }
         result.map(drop)
     }

@@ -8,7 +8,7 @@ use crate::base::error::Result;
 use crate::base::pool::Pool;
 use crate::cas::bucket::Bucket;
 use crate::cas::retry::Budget;
-use crate::store::{Action, Condition, Fault};
+use crate::store::{Action, Condition, StoreError};
 use std::collections::BTreeMap;
 
 /// The first key that a commit writes in each folder. Policies mostly go by folder, and each try costs a request.
@@ -44,7 +44,7 @@ struct Prober<'a> {
 
 impl Prober<'_> {
     /// Not retried: stores disagree on how to say that a source is absent, and only a denial matters.
-    async fn copy_to(&self, key: &str, condition: Condition<'_>) -> Result<(), Fault> {
+    async fn copy_to(&self, key: &str, condition: Condition<'_>) -> Result<(), StoreError> {
         let copy = Action::Copy { from: &self.source, condition };
         Budget::new(self.bucket, self.name).attempt(key, &copy).await.map(drop)
     }
@@ -56,8 +56,8 @@ impl Prober<'_> {
             return known;
         }
         let verdict = match self.copy_to(own_key, Condition::Absent).await {
-            Err(Fault::PreconditionFailed | Fault::Fatal(_)) => Some(true),
-            Err(Fault::Forbidden(_)) => Some(false),
+            Err(StoreError::ConditionFailed | StoreError::Rejected(_)) => Some(true),
+            Err(StoreError::Forbidden(_)) => Some(false),
             // A store that knows nothing of copies takes one for an empty put, and gives no result.
             other => {
                 let _ = remove(self.bucket, self.name, own_key).await;
@@ -70,9 +70,9 @@ impl Prober<'_> {
 
     /// A policy may demand either condition, so a key is closed only if it is denied under both.
     async fn check(&self, key: &str) -> Result<()> {
-        let wrong = self.bucket.store.backend.unused_version();
-        if let Err(Fault::Forbidden(_)) = self.copy_to(key, Condition::Absent).await
-            && let Err(Fault::Forbidden(error)) = self.copy_to(key, self.bucket.unchanged_from(Some(&wrong))).await
+        let wrong = Condition::Matches(self.bucket.store.unused_version.as_str());
+        if let Err(StoreError::Forbidden(_)) = self.copy_to(key, Condition::Absent).await
+            && let Err(StoreError::Forbidden(error)) = self.copy_to(key, wrong).await
         {
             return Err(error);
         }

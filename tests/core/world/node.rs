@@ -69,7 +69,7 @@ impl Host for Link {
 }
 
 impl Transport for Link {
-    fn send(&self, http: HttpRequest) -> BoxFuture<'_, Result<HttpResponse, String>> {
+    fn send(&self, http: HttpRequest) -> BoxFuture<'_, bucket_lease::Result<HttpResponse>> {
         let (request, reply) = (Request::of(&http), Slot::default());
         let mut machine = self.machine.lock().unwrap();
         machine.sent.push(request.clone());

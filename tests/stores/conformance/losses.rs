@@ -41,14 +41,14 @@ fn is_scenario_write(request: &HttpRequest) -> bool {
 }
 
 impl Transport for LosingTransport {
-    fn send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse, String>> {
+    fn send(&self, request: HttpRequest) -> BoxFuture<'_, bucket_lease::Result<HttpResponse>> {
         Box::pin(async move {
             let is_write = is_scenario_write(&request);
             let response = self.inner.send(request).await?;
             let accepted = is_write && (200..300).contains(&response.status());
             let Some((_, meanwhile)) = accepted.then(|| self.count_write()).flatten() else { return Ok(response) };
             meanwhile.await;
-            Err("the scenario lost this reply".to_owned())
+            Err(bucket_lease::Error::new(bucket_lease::ErrorCode::Unavailable, "the scenario lost this reply"))
         })
     }
 }

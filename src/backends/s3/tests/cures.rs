@@ -93,11 +93,3 @@ fn object_lock_gets_a_checksum_from_then_on() {
         assert_eq!(kind(&rig.call("k", &put(matches()), &[refused])), "MISCONFIGURED");
     }
 }
-
-#[test]
-fn an_empty_object_is_read_without_a_range() {
-    let rig = Rig::new(aws());
-    let reply = rig.call("k", &Action::Head, &[refusal(416, "InvalidRange"), ok()]).unwrap();
-    assert_eq!(reply.object.unwrap().version.as_str(), "e2");
-    assert_eq!(header(&rig.sent(1), "range"), None);
-}

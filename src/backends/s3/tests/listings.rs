@@ -13,7 +13,7 @@ pub(super) fn listing(keys: &[&str], fields: &str) -> String {
 }
 
 pub(super) fn listed(rig: &Rig, prefix: &str, body: &str) -> Option<(Vec<String>, Option<String>)> {
-    let page = rig.call(prefix, &LIST, &[answer(200, &[], body)]).ok()?.page;
+    let page = rig.call(prefix, &LIST, &[answer(200, &[], body)]).ok()?;
     assert!(page.entries.iter().all(|entry| entry.size == 7));
     Some((page.entries.into_iter().map(|entry| entry.key).collect(), page.cursor))
 }
@@ -21,7 +21,7 @@ pub(super) fn listed(rig: &Rig, prefix: &str, body: &str) -> Option<(Vec<String>
 #[test]
 fn a_listing_asks_for_encoded_keys() {
     let query = "?continuation-token=a%2F%2B%3D&encoding-type=url&list-type=2&prefix=p%2Fa%20b";
-    let next = Action::List { cursor: Some("a/+=") };
+    let next = List { cursor: Some("a/+=") };
     assert!(Rig::new(aws()).request("p/a b", &next).url.ends_with(&format!(".com/{query}")));
     assert!(Rig::new(r2()).request("p/a b", &next).url.ends_with(&format!(".com/data{query}")));
 }
@@ -39,7 +39,7 @@ fn keys_are_decoded_only_if_the_store_encoded_them() {
 fn an_empty_page_may_not_be_the_last() {
     let body = listing(&[], "<IsTruncated>true</IsTruncated><NextContinuationToken>a+b</NextContinuationToken>");
     assert_eq!(listed(&Rig::new(aws()), "p/", &body), Some((vec![], Some("a+b".into()))));
-    let stuck = Rig::new(aws()).call("p/", &Action::List { cursor: Some("a+b") }, &[answer(200, &[], &body)]);
+    let stuck = Rig::new(aws()).call("p/", &List { cursor: Some("a+b") }, &[answer(200, &[], &body)]);
     assert_eq!(kind(&stuck), "transient");
 }
 
@@ -73,14 +73,10 @@ fn a_page_that_is_not_understood_is_never_an_empty_one() {
     ];
     bodies.extend((0..whole.len()).map(|end| whole[..end].to_owned()));
     for body in bodies {
-        assert_fault(&on_aws_with_prefix(&body), "transient", "whole S3 listing");
+        assert_fault(&Rig::new(aws()).call("p/", &LIST, &[answer(200, &[], &body)]), "transient", "whole S3 listing");
     }
     assert_eq!(listed(&Rig::new(aws()), "p/", &listing(&["<![CDATA[p/a]]>"], LAST_PAGE)).unwrap().0, ["p/a"]);
     assert_eq!(listed(&Rig::new(aws()), "p/", &format!("\u{feff}{whole}\r\n")).unwrap().0, ["p/a"]);
     let with_attribute = whole.replace("<Key>", "<Key note='\">'>");
     assert_eq!(listed(&Rig::new(aws()), "p/", &with_attribute).unwrap().0, ["p/a"]);
-}
-
-fn on_aws_with_prefix(body: &str) -> Result<Reply, Fault> {
-    Rig::new(aws()).call("p/", &LIST, &[answer(200, &[], body)])
 }

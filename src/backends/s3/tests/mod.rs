@@ -15,7 +15,7 @@ use super::{Credentials, S3};
 use crate::backends::http::transport::{BodyUse, HttpRequest, HttpResponse, Transport};
 use crate::base::error::{Error, ErrorCode};
 use crate::base::host::{BoxFuture, Host};
-use crate::store::{Action, Body, Condition, Fault, ObjectHeaders, Reply, Store, Version};
+use crate::store::{Action, Body, Condition, GetReply, List, ObjectHeaders, Sendable, Store, StoreError, Try};
 use futures_util::FutureExt;
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -27,15 +27,10 @@ const SECRET: &str = "test/secret+1";
 const TOKEN: &str = "test/session+token/that+is/long+like/a+real/one==";
 
 const GET: Action<'static> = Action::Get { limit: 100, opaque: false };
-const LIST: Action<'static> = Action::List { cursor: None };
-
-fn matching(alternate: bool) -> Condition<'static> {
-    static VERSION: std::sync::LazyLock<Version> = std::sync::LazyLock::new(|| "e1".to_owned().into());
-    Condition::Matches { version: &VERSION, alternate }
-}
+const LIST: List<'static> = List { cursor: None };
 
 fn matches() -> Condition<'static> {
-    matching(false)
+    Condition::Matches("e1")
 }
 
 fn copy() -> Action<'static> {
@@ -52,11 +47,11 @@ fn put(condition: Condition<'static>) -> Action<'static> {
     Action::Put { body: &BODY, headers: &HEADERS, condition }
 }
 
-fn every_action() -> [Action<'static>; 6] {
-    [GET, Action::Head, put(matches()), copy(), delete(), LIST]
+fn every_action() -> [Action<'static>; 5] {
+    [GET, Action::Head, put(matches()), copy(), delete()]
 }
 
-type Answer = Result<HttpResponse, String>;
+type Answer = Result<HttpResponse, Error>;
 
 fn answer(status: u16, headers: &[(&str, &str)], body: &str) -> Answer {
     let headers = headers.iter().map(|(name, value)| (name.to_string(), value.to_string()));
@@ -146,15 +141,11 @@ impl Rig {
     }
 
     /// Fails unless the call takes exactly as many requests as there are answers.
-    fn call(&self, key: &str, action: &Action<'_>, answers: &[Answer]) -> Result<Reply, Fault> {
+    fn call<A: Sendable>(&self, key: &str, action: &A, answers: &[Answer]) -> Result<A::Reply, StoreError> {
         *self.script.answers.lock().unwrap() = answers.iter().cloned().collect();
         self.script.sent.lock().unwrap().clear();
-        let outcome = self
-            .store
-            .backend
-            .call(key, action, &self.clock, &self.store.quirks, &Default::default())
-            .now_or_never()
-            .unwrap();
+        let this_try = Try::new(&self.clock, &self.store.quirks, self.store.quirks.get().alternate_form);
+        let outcome = action.send(&self.store, key, &this_try).now_or_never().unwrap();
         assert_eq!(self.script.sent.lock().unwrap().len(), answers.len(), "requests sent");
         outcome
     }
@@ -164,13 +155,13 @@ impl Rig {
         self.script.sent.lock().unwrap()[index].clone()
     }
 
-    fn request(&self, key: &str, action: &Action<'_>) -> HttpRequest {
-        assert_eq!(kind(&self.call(key, action, &[Err("down".into())])), "transient");
+    fn request(&self, key: &str, action: &impl Sendable) -> HttpRequest {
+        assert_eq!(kind(&self.call(key, action, &[Err(Error::unavailable("down"))])), "transient");
         self.sent(0)
     }
 }
 
-fn on_aws(action: &Action<'_>, answer: Answer) -> Result<Reply, Fault> {
+fn on_aws(action: &Action<'_>, answer: Answer) -> Result<GetReply, StoreError> {
     Rig::new(aws()).call("key", action, &[answer])
 }
 
@@ -182,31 +173,34 @@ fn signed_headers(request: &HttpRequest) -> &str {
     header(request, "authorization").unwrap().split("SignedHeaders=").nth(1).unwrap().split(',').next().unwrap()
 }
 
-fn kind(outcome: &Result<Reply, Fault>) -> &'static str {
+fn kind<T>(outcome: &Result<T, StoreError>) -> &'static str {
     match outcome {
         Ok(_) => "ok",
-        Err(Fault::PreconditionFailed) => "refused",
-        Err(Fault::Throttled) => "throttled",
-        Err(Fault::Transient(_)) => "transient",
-        Err(Fault::Lasting(_)) => "lasting",
-        Err(Fault::TooLarge) => "too large",
-        Err(Fault::Forbidden(error)) if error.code() == ErrorCode::Denied => "forbidden",
-        Err(Fault::Forbidden(error)) => panic!("forbidden, but {error}"),
-        Err(Fault::Fatal(error)) => error.code().as_str(),
+        Err(StoreError::ConditionFailed) => "refused",
+        Err(StoreError::Throttled) => "throttled",
+        Err(StoreError::Transient(_)) => "transient",
+        Err(StoreError::Lasting(_)) => "lasting",
+        Err(StoreError::TooLarge) => "too large",
+        Err(StoreError::Forbidden(error)) if error.code() == ErrorCode::Denied => "forbidden",
+        Err(StoreError::Forbidden(error)) => panic!("forbidden, but {error}"),
+        Err(StoreError::Rejected(error)) => error.code().as_str(),
     }
 }
 
-fn message(outcome: &Result<Reply, Fault>) -> &str {
+fn message<T>(outcome: &Result<T, StoreError>) -> &str {
     match outcome {
-        Err(Fault::Transient(error) | Fault::Lasting(error) | Fault::Forbidden(error) | Fault::Fatal(error)) => {
-            error.message()
-        }
+        Err(
+            StoreError::Transient(error)
+            | StoreError::Lasting(error)
+            | StoreError::Forbidden(error)
+            | StoreError::Rejected(error),
+        ) => error.message(),
         _ => "",
     }
 }
 
 #[track_caller]
-fn assert_fault(outcome: &Result<Reply, Fault>, expected: &str, words: &str) {
+fn assert_fault<T>(outcome: &Result<T, StoreError>, expected: &str, words: &str) {
     assert_eq!(kind(outcome), expected, "{}", message(outcome));
     assert!(message(outcome).contains(words), "{words:?} is not in {:?}", message(outcome));
 }

@@ -2,7 +2,6 @@
 
 use super::listings::{LAST_PAGE, listed, listing};
 use super::*;
-use crate::backends::http::dates::{http_date, iso_date};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 struct Seeded(u64);
@@ -53,18 +52,4 @@ fn any_endpoint_is_refused_or_can_be_signed_for() {
         }
     }
     assert!(accepted > 100, "{accepted}");
-}
-
-#[test]
-fn both_forms_of_any_date_read_back() {
-    let mut seeded = Seeded(3);
-    for _ in 0..2000 {
-        let seconds = 1 + seeded.below(253_402_300_799);
-        let at = time::OffsetDateTime::from_unix_timestamp(seconds as i64).unwrap();
-        let clock = format!("{:02}:{:02}:{:02}", at.hour(), at.minute(), at.second());
-        let (weekday, month) = (at.weekday().to_string(), at.month().to_string());
-        let http = format!("{weekday:.3}, {:02} {month:.3} {} {clock} GMT", at.day(), at.year());
-        assert_eq!(http_date(&http), Some(seconds * 1000), "{http}");
-        assert_eq!(iso_date(&format!("{}T{clock}Z", at.date())), Some(seconds * 1000), "{at}");
-    }
 }

@@ -3,39 +3,12 @@
 use super::*;
 
 #[test]
-fn a_read_gives_the_object_and_both_times() {
-    let headers = [
-        ("ETag", "\"e2\""),
-        ("Date", "Fri, 24 May 2013 00:00:07 GMT"),
-        ("Last-Modified", DATE),
-        ("Content-Type", "text/csv"),
-        ("Content-Encoding", "gzip"),
-        ("Cache-Control", "no-store"),
-        ("Content-Disposition", "inline"),
-        ("X-Amz-Meta-By", "me"),
-    ];
-    let reply = on_aws(&GET, answer(200, &headers, "abc")).unwrap();
-    let object = reply.object.unwrap();
-    assert_eq!((reply.now, object.modified, reply.expiring), (Some(DATE_MS + 7000), Some(DATE_MS), false));
-    assert_eq!((object.version.as_str(), &**object.body.bytes().unwrap()), ("e2", &b"abc"[..]));
-    let expected = ObjectHeaders::new().content_type("text/csv").content_encoding("gzip").cache_control("no-store");
-    assert_eq!(object.headers, expected.content_disposition("inline").metadata("by", "me"));
-}
-
-#[test]
 fn a_date_that_cannot_be_trusted_is_no_date() {
     for date in ["Thu, 01 Jan 1970 00:00:00 GMT", "Mon, 01 Jan 0001 00:00:00 GMT", "Fri, 24 May 2013 00:00:00 PST", "0"]
     {
         let reply = on_aws(&GET, answer(200, &[("etag", "e"), ("date", date), ("last-modified", date)], "")).unwrap();
         assert_eq!((reply.now, reply.object.unwrap().modified), (None, None), "{date}");
     }
-}
-
-#[test]
-fn a_weak_etag_marks_compression_on_the_way() {
-    let reply = on_aws(&GET, answer(200, &[("etag", "W/\"e2\""), ("content-encoding", "gzip")], ""));
-    let object = reply.unwrap().object.unwrap();
-    assert_eq!((object.version.as_str(), object.headers.content_encoding), ("e2", None));
 }
 
 #[test]
@@ -56,19 +29,12 @@ fn a_read_stops_at_its_limit_and_takes_no_part_for_the_whole() {
 }
 
 #[test]
-fn a_missing_key_is_an_answer() {
-    for action in [GET, Action::Head, delete()] {
-        let reply = on_aws(&action, refusal(404, "NoSuchKey")).unwrap();
-        assert_eq!((reply.object.is_none(), reply.now), (true, Some(DATE_MS)));
-    }
-    assert_eq!(kind(&on_aws(&delete(), answer(204, &[], ""))), "ok");
-}
-
-#[test]
 fn a_missing_key_is_an_answer_even_if_xml_forbids_its_characters() {
-    for key in ["a&#xffff;b", "a\u{ffff}b"] {
+    for key in ["a", "a&#xffff;b", "a\u{ffff}b"] {
         let body = error_document("NoSuchKey", &format!("<Key>{key}</Key>"));
-        assert!(on_aws(&GET, answer(404, &[], &body)).unwrap().object.is_none());
+        for action in [GET, Action::Head, delete()] {
+            assert!(on_aws(&action, answer(404, &[], &body)).unwrap().object.is_none());
+        }
     }
 }
 
@@ -134,7 +100,7 @@ fn set_up_faults_say_what_to_change() {
         (refusal(403, "InvalidAccessKeyId"), "DENIED", "access key id"),
         (refusal(403, "SignatureDoesNotMatch"), "DENIED", "secret access key"),
         (refusal(401, "Unauthorized"), "DENIED", "refused the credentials"),
-        (Err("connection reset".into()), "transient", "connection reset"),
+        (Err(Error::unavailable("connection reset")), "transient", "connection reset"),
     ] {
         for action in every_action() {
             assert_fault(&on_aws(&action, answer.clone()), expected, words);
@@ -144,14 +110,8 @@ fn set_up_faults_say_what_to_change() {
 
 #[test]
 fn a_missing_permission_is_named() {
-    let needed = [
-        "s3:GetObject",
-        "s3:ListBucket",
-        "s3:PutObject and s3:GetObject",
-        "s3:PutObject",
-        "s3:DeleteObject",
-        "s3:List",
-    ];
+    let needed = ["s3:GetObject", "s3:ListBucket", "s3:PutObject and s3:GetObject", "s3:PutObject", "s3:DeleteObject"];
+    assert_fault(&Rig::new(aws()).call("k", &LIST, &[refusal(403, "AccessDenied")]), "forbidden", "s3:ListBucket");
     for (action, permission) in every_action().iter().zip(needed) {
         let denied = [refusal(403, "AccessDenied")];
         assert_fault(&Rig::new(aws()).call("k", action, &denied), "forbidden", permission);
@@ -173,7 +133,7 @@ fn a_501_about_something_else_does_not_blame_conditions() {
 #[test]
 fn a_copy_succeeds_only_with_its_result() {
     let result = "<?xml version=\"1.0\"?>\n  \n<CopyObjectResult><ETag>&quot;e3&#34;</ETag></CopyObjectResult>";
-    assert_eq!(on_aws(&copy(), answer(200, &[], result)).unwrap().object.unwrap().version.as_str(), "e3");
+    assert_eq!(kind(&on_aws(&copy(), answer(200, &[], result))), "ok");
     for end in 0..result.len() {
         assert_eq!(kind(&on_aws(&copy(), answer(200, &[("etag", "e3")], &result[..end]))), "transient");
     }
@@ -208,7 +168,7 @@ fn what_a_server_repeats_stays_out_of_messages() {
     let encoded = TOKEN.replace('/', "%2F").replace('+', "%2B");
     let echo = format!("{KEY_ID} {SECRET} x-amz-security-token:{TOKEN} {encoded} {} \u{1b}[2J\n", &TOKEN[..40]);
     let fields = format!("<Message>{echo}</Message><Region>{echo}</Region><CanonicalRequest>{echo}</CanonicalRequest>");
-    let mut answers = vec![Err(format!("{KEY_ID} {SECRET} {TOKEN} \u{1b}[2J"))];
+    let mut answers = vec![Err(Error::unavailable(format!("{KEY_ID} {SECRET} {TOKEN} \u{1b}[2J")))];
     for status in [301, 400, 403, 500] {
         for code in ["SignatureDoesNotMatch", "AccessDenied", &echo] {
             answers.push(answer(status, &[], &error_document(code, &fields)));

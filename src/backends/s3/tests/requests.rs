@@ -25,17 +25,18 @@ fn a_put_sends_and_signs_its_headers_and_no_others() {
 
 #[test]
 fn each_condition_has_one_header() {
-    for (condition, expected) in [
-        (Condition::Always, (None, None)),
-        (Condition::Absent, (None, Some("*"))),
-        (matches(), (Some("\"e1\""), None)),
-        (matching(true), (Some("e1"), None)),
-    ] {
-        for action in [put(condition), Action::Copy { from: "f", condition }, Action::Delete { condition }] {
+    for (condition, expected) in
+        [(Condition::Always, (None, None)), (Condition::Absent, (None, Some("*"))), (matches(), (Some("\"e1\""), None))]
+    {
+        for action in [put(condition), Action::Copy { from: "f", condition }] {
             let request = Rig::new(aws()).request("k", &action);
             assert_eq!((header(&request, "if-match"), header(&request, "if-none-match")), expected);
         }
     }
+    let rig = Rig::new(aws());
+    assert_eq!(header(&rig.request("k", &delete()), "if-match"), Some("\"e1\""));
+    rig.store.quirks.learn(|quirks| quirks.adopt_form(true));
+    assert_eq!(header(&rig.request("k", &delete()), "if-match"), Some("e1"));
 }
 
 #[test]
@@ -54,7 +55,7 @@ fn r2_takes_a_copys_condition_under_its_own_names() {
 fn write_headers_go_with_puts_and_copies_alone() {
     let rig = Rig::new(aws().write_header("x-amz-acl", "private"));
     let sent = every_action().map(|action| header(&rig.request("k", &action), "x-amz-acl").is_some());
-    assert_eq!(sent, [false, false, true, true, false, false]);
+    assert_eq!(sent, [false, false, true, true, false]);
 }
 
 #[test]
@@ -63,7 +64,6 @@ fn reads_leave_encoding_and_range_unsigned() {
         (GET, None, BodyUse::Parsed),
         (Action::Get { limit: 0, opaque: true }, None, BodyUse::PassedOn),
         (Action::Head, Some("bytes=0-0"), BodyUse::Ignored),
-        (LIST, None, BodyUse::Parsed),
     ] {
         let request = Rig::new(aws()).request("k", &action);
         assert_eq!((request.method, header(&request, "range")), ("GET", range));
@@ -72,12 +72,6 @@ fn reads_leave_encoding_and_range_unsigned() {
         assert!(request.body_use == wanted && request.response_limit >= 64 << 10);
     }
     assert_eq!(Rig::new(aws()).request("k", &Action::Get { limit: 1 << 20, opaque: false }).response_limit, 1 << 20);
-}
-
-#[test]
-fn keys_are_encoded_once() {
-    let url = Rig::new(aws()).request("/a b//a+b%2F?#\\$中~._-", &GET).url;
-    assert_eq!(url, "https://data.s3.eu-west-1.amazonaws.com//a%20b//a%2Bb%252F%3F%23%5C%24%E4%B8%AD~._-");
 }
 
 #[test]

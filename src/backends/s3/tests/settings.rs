@@ -138,7 +138,7 @@ fn only_the_vendors_own_hosts_are_trusted() {
         (at("https://example.com/r2.cloudflarestorage.com"), false, false),
         (directory().endpoint("http://localhost:9000"), false, false),
     ] {
-        let profile = Rig::new(settings).store.backend.capabilities();
+        let profile = Rig::new(settings).store.capabilities;
         assert_eq!((profile.trusted, profile.one_write_a_second), (trusted, throttled));
         assert_eq!(profile.conditional_copy, trusted.then_some(true));
     }
@@ -203,7 +203,8 @@ fn default_credentials_come_from_the_aws_variables() {
     let found = from_variables(&|name| Some(name.to_owned())).unwrap();
     assert_eq!((&*found.id, &*found.secret), ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"));
     assert_eq!(found.token.as_deref(), Some("AWS_SESSION_TOKEN"));
-    assert!(from_variables(&|_| None).unwrap_err().message().contains("Set AWS_ACCESS_KEY_ID"));
+    let error = from_variables(&|_| None).unwrap_err();
+    assert!(["Set AWS_ACCESS_KEY_ID", "AwsCredentials"].iter().all(|words| error.message().contains(words)));
 }
 
 #[test]

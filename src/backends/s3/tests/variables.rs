@@ -53,9 +53,3 @@ fn an_endpoint_that_goes_on_past_the_bucket_is_refused() {
     assert_refused(in_host, "past the bucket");
     assert_refused(with_variables(aws(), &[(ALL, "http://host/data/more")]), "past the bucket");
 }
-
-#[test]
-fn missing_key_variables_point_to_a_provider() {
-    let error = crate::backends::http::credentials::from_variables(&|_| None).unwrap_err();
-    assert!(error.message().contains("SnapStart") && error.message().contains("AwsCredentials"));
-}

@@ -106,7 +106,7 @@ async fn carry(request: &Request, fate: Fate, reply: oneshot::Sender<Option<Resp
 }
 
 impl Transport for Process {
-    fn send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse, String>> {
+    fn send(&self, request: HttpRequest) -> BoxFuture<'_, bucket_lease::Result<HttpResponse>> {
         Box::pin(async move {
             let (reply, answer) = oneshot::channel();
             let dialect = with(|world| world.setup.store.dialect);
@@ -119,7 +119,9 @@ impl Transport for Process {
                 world.trace_hash = hash(world.trace_hash ^ world.now << 10 ^ u64::from(status), signature);
                 world.note(*self, || format!("#{} answered {status}", request.number));
             });
-            let response = response.ok_or("the connection was cut")?;
+            let response = response.ok_or_else(|| {
+                bucket_lease::Error::new(bucket_lease::ErrorCode::Unavailable, "the connection was cut")
+            })?;
             with(|world| world.setup.observer).answered(&request, &response);
             Ok(dialect.render(&request, response))
         })

@@ -1,7 +1,7 @@
 //! Keys as `object_store`'s paths.
 
 use crate::base::error::{Error, quoted};
-use crate::custom::error::StoreError;
+use crate::store::StoreError;
 use object_store::path::Path;
 
 /// `Path::from` would escape some characters, and other clients would then look for the key elsewhere.

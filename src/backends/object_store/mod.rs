@@ -6,11 +6,8 @@ mod keys;
 mod listing;
 mod version;
 
-use super::capabilities::Capabilities;
-use super::error::StoreError;
-use super::replies::{GetReply, ListReply};
-use super::requests::{Condition, DeleteRequest, GetRequest, ListRequest, PutRequest};
-use super::store::CustomStore;
+use crate::store::{Capabilities, CustomStore, GetReply, ListReply, StoreError};
+use crate::store::{Condition, DeleteRequest, GetRequest, ListRequest, PutRequest};
 use futures_util::TryStreamExt;
 use keys::path;
 use object_store::{GetOptions, ObjectStore, ObjectStoreExt, PutMode, PutOptions};

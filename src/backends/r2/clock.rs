@@ -1,6 +1,6 @@
 //! A binding has no clock, so the Worker's own stands in, set by the dates of its writes.
 
-use crate::custom::replies::GetReply;
+use crate::store::GetReply;
 use js_sys::{Date, Object, WeakMap};
 
 thread_local! {

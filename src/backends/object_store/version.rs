@@ -1,7 +1,7 @@
 //! An ETag and a version id as one version: `<id>:<ETag>`, where the id is percent-encoded and either may be empty.
 
 use crate::base::error::{Error, ErrorCode};
-use crate::custom::error::StoreError;
+use crate::store::StoreError;
 use object_store::UpdateVersion;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 

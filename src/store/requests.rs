@@ -1,7 +1,13 @@
 //! What a store is asked.
 
-use crate::store::{ObjectHeaders, Progress};
+use super::body::Body;
+use super::headers::ObjectHeaders;
+use super::progress::Progress;
+use super::quirks::Quirks;
+use crate::base::host::Host;
 use bytes::Bytes;
+use std::fmt;
+use std::sync::atomic::AtomicBool;
 
 /// A read of one key. A store may ignore every field but `key`: the others only save it work.
 #[derive(Clone)]
@@ -15,14 +21,16 @@ pub struct GetRequest<'a> {
     pub limit: usize,
     /// If the key is still at this version, the reply may be [`GetReply::unchanged`](super::GetReply::unchanged).
     pub known_version: Option<&'a str>,
-    pub(super) progress: &'a Progress,
+    /// The body is not parsed, so it may stay with the host.
+    pub(crate) opaque: bool,
+    pub(crate) this_try: &'a Try<'a>,
 }
 
 impl GetRequest<'_> {
     /// Says that `bytes` more of the body have arrived. Call it for each chunk, and a download that keeps up 16 kB/s is
     /// given the time to finish. Otherwise it must fit in the timeout.
     pub fn report_received(&self, bytes: usize) {
-        self.progress.add(bytes);
+        self.this_try.progress.add(bytes);
     }
 }
 
@@ -42,6 +50,29 @@ pub struct PutRequest<'a> {
     pub attributes: &'a [(String, String)],
     /// If it does not hold, write nothing, and fail with [`ConditionFailed`](super::StoreError::ConditionFailed).
     pub condition: Condition<'a>,
+    /// In place of `body`, if JavaScript keeps the bytes.
+    pub(crate) kept: Option<&'a Body>,
+    pub(crate) this_try: &'a Try<'a>,
+}
+
+impl PutRequest<'_> {
+    /// The body, wherever it is kept.
+    pub(crate) fn payload(&self) -> Body {
+        self.kept.cloned().unwrap_or_else(|| Body::Bytes(self.body.clone()))
+    }
+}
+
+/// A copy of one key to another, with its headers.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CopyRequest<'a> {
+    /// The key to read. If it is absent, fail with [`ConditionFailed`](super::StoreError::ConditionFailed).
+    pub from: &'a str,
+    /// The key to write.
+    pub key: &'a str,
+    /// On the key to write, as for a put.
+    pub condition: Condition<'a>,
+    pub(crate) this_try: &'a Try<'a>,
 }
 
 /// What must be true of a key for a write to apply. The list is complete, so that no store has to guess at a new one.
@@ -64,6 +95,7 @@ pub struct DeleteRequest<'a> {
     /// If the key is at another version, keep it, and fail with [`ConditionFailed`](super::StoreError::ConditionFailed).
     /// Always `None` unless the store states [`conditional_deletes`](super::Capabilities::conditional_deletes).
     pub version: Option<&'a str>,
+    pub(crate) this_try: &'a Try<'a>,
 }
 
 /// One page of a listing.
@@ -74,4 +106,35 @@ pub struct ListRequest<'a> {
     pub prefix: &'a str,
     /// What the page before gave to [`ListReply::more`](super::ListReply::more), or `None` for the first.
     pub cursor: Option<&'a str>,
+    pub(crate) this_try: &'a Try<'a>,
+}
+
+/// One call of a store. Each request carries it, for the built-in stores.
+pub(crate) struct Try<'a> {
+    pub(crate) host: &'a dyn Host,
+    pub(crate) quirks: &'a Quirks,
+    pub(crate) progress: Progress,
+    /// Asks for the store's [second way](super::Capabilities::has_alternate_form) of writing a version.
+    pub(crate) alternate_form: bool,
+    /// For `doctor`: replaces the URL's, by which it reaches a bucket's settings and old versions.
+    pub(crate) query: Option<&'a str>,
+    /// Set by a put whose reply says that a lifecycle rule will delete the key.
+    pub(crate) expiring: AtomicBool,
+}
+
+impl<'a> Try<'a> {
+    pub(crate) fn new(host: &'a dyn Host, quirks: &'a Quirks, alternate_form: bool) -> Self {
+        Self { host, quirks, progress: Progress::default(), alternate_form, query: None, expiring: false.into() }
+    }
+
+    /// The request for all of `key` but its body.
+    pub(crate) fn head(&'a self, key: &'a str) -> GetRequest<'a> {
+        GetRequest { key, wants_body: false, limit: usize::MAX, known_version: None, opaque: false, this_try: self }
+    }
+}
+
+impl fmt::Debug for Try<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Try").finish_non_exhaustive()
+    }
 }

@@ -1,7 +1,6 @@
 //! Headers as `object_store`'s attributes, and back.
 
-use crate::custom::replies::GetReply;
-use crate::store::ObjectHeaders;
+use crate::store::{GetReply, ObjectHeaders};
 use object_store::{Attribute, Attributes};
 
 /// Those that [`ObjectHeaders`] has no field for.

@@ -3,9 +3,7 @@
 use super::errors;
 use super::keys::path;
 use crate::base::error::{Error, quoted};
-use crate::custom::error::StoreError;
-use crate::custom::replies::ListReply;
-use crate::custom::requests::ListRequest;
+use crate::store::{ListReply, ListRequest, StoreError};
 use futures_util::TryStreamExt;
 use object_store::ObjectStore;
 use object_store::path::Path;
@@ -16,7 +14,7 @@ const MAX_UNORDERED_KEYS: usize = 100_000;
 /// A store that gives a whole page in order is taken to be sorted, and the next page starts after this one's last key.
 /// Any other cannot be resumed, so it is read to the end.
 pub(super) async fn page(store: &dyn ObjectStore, request: ListRequest<'_>) -> Result<ListReply, StoreError> {
-    let ListRequest { prefix, cursor } = request;
+    let ListRequest { prefix, cursor, .. } = request;
     let (folder, start) = prefix.rsplit_once('/').unwrap_or(("", prefix));
     // The offset itself is left out, so it has to sort before the prefix.
     let skip_to = start.char_indices().next_back().filter(|(last, _)| *last > 0);

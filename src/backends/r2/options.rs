@@ -1,8 +1,6 @@
 //! The plain JavaScript objects that a binding takes and gives.
 
-use crate::custom::replies::GetReply;
-use crate::custom::requests::PutRequest;
-use crate::store::ObjectHeaders;
+use crate::store::{GetReply, ObjectHeaders, PutRequest};
 use js_sys::{Date, Reflect};
 use serde::{Deserialize, Serialize};
 use serde_wasm_bindgen::{Serializer, from_value};

@@ -1,22 +1,14 @@
-//! A Worker's R2 binding.
+//! The binding, called from Rust.
 //!
 //! It is called through `worker-sys`, which leaves the version of `worker` to the user.
 
-mod clock;
-mod errors;
-mod options;
-
-use super::capabilities::Capabilities;
-use super::error::StoreError;
-use super::replies::{GetReply, ListReply};
-use super::requests::{Condition, DeleteRequest, GetRequest, ListRequest, PutRequest};
-use super::store::CustomStore;
+use super::options::{self, OnlyIf, Options};
+use super::{clock, rules};
 use crate::base::error::{Error, Result};
-use crate::store::REMOTE_CLOCK_SLACK_MS;
+use crate::store::{Capabilities, CustomStore, GetReply, ListReply, StoreError};
+use crate::store::{Condition, DeleteRequest, GetRequest, ListRequest, PutRequest};
 use futures_util::TryStreamExt;
 use js_sys::{Promise, Reflect, Uint8Array};
-use options::{OnlyIf, Options};
-use std::time::Duration;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use wasm_streams::ReadableStream;
@@ -134,24 +126,27 @@ async fn settled(call: Result<Promise, JsValue>) -> Result<JsValue, JsValue> {
 
 impl CustomStore for R2Binding {
     async fn get(&self, request: GetRequest<'_>) -> Result<GetReply, StoreError> {
-        self.read(request).await.map_err(errors::classify)
+        self.read(request).await.map_err(classify)
     }
 
     async fn put(&self, request: PutRequest<'_>) -> Result<String, StoreError> {
-        self.write(request).await.map_err(errors::classify)?.ok_or(StoreError::ConditionFailed)
+        self.write(request).await.map_err(classify)?.ok_or(StoreError::ConditionFailed)
     }
 
     async fn delete(&self, request: DeleteRequest<'_>) -> Result<(), StoreError> {
-        settled(self.bucket.delete(request.key.into())).await.map(drop).map_err(errors::classify)
+        settled(self.bucket.delete(request.key.into())).await.map(drop).map_err(classify)
     }
 
     async fn list(&self, request: ListRequest<'_>) -> Result<ListReply, StoreError> {
-        self.page(request).await.map_err(errors::classify)
+        self.page(request).await.map_err(classify)
     }
 
     fn capabilities(&self) -> Capabilities {
-        let mut stated = Capabilities::new().objects().one_write_a_second();
-        stated.trusted = true;
-        if self.watch_only { stated } else { stated.clock(Duration::from_millis(REMOTE_CLOCK_SLACK_MS)) }
+        rules::capabilities(self.watch_only)
     }
+}
+
+fn classify(thrown: JsValue) -> StoreError {
+    let message = thrown.dyn_ref::<js_sys::Error>().map_or(thrown.as_string(), |error| error.message().as_string());
+    rules::classify(message.as_deref().unwrap_or("an unknown error"))
 }

@@ -1,13 +1,15 @@
-//! What a binding's exceptions mean, by the code that ends their message.
+//! What a binding promises and what its exceptions mean, whether Rust or the npm package calls it.
 
 use crate::base::error::{Error, ErrorCode, quoted};
-use crate::custom::error::StoreError;
-use wasm_bindgen::{JsCast, JsValue};
+use crate::store::{Capabilities, StoreError};
 
-pub(super) fn classify(thrown: JsValue) -> StoreError {
-    let message = thrown.dyn_ref::<js_sys::Error>().map_or(thrown.as_string(), |error| error.message().as_string());
-    let message = message.unwrap_or_else(|| "an unknown error".to_owned());
-    let advised = |code, advice| Error::new(code, format!("R2 answered {}. {advice}", quoted(&message)));
+pub(crate) fn capabilities(watch_only: bool) -> Capabilities {
+    Capabilities { has_clock: !watch_only, ..Capabilities::remote(true).one_write_a_second() }
+}
+
+/// By the code that ends the exception's message.
+pub(crate) fn classify(message: &str) -> StoreError {
+    let advised = |code, advice| Error::new(code, format!("R2 answered {}. {advice}", quoted(message)));
     let rejected = |code, advice| StoreError::Rejected(advised(code, advice));
     match message.strip_suffix(')').and_then(|rest| rest.rsplit_once('(')).map_or("", |(_, code)| code) {
         "10002" | "10003" => rejected(ErrorCode::Denied, "Check the binding in the Wrangler config."),
@@ -24,6 +26,6 @@ pub(super) fn classify(thrown: JsValue) -> StoreError {
             let advice = "The Worker has used up its subrequests. Do less in one invocation, or raise the limit.";
             StoreError::Lasting(advised(ErrorCode::Misconfigured, advice))
         }
-        _ => StoreError::transient(format!("R2 answered {}.", quoted(&message))),
+        _ => StoreError::transient(format!("R2 answered {}.", quoted(message))),
     }
 }

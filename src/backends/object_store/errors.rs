@@ -1,8 +1,7 @@
 //! What `object_store`'s errors mean. It retries by itself, so few of them prove that nothing was written.
 
 use crate::base::error::{Error, ErrorCode, quoted};
-use crate::custom::error::StoreError;
-use crate::custom::requests::Condition;
+use crate::store::{Condition, StoreError};
 use object_store::Error as Cause;
 
 /// A missing bucket is `NotFound` too.
