@@ -9,6 +9,9 @@ const LOSSES = {
   ...Object.fromEntries([404, 409, 412, 429, 499, 500, 503].map((status) => [status, { reply: status }])),
 };
 
+/** No answer, and a refusal. These meet every situation; the other losses meet those that show how each is read. */
+const THOROUGH = ["cut", "412"];
+
 const addOne = (leases) => leases.withLease("n", QUIET, (lease) => lease.setValue((lease.value ?? 0) + 1));
 
 /** Loses the next write's reply, and lets `meanwhile` finish before its sender can read back. */
@@ -40,6 +43,7 @@ suite("a lost reply", (test) => {
   for (const [how, loss] of Object.entries(LOSSES)) {
     // A request is given up after a share of the timeout, which is the only way out of a hang.
     const settings = loss.reply === "hang" ? { timeout: "12s" } : {};
+    const thorough = THOROUGH.includes(how);
 
     for (const [what, start] of Object.entries(STARTS)) {
       test(`${what}, reply ${how}: acquired once`, async (scene) => {
@@ -51,6 +55,7 @@ suite("a lost reply", (test) => {
         assert.equal(await lease.release(), true);
       });
 
+      if (!thorough) continue;
       test(`${what}, reply ${how}, a rival takes over: busy`, async (scene) => {
         await start(scene);
         lose(scene.proxy, loss, () => scene.usurper.acquire("n", QUIET));
@@ -71,6 +76,7 @@ suite("a lost reply", (test) => {
     }
 
     for (const [what, { send, adds, releases = false }] of Object.entries(WRITES)) {
+      if (!thorough && what !== "setValue") continue;
       test(`${what}, reply ${how}: done once`, async ({ client, rival, proxy, record }) => {
         await addOne(rival);
         const lease = await client(settings).acquire("n", QUIET);

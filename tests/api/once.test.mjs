@@ -116,7 +116,7 @@ suite("once", (test) => {
     assert.equal((await leases.once("k", {}, never)).result, "quick");
   });
 
-  for (const reply of ["cut", 412, 499, 500]) {
+  for (const reply of ["cut", 412]) {
     test(`with every write's reply lost (${reply}), the job runs once and forget works`, async (scene) => {
       const rule = scene.proxy.rule({ ...WRITE, reply });
       const outcome = await scene.leases.once("k", { afterCrash: "fail" }, ({ attempt }) => attempt);

@@ -45,6 +45,9 @@ describe("the installed package", { concurrency: 2 }, () => {
         takesLease(script(project, node, [NO_REQUIRE_ESM, "node.cjs"])),
       );
 
+      // The other suites run the rest of the package on this Node.
+      if (node === process.execPath) return;
+
       await t.test("bucket-lease/http, required and imported", async () => {
         const seen = await script(project, node, [NO_REQUIRE_ESM, "http.cjs"])(await minio.newBucket());
         assert.deepEqual(seen, ["201 order", "201 order", "422 KEY_REUSED"]);

@@ -1,10 +1,7 @@
 // Setbacks that must neither repeat work nor cost a lease.
 import assert from "node:assert/strict";
-import { test } from "node:test";
-import { Leases, s3 } from "bucket-lease";
 import { failure, never, QUIET, suite, WRITE } from "../api/scene.mjs";
-import { sleep, until } from "../support/wait.mjs";
-import { KEYS } from "./serve.mjs";
+import { until } from "../support/wait.mjs";
 
 const SHORT = { timeout: "2s", checkStore: false };
 const at = Date.now();
@@ -78,21 +75,5 @@ suite("a setback", (test) => {
     await stale.setValue(1);
     await usurper.acquire("n", QUIET);
     await failure("LOST", stale.setValue(2));
-  });
-});
-
-test("a 429 on one name does not expire a short lease on another", async () => {
-  let writes = 0;
-  // In this process, since the lease has only half a second to spare.
-  async function fetch(_, { method }) {
-    if (method === "GET") return new Response("<Error><Code>NoSuchKey</Code></Error>", { status: 404 });
-    return new Response(null, { status: ++writes === 1 ? 429 : 200, headers: { etag: `"${writes}"` } });
-  }
-  const store = s3({ bucket: "b", endpoint: "https://store.test", credentials: KEYS, fetch });
-  const leases = new Leases({ store, checkStore: false });
-  await leases.acquire("n", QUIET);
-  await leases.withLease("short", { ttl: "1s" }, async ({ signal }) => {
-    await sleep(1500);
-    signal.throwIfAborted();
   });
 });

@@ -58,7 +58,7 @@ const start = live();
 const samples = { stage: [], publish: [] };
 await lease.commit(changes(), {
   onProgress({ phase, done }) {
-    if (done % (count / 20) === 0) samples[phase].push(live() - start);
+    if (done % (count / 10) === 0) samples[phase].push(live() - start);
   },
 });
 console.log(JSON.stringify({ ...samples, publishedBytes }));

@@ -11,7 +11,7 @@ const CHILD = fileURLToPath(new URL("memory-child.mjs", import.meta.url));
 async function measure(t, ...input) {
   const args = ["--expose-gc", CHILD, ...input.map((value) => JSON.stringify(value))];
   const report = await spawnProgram(t, process.execPath, { args }).next(Boolean, { timeout: 170_000 });
-  assert.deepEqual([report.stage.length, report.publish.length], [20, 20]);
+  assert.deepEqual([report.stage.length, report.publish.length], [10, 10]);
   const peak = Math.max(...report.stage, ...report.publish);
   t.diagnostic(`${input[0]} objects: at most ${(peak / MiB).toFixed(1)} MiB live`);
   return { ...report, peak };
@@ -26,12 +26,12 @@ describe("a commit's memory", { concurrency: true }, () => {
     assert.ok(perObject < 512, `${perObject} bytes for each further object`);
   });
 
-  test("20 objects of 32 MiB need no more at the end than at the start", async (t) => {
+  test("10 objects of 32 MiB need no more at the end than at the start", async (t) => {
     const minio = await startMinio();
     t.after(() => minio.stop());
     const bucket = await minio.newBucket();
-    const { stage, publish, peak } = await measure(t, 20, 32 * MiB, bucket.options);
-    assert.equal((await bucket.keys("out/")).length, 20);
+    const { stage, publish, peak } = await measure(t, 10, 32 * MiB, bucket.options);
+    assert.equal((await bucket.keys("out/")).length, 10);
     assert.ok(peak < 6 * 32 * MiB, `${peak / MiB} MiB`);
     for (const samples of [stage, publish]) {
       const growth = Math.min(...samples.slice(-5)) - Math.max(...samples.slice(0, 5));

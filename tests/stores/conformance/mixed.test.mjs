@@ -6,10 +6,11 @@ import { startMinio } from "../../support/servers.mjs";
 import { until } from "../../support/wait.mjs";
 
 async function buildExample(t) {
-  // The flags of the Rust tests, whose build this then reuses.
+  // The flags and the compiler of the lint step, whose build this then reuses.
+  const env = { RUSTC_WORKSPACE_WRAPPER: "clippy-driver", CLIPPY_ARGS: "-Dwarnings" };
   const flags = `--locked --workspace --exclude bucket-lease-wasm-tools --features ${process.env.NATIVE_FEATURES ?? "reqwest"}`;
   const args = `build ${flags} --example counter --message-format json`.split(" ");
-  const cargo = spawnProgram(t, "cargo", { args });
+  const cargo = spawnProgram(t, "cargo", { args, env: process.env.NATIVE_FEATURES ? env : {} });
   const { code, stderr } = await cargo.exited;
   assert.equal(code, 0, stderr);
   return cargo.messages.find((message) => message.executable).executable;
