@@ -3,6 +3,9 @@
 export WRANGLER_SEND_METRICS=false
 export npm_config_audit=false npm_config_fund=false npm_config_update_notifier=false
 
+# Every feature that a native program can use.
+NATIVE_FEATURES=reqwest,aws-credentials,azure,gcs,dynamodb,conformance,object-store,tracing
+
 say() { printf '%s\n' "$@" >&2; }
 die() { say "$@" && exit 1; }
 has() { command -v "$1" >/dev/null; }
