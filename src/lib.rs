@@ -16,13 +16,21 @@ mod store;
 
 mod backends;
 
-mod model;
+mod register;
 
-mod cas;
+mod record;
+
+mod name;
 
 mod lease;
 
-mod recipes;
+mod commit;
+
+mod acquire;
+
+mod task;
+
+mod objects;
 
 #[cfg(feature = "reqwest")]
 mod runtime;
@@ -49,9 +57,10 @@ pub use base::error::{Error, ErrorCode, Result};
 pub use base::event::{CallSummary, Event, EventKind};
 pub use base::holder::Holder;
 pub use base::host::{BoxFuture, Host, MaybeSend, MaybeSync};
-pub use lease::run::{AfterCrash, AfterError};
-pub use model::queue::{Mode, Participant};
-pub use model::status::{Kind, LeaseState, LeaseStatus, PastTerm, RunOutcome, RunStatus, TermEnd};
+pub use record::queue::{Mode, Participant};
+pub use record::status::{LeaseState, LeaseStatus, PastTerm, RunOutcome, RunStatus, TermEnd};
+pub use register::keys::Kind;
 #[cfg(feature = "reqwest")]
 pub use runtime::{ReqwestTransport, SystemHost};
 pub use store::{Limits, ObjectHeaders, Store};
+pub use task::run::{AfterCrash, AfterError};

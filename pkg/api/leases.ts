@@ -79,7 +79,7 @@ export class Leases {
       checkStore: optional("checkStore", given.checkStore, "boolean"),
     };
     this.#client = new Client(backendOf(given.store), forCore, optional("onEvent", given.onEvent, "function"));
-    runNow(new Caller(this.#client), "validate");
+    this.#client.timeoutMs = runNow<"ms">(new Caller(this.#client), "validate").ms;
     this.objects = objectsOf(this.#client);
     Object.defineProperty(this, ATTACHMENTS, { value: attachmentsOf(this.#client) });
     Object.defineProperty(this, LOCKS, { value: locksOf(this.#client) });

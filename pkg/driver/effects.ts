@@ -1,11 +1,10 @@
 // Performs what one operation asks for, and keeps the bytes that stay out of wasm memory.
 import type { Effect, KeptBytes, Payload } from "#core";
-import { type Backend, type Bytes, failed, type Reply } from "./backend.js";
-import { presenceOf } from "./presence.js";
+import { type Bytes, failed, type Reply } from "./backend.js";
+import type { Client } from "./client.js";
+import { live } from "./presence.js";
 
-/** How long a caller's callback may take before its operation counts as overdue. */
-const CALLBACK_ALLOWANCE_MS = 3_600_000;
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const NO_BYTES = new Uint8Array();
 const encoder = new TextEncoder();
 
@@ -20,7 +19,6 @@ export interface Recipient {
 }
 
 interface Pending {
-  due: number;
   /** Bytes of the reply that the core has not been told of. */
   received: number;
   cancel?: () => void;
@@ -29,22 +27,15 @@ interface Pending {
 export class Effects {
   /** What the call's callback threw, to be rethrown once the operation has ended. */
   thrown: { error: unknown } | undefined;
-  readonly #backend: Backend;
+  readonly #client: Client;
   readonly #recipient: Recipient;
   readonly #pending = new Map<number, Pending>();
   readonly #bodies = new Map<number, Bytes>();
   #nextBody = FIRST_BODY;
 
-  constructor(backend: Backend, recipient: Recipient) {
-    this.#backend = backend;
+  constructor(client: Client, recipient: Recipient) {
+    this.#client = client;
     this.#recipient = recipient;
-  }
-
-  /** By `performance.now()`. Every request has a timeout running beside it, which is what makes it due. */
-  get due(): number {
-    let latest = 0;
-    for (const { due } of this.#pending.values()) latest = Math.max(latest, due);
-    return latest;
   }
 
   keep(bytes: Bytes): KeptBytes {
@@ -61,7 +52,7 @@ export class Effects {
   }
 
   perform(id: number, effect: Effect): void {
-    const pending: Pending = { due: 0, received: 0 };
+    const pending: Pending = { received: 0 };
     this.#pending.set(id, pending);
     const reply = (reply: Reply) => {
       if (this.#pending.delete(id)) this.#recipient.answer(id, reply);
@@ -74,12 +65,10 @@ export class Effects {
         reply({ answer: "done" });
       };
       const timer = setTimeout(ring, Math.min(effect.ms, LONGEST_TIMER_MS));
-      pending.due = performance.now() + effect.ms;
       pending.cancel = () => clearTimeout(timer);
     } else if (effect.kind === "change") {
-      reply(presenceOf(effect.operation)?.change?.(effect.value) ?? failed("UNAVAILABLE", "The caller has gone."));
+      reply(live.get(effect.operation)?.change?.(effect.value) ?? failed("UNAVAILABLE", "The caller has gone."));
     } else if (effect.kind === "callback") {
-      pending.due = performance.now() + CALLBACK_ALLOWANCE_MS;
       this.#recipient.callback?.(effect.value, body).then(reply, (error) => {
         this.thrown = { error };
         reply(failed("INVALID", CALLER_THREW));
@@ -91,14 +80,18 @@ export class Effects {
         () => reply({ answer: "done" }),
       );
     } else {
-      const replied = this.#backend.perform(
+      const answered = (answer: Reply) => {
+        if (this.#pending.has(id) && effect.kind !== "credentials") this.#client.store.backlogs.answers++;
+        reply(answer);
+      };
+      const replied = this.#client.backend.perform(
         effect,
         body ?? NO_BYTES,
         (cancel) => (pending.cancel = cancel),
         (bytes) => (pending.received += bytes),
       );
-      if (replied instanceof Promise) replied.then(reply, (cause) => this.#recipient.cutOff(cause));
-      else reply(replied);
+      if (replied instanceof Promise) replied.then(answered, (cause) => this.#recipient.cutOff(cause));
+      else answered(replied);
     }
   }
 

@@ -1,14 +1,14 @@
 // Drives one call into the core: starts it when there is room, and resumes it with the answer to each effect.
 import type { Call, CallResult, HandleView, Output, Queue } from "#core";
-import { resume, start, stop, waitOf, wake, writesData } from "#core";
+import { resume, start, stop, wake, writesData } from "#core";
 import { notify } from "../base/errors.js";
 import { LeaseError } from "../base/lease-error.js";
 import type { LeaseEvent } from "../base/types.js";
 import type { Bytes, Reply } from "./backend.js";
-import { type Backlog, Route } from "./backlog.js";
+import type { Backlog } from "./backlog.js";
 import type { Caller } from "./caller.js";
 import type { Client } from "./client.js";
-import { Effects, LONGEST_TIMER_MS, type Recipient } from "./effects.js";
+import { Effects, type Recipient } from "./effects.js";
 import { inCore, Presence, wakeOthers } from "./presence.js";
 import { Pulse } from "./pulse.js";
 import { toError } from "./results.js";
@@ -58,14 +58,13 @@ class Operation implements Recipient {
   readonly #reject: (error: unknown) => void;
   readonly #presence = new Presence();
   readonly #pulse = new Pulse(this.#presence, () => this.#woken());
-  readonly #route: Route;
   readonly #effects: Effects;
   /** Listeners may call back in, so steps queue here instead of nesting. */
   readonly #steps: (() => Output[])[] = [];
   /** Apart from the operation, so that a backlog keeps nothing of a vanished request alive. */
   readonly #place: { backlog?: Backlog | undefined } = {};
-  /** From when it was first held back behind other callers of its name, which counts as waiting for the lease. */
-  #behindName: { since: number; over: boolean; timer: ReturnType<typeof setTimeout> } | undefined;
+  /** `silentMs` is for how long the store has answered nothing. */
+  #heldBack: { since: number; silentMs: number; timer: ReturnType<typeof setInterval> } | undefined;
   #phase: "held back" | "idle" | "stepping" | "over" = "held back";
   #queue: Queue | undefined;
 
@@ -84,55 +83,42 @@ class Operation implements Recipient {
     this.#hooks = hooks;
     this.#resolve = resolve;
     this.#reject = reject;
-    this.#route = new Route(call, client.store.backlogs, client.backlogs);
-    this.#effects = new Effects(client.backend, this);
+    this.#effects = new Effects(client, this);
     this.#presence.change = hooks.change;
     this.#presence.onLeave = leaver(this.#place, this.#presence);
     (hooks.signal ?? hooks.stopSignal)?.addEventListener("abort", this.#stop);
   }
 
-  /** Starts, or waits in the first backlog that has no room. */
+  /** Starts, or waits in a backlog: until it has room, or the store has been silent for the call's whole timeout. */
   enter(): void {
-    const from = this.#place.backlog;
-    const stops = (backlog: Backlog | undefined) => backlog !== from && backlog?.stops(from !== undefined);
-    const { forStore, forName } = this.#route;
-    const backlog = forStore.find(stops) ?? (stops(forName) && this.#mayWaitBehindName() ? forName : undefined);
-    if (backlog && !this.#hooks.stopSignal?.aborted) {
-      this.#moveTo(backlog, false);
-      this.#pulse.listen(true, 0);
-    } else {
+    const { store, timeoutMs } = this.#client;
+    const backlog = store.backlogs.before(this.#call);
+    if (!backlog?.isFull || this.#hooks.stopSignal?.aborted) {
       this.start();
+      return;
     }
+    let { answers } = store.backlogs;
+    // In slices, of which a frozen process loses only one.
+    const sliceMs = Math.ceil(timeoutMs / 10);
+    const timer = setInterval(() => {
+      heldBack.silentMs = answers === store.backlogs.answers ? heldBack.silentMs + sliceMs : 0;
+      answers = store.backlogs.answers;
+      if (heldBack.silentMs >= timeoutMs) this.start();
+    }, sliceMs);
+    const heldBack = { since: performance.now(), silentMs: 0, timer };
+    this.#heldBack = heldBack;
+    this.#moveTo(backlog, false);
+    this.#pulse.listen(true);
   }
 
   start(): void {
-    const { id } = this.#presence;
-    const queuedMs = this.#behindName ? performance.now() - this.#behindName.since : 0;
-    clearTimeout(this.#behindName?.timer);
-    this.#caller.waitedMs += queuedMs;
+    const { since, silentMs = 0, timer } = this.#heldBack ?? {};
+    const queuedMs = since === undefined ? 0 : performance.now() - since;
+    clearInterval(timer);
     if (this.#hooks.body) this.#effects.keep(this.#hooks.body);
     this.#phase = "idle";
-    const spentMs = this.#behindName?.over ? Number.MAX_SAFE_INTEGER : queuedMs;
-    this.#step(() => start(id, this.#client, this.#call, this.#hooks.snapshot ?? "", spentMs));
+    this.#step(() => start(this.#presence.id, this.#client, this.#call, this.#hooks.snapshot ?? "", queuedMs, silentMs));
     if (this.#hooks.stopSignal?.aborted) this.#stop();
-  }
-
-  #mayWaitBehindName(): boolean {
-    if (this.#behindName) return !this.#behindName.over;
-    const waitMs = inCore(() => waitOf(this.#call));
-    if (waitMs === 0) return false;
-    const giveUp = () => {
-      if (!this.#behindName || waitMs > LONGEST_TIMER_MS) return;
-      this.#behindName.over = true;
-      this.#moveTo(undefined, false);
-      this.enter();
-    };
-    this.#behindName = {
-      since: performance.now(),
-      over: false,
-      timer: setTimeout(giveUp, Math.min(waitMs, LONGEST_TIMER_MS)),
-    };
-    return true;
   }
 
   #moveTo(backlog: Backlog | undefined, inCore: boolean): void {
@@ -144,9 +130,8 @@ class Operation implements Recipient {
 
   #woken(): void {
     if (this.#phase !== "held back") this.#step(() => wake(this.#presence.id, this.#client));
-    else if (!this.#presence.isLive) this.start();
-    else if (this.#place.backlog?.hasAdmitted(this.#presence)) this.enter();
-    else this.#pulse.listen(true, 0);
+    else if (!this.#presence.isLive || this.#place.backlog?.hasAdmitted(this.#presence)) this.start();
+    else this.#pulse.listen(true);
   }
 
   readonly #stop = (): void => {
@@ -169,7 +154,7 @@ class Operation implements Recipient {
     for (let next = this.#steps.shift(); next && this.#phase === "stepping"; next = this.#steps.shift()) {
       try {
         if (!this.#presence.isLive)
-          throw new Error("The operation was dropped after a trap, or for being long overdue.");
+          throw new Error("The operation was dropped after a trap, or because its request seemed to have ended.");
         this.#dispatch(inCore(next));
       } catch (cause) {
         this.cutOff(cause);
@@ -177,8 +162,8 @@ class Operation implements Recipient {
     }
     if (this.#phase !== "stepping") return;
     this.#phase = "idle";
-    this.#moveTo(this.#route.backlogOf(this.#queue), true);
-    this.#pulse.listen(this.#queue !== undefined, this.#effects.due);
+    this.#moveTo(this.#client.store.backlogs.of(this.#queue), true);
+    this.#pulse.listen(this.#queue !== undefined);
   }
 
   #dispatch(outputs: Output[]): void {
@@ -220,7 +205,7 @@ class Operation implements Recipient {
     this.#presence.leave();
     this.#pulse.stop();
     this.#effects.clear();
-    clearTimeout(this.#behindName?.timer);
+    clearInterval(this.#heldBack?.timer);
     (this.#hooks.signal ?? this.#hooks.stopSignal)?.removeEventListener("abort", this.#stop);
   }
 

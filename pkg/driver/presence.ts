@@ -3,20 +3,15 @@ import { abandon as abandonInCore, type Output } from "#core";
 import type { Reply } from "./backend.js";
 import { inInstance } from "./instance.js";
 
-/** Fewer operations than this are not worth the risk of sweeping one that is merely late. */
-const SWEEP_FROM = 16;
-const SWEEP_EVERY_MS = 100;
-/** After a freeze every operation looks overdue until its timer gets its turn. So it must stay so for this long, */
-const GRACE_MS = 5_000;
-/** or through this many rounds, in each of which another operation's timer was set and then fired. */
+/**
+ * An operation has vanished when its timer has not fired through this many rounds, in each of which another's was set
+ * and then fired. Time alone proves nothing, since the process may have been blocked.
+ */
 const GRACE_ROUNDS = 6;
 
-const live = new Map<number, Presence>();
+export const live = new Map<number, Presence>();
 let lastId = 0;
-let sweptAt = 0;
-/** The last sweep left some that are overdue. */
-let unfinished = false;
-export let round = 0;
+export const round = { number: 0, began: 0 };
 
 /** Holds no promise or timer of a request that may vanish. */
 export class Presence {
@@ -28,32 +23,15 @@ export class Presence {
   onLeave: (() => void) | undefined;
   /** An update's `change`, which whichever caller leads will run. */
   change: ((value: string | null) => Reply) | undefined;
-  #due = Number.POSITIVE_INFINITY;
-  #overdue: { since: number; round: number } | undefined;
+  /** The last in which it showed that its request is still there. Only in Workers do rounds end. */
+  round = round.number;
 
   constructor() {
-    if ((live.size >= SWEEP_FROM || unfinished) && Math.abs(performance.now() - sweptAt) >= SWEEP_EVERY_MS) sweep();
     live.set(this.id, this);
   }
 
   get isLive(): boolean {
     return live.has(this.id);
-  }
-
-  get isOverdue(): boolean {
-    return this.#overdue !== undefined;
-  }
-
-  /** `due` is by `performance.now()`. */
-  expectBy(due: number): void {
-    this.#due = due;
-    this.#overdue = undefined;
-  }
-
-  hasVanished(now: number): boolean {
-    if (now <= this.#due) return false;
-    this.#overdue ??= { since: now, round };
-    return now - this.#overdue.since >= GRACE_MS || round - this.#overdue.round >= GRACE_ROUNDS;
   }
 
   wake(): void {
@@ -77,8 +55,6 @@ export class Presence {
   }
 }
 
-export const presenceOf = (id: number): Presence | undefined => live.get(id);
-
 export function wakeOthers(outputs: Output[]): void {
   for (const output of outputs) if (output.kind === "wake") live.get(output.operation)?.wake();
 }
@@ -97,13 +73,8 @@ export function inCore<T>(call: () => T): T {
 }
 
 /** Frees the operations of requests that ended mid-await, which nothing else tells us of. */
-function sweep(): void {
-  sweptAt = performance.now();
-  for (const presence of live.values()) if (presence.hasVanished(sweptAt)) presence.abandon();
-  unfinished = [...live.values()].some((presence) => presence.isOverdue);
-}
-
-export function endRound(): void {
-  round++;
-  sweep();
+export function endRound(now: number): void {
+  round.number++;
+  round.began = now;
+  for (const presence of live.values()) if (round.number - presence.round > GRACE_ROUNDS) presence.abandon();
 }

@@ -1,12 +1,15 @@
 //! Inspecting and administering leases.
 
 use super::leases::Leases;
+use crate::acquire;
 use crate::base::duration::INTERVAL;
 use crate::base::error::{Error, Result};
-use crate::lease::queue::status::participants;
-use crate::lease::{admin, inspect};
-use crate::model::queue::Participant;
-use crate::model::status::{Kind, LeaseStatus};
+use crate::lease::inspect;
+use crate::lease::participants::participants;
+use crate::record::queue::Participant;
+use crate::record::status::LeaseStatus;
+use crate::register::keys::Kind;
+use crate::task::forget::forget;
 use futures_core::Stream;
 use futures_util::stream::{iter, try_unfold};
 use futures_util::{StreamExt, TryStreamExt};
@@ -41,13 +44,14 @@ impl Leases {
     /// One read. `None` if the name was never used.
     pub async fn inspect(&self, kind: Kind, name: &str) -> Result<Option<LeaseStatus>> {
         let bucket = &self.client.bucket;
-        let call = async { inspect::inspect(bucket, &bucket.layout.record(kind, name)?, &mut None).await };
+        let call = async { inspect::inspect(&self.client, &bucket.layout.record(kind, name)?).await };
         self.report("inspect", name).of(call).await
     }
 
     /// The callers who have a place in a lease's queue, in their order. One listing, and a read for each.
     pub async fn waiters(&self, name: &str) -> Result<Vec<Participant>> {
-        self.report("waiters", name).of(participants(&self.client.bucket, Kind::Lease, Some(name))).await
+        let all = self.report("waiters", name).of(participants(&self.client.bucket, Some(name))).await?;
+        Ok(all.into_iter().filter(|participant| participant.waiting).collect())
     }
 
     /// Every record whose name starts with `starts_with`, at one read each.
@@ -73,17 +77,18 @@ impl Leases {
         let bucket = &self.client.bucket;
         let changes = try_unfold(None, move |last: Option<String>| async move {
             let (id, interval_ms) = (bucket.layout.record(Kind::Lease, name)?, INTERVAL.of(interval)?);
-            let seen = inspect::observe(bucket, &id, last.as_deref(), interval_ms).await?;
+            let seen = inspect::observe(&self.client, &id, last.as_deref(), interval_ms).await?;
             Ok(Some((seen.status, Some(seen.digest))))
         });
         self.report("observe", name).of_stream(changes)
     }
 
     /// Frees a lease and fences its holder, who may believe that it holds the lease until its next write.
-    /// False if there was nothing to revoke.
+    /// Unless a token is given, its readers are fenced too. False if there was nothing to revoke.
     pub async fn revoke(&self, kind: Kind, name: &str, options: RevokeOptions) -> Result<bool> {
         let (bucket, RevokeOptions { token, abandon_commit }) = (&self.client.bucket, options);
-        let call = async { admin::revoke(bucket, &bucket.layout.record(kind, name)?, token, abandon_commit).await };
+        let call =
+            async { acquire::revoke(&self.client, &bucket.layout.record(kind, name)?, token, abandon_commit).await };
         self.report("revoke", name).of(call).await.map_err(|error| error.about(name))
     }
 
@@ -101,7 +106,7 @@ impl Leases {
 
     async fn forget_run(&self, kind: Kind, name: &str, steps: bool) -> Result<bool> {
         let bucket = &self.client.bucket;
-        let call = async { admin::forget(bucket, &bucket.layout.record(kind, name)?, steps).await };
+        let call = async { forget(&self.client, &bucket.layout.record(kind, name)?, steps).await };
         self.report("forget", name).of(call).await.map_err(|error| error.about(name))
     }
 }

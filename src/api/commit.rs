@@ -6,10 +6,10 @@ use super::values::encode;
 use crate::base::error::Result;
 use crate::base::host::{BoxFuture, MaybeSend, MaybeSync};
 use crate::base::json::Json;
-use crate::lease::commit::point::commit;
-use crate::lease::commit::stage::{ChangeSource, ObjectChange, stage};
+use crate::commit::point::commit;
+use crate::commit::stage::{ChangeSource, ObjectChange, stage};
 use crate::lease::handle::{Handle, Phase};
-use crate::model::edit::{Edit, ValueEdit};
+use crate::record::edit::{Edit, ValueEdit};
 use crate::store::{Body, ObjectHeaders};
 use bytes::Bytes;
 use futures_core::Stream;
@@ -136,15 +136,15 @@ impl Lease {
         changes: impl Stream<Item = Result<Change>> + MaybeSend,
         options: CommitOptions,
     ) -> Result<()> {
-        let (bucket, handle) = (self.bucket(), self.handle());
+        let (client, handle) = (self.client(), self.handle());
         let value = options.value.transpose()?.map_or(ValueEdit::Keep, ValueEdit::Set);
         value.check()?;
         let progress = options.progress.as_deref();
         let report = |phase| move |done| progress.map_or((), |progress| progress(phase, done));
         let mut source = Changes { stream: pin!(changes), handle };
         // Out of turn, so that the heartbeat goes on.
-        let pending = stage(bucket, handle, &mut source, &report(CommitPhase::Stage)).await?;
+        let pending = stage(client, handle, &mut source, &report(CommitPhase::Stage)).await?;
         let edit = Edit { value, pending, ..Edit::default() };
-        self.in_turn(commit(bucket, handle, edit, &report(CommitPhase::Publish))).await
+        self.in_turn(commit(client, handle, edit, &report(CommitPhase::Publish))).await
     }
 }

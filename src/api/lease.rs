@@ -2,18 +2,18 @@
 
 use super::report::Report;
 use super::values::{decode_present, encode};
+use crate::acquire::hand_off::hand_off;
 use crate::base::duration::TTL;
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::meter::Meter;
 use crate::base::sync::{Signal, unless};
-use crate::cas::bucket::Bucket;
 use crate::lease::client::Client;
-use crate::lease::hand_off::hand_off;
 use crate::lease::handle::{Handle, Phase};
 use crate::lease::heartbeat::{Timeout, handle_timeout, poll_timeout};
 use crate::lease::write;
-use crate::model::edit::{Edit, ValueEdit};
-use crate::model::status::TermEnd;
+use crate::record::edit::{Edit, ValueEdit};
+use crate::record::status::TermEnd;
+use crate::register::bucket::Bucket;
 use futures_util::FutureExt;
 use futures_util::lock::Mutex;
 use serde::Serialize;
@@ -72,7 +72,7 @@ impl Held {
                 _ if !matches!(self.handle.phase(), Phase::Open | Phase::Releasing) => return,
                 Timeout { renew_now: true, .. } => {
                     let _turn = self.turn.lock().await;
-                    handle_timeout(&self.client.bucket, &self.handle).await;
+                    handle_timeout(&self.client, &self.handle).await;
                 }
                 Timeout { poll_in_ms: Some(ms), .. } => drop(unless(changed, self.client.bucket.host.sleep(ms)).await),
                 Timeout { poll_in_ms: None, .. } => changed.await,
@@ -196,23 +196,23 @@ impl Lease {
 
     /// Starts the ttl afresh.
     pub async fn renew(&self) -> Result<()> {
-        self.call("renew", write::renew(self.bucket(), self.handle(), None)).await
+        self.call("renew", write::renew(self.client(), self.handle(), None)).await
     }
 
     /// Renews with a new ttl, which later renewals keep.
     pub async fn renew_for(&self, ttl: Duration) -> Result<()> {
-        self.call("renew", async { write::renew(self.bucket(), self.handle(), Some(TTL.of(ttl)?)).await }).await
+        self.call("renew", async { write::renew(self.client(), self.handle(), Some(TTL.of(ttl)?)).await }).await
     }
 
     /// Stores up to 256 KiB of JSON. Fenced: [`Lost`](ErrorCode::Lost) if anyone has acquired or revoked since.
     pub async fn set_value(&self, value: &(impl Serialize + ?Sized)) -> Result<()> {
         let value = encode(value).map(ValueEdit::Set);
-        self.call("set_value", async { write::set_value(self.bucket(), self.handle(), value?).await }).await
+        self.call("set_value", async { write::set_value(self.client(), self.handle(), value?).await }).await
     }
 
     /// Removes the value, fenced likewise.
     pub async fn clear_value(&self) -> Result<()> {
-        self.call("set_value", write::set_value(self.bucket(), self.handle(), ValueEdit::Remove)).await
+        self.call("set_value", write::set_value(self.client(), self.handle(), ValueEdit::Remove)).await
     }
 
     /// Gives the lease back. False if it was lost. Safe to call twice.

@@ -5,21 +5,21 @@ use super::options::{AcquireOptions, ElectOptions};
 use super::report::Report;
 use super::run_error::RunError;
 use super::stoppable::stoppable;
+use crate::acquire::any_of;
+use crate::acquire::elect::{self, AfterTerm, LeadEnd};
+use crate::acquire::hand_off;
+use crate::acquire::outcome::AcquireOutcome;
 use crate::base::duration::{FOREVER, TIMEOUT};
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::event::{Event, Listener};
 use crate::base::host::{Host, MaybeSend, MaybeSync};
 use crate::base::sync::{Signal, unless};
-use crate::cas::bucket::{Bucket, DEFAULT_PREFIX, DEFAULT_TIMEOUT_MS};
-use crate::cas::hints::LocalHints;
 use crate::lease::client::Client;
-use crate::lease::outcome::AcquireOutcome;
-use crate::lease::queue::fair;
-use crate::lease::{hand_off, write};
-use crate::model::edit::Edit;
-use crate::model::keys::Layout;
-use crate::recipes::elect::{self, AfterTerm, LeadEnd};
-use crate::recipes::update::Updates;
+use crate::lease::write;
+use crate::name::{Lines, Order};
+use crate::record::edit::Edit;
+use crate::register::bucket::{Bucket, DEFAULT_PREFIX, DEFAULT_TIMEOUT_MS};
+use crate::register::keys::Layout;
 use crate::store::Store;
 use std::pin::pin;
 use std::sync::Arc;
@@ -29,7 +29,6 @@ use std::time::Duration;
 #[derive(Clone)]
 pub struct Leases {
     pub(super) client: Arc<Client>,
-    pub(super) updates: Arc<Updates>,
 }
 
 /// Settings for [`Leases`].
@@ -88,9 +87,9 @@ impl LeasesBuilder {
             listener: self.listener,
             timeout_ms: TIMEOUT.of(self.timeout)?,
             check_store: self.check_store,
-            ..Bucket::new(self.store, Layout::new(&self.prefix)?, host, Box::new(LocalHints::default()))
+            ..Bucket::new(self.store, Layout::new(&self.prefix)?, host)
         };
-        Ok(Leases { client: Arc::new(Client::new(bucket, self.label)?), updates: Arc::default() })
+        Ok(Leases { client: Arc::new(Client::new(bucket, self.label, Lines::default())?) })
     }
 }
 
@@ -168,14 +167,14 @@ impl Leases {
 
     async fn acquire_one_of(&self, names: &[String], options: AcquireOptions) -> Result<Lease> {
         let params = options.common.params()?;
-        let won = if params.fair {
+        let won = if params.order == Order::Fair {
             let (client, names) = (self.client.clone(), names.to_vec());
             stoppable(&*self.client.bucket.host, |stop| {
-                Box::pin(async move { fair::acquire(&client, &names, &params, &stop).await })
+                Box::pin(async move { any_of(&client, &names, &params, &stop).await })
             })
             .await?
         } else {
-            fair::acquire(&self.client, names, &params, &Signal::default()).await?
+            any_of(&self.client, names, &params, &Signal::default()).await?
         };
         self.won(won).inspect(|lease| lease.release_on_drop(options.release_on_drop))
     }
@@ -248,7 +247,7 @@ impl Leases {
     pub(super) fn won(&self, claimed: AcquireOutcome) -> Result<Lease> {
         match claimed {
             AcquireOutcome::Won(handle) => Ok(Lease::start(&self.client, handle)),
-            AcquireOutcome::Busy { error, .. } => Err(error),
+            AcquireOutcome::Busy(error) => Err(error),
             // Callers that pass a task or can stop handle these first.
             AcquireOutcome::Done(_) | AcquireOutcome::Stale(_) | AcquireOutcome::Stopped => {
                 Err(Error::new(ErrorCode::Busy, "The wait ended early."))

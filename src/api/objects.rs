@@ -4,8 +4,8 @@ use super::leases::Leases;
 use super::report::Report;
 use crate::base::error::Result;
 use crate::base::host::{BoxFuture, MaybeSend};
-use crate::cas::bucket::Bucket;
-use crate::recipes::objects::{ObjectKey, Rewrite};
+use crate::objects::{ObjectKey, Rewrite};
+use crate::register::bucket::Bucket;
 use crate::store::{Body, ObjectHeaders};
 use bytes::Bytes;
 

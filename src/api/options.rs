@@ -5,9 +5,9 @@ use crate::base::digest::sha256_hex;
 use crate::base::duration::{CACHE, COOLDOWN, FOREVER, KEEP, MAX_HOLD, TTL, WAIT};
 use crate::base::error::Result;
 use crate::base::json::Json;
-use crate::lease::client::AcquireParams;
-use crate::lease::run::{AfterCrash, AfterError, RunRules};
-use crate::recipes::refresh::{self, Tolerance};
+use crate::name::{AcquireParams, Order};
+use crate::task::refresh::{self, Tolerance};
+use crate::task::run::{AfterCrash, AfterError, RunRules};
 use serde::Serialize;
 use std::time::Duration;
 
@@ -31,7 +31,7 @@ impl Common {
             wait_ms: self.wait.map_or(Ok(defaults.wait_ms), |wait| WAIT.of(wait))?,
             renew_for_ms: if self.manual_renewal { 0 } else { max_hold_ms },
             info: self.info.clone().transpose()?,
-            fair: self.fair,
+            order: if self.fair { Order::Fair } else { Order::Any },
             ..defaults
         })
     }

@@ -4,7 +4,7 @@ use super::run_error::RunError;
 use crate::base::error::{Error, Result};
 use crate::base::event::{CallSummary, Event, EventKind};
 use crate::base::meter::Meter;
-use crate::cas::bucket::Bucket;
+use crate::register::bucket::Bucket;
 use futures_core::Stream;
 use futures_util::stream;
 use std::future::poll_fn;

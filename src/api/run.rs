@@ -5,9 +5,9 @@ use super::run_error::RunError;
 use super::values::{decode, decode_present, encode};
 use crate::base::error::{Error, Result};
 use crate::base::sync::{Signal, lock};
-use crate::lease::run::{JobEnd, finish};
-use crate::lease::steps;
-use crate::model::edit::ValueEdit;
+use crate::record::edit::ValueEdit;
+use crate::task::run::{JobEnd, finish};
+use crate::task::steps;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::collections::BTreeSet;
@@ -72,7 +72,7 @@ impl Run {
             Some(stored) => stored,
             None => {
                 let returned = encode(&work().await?).map(Some);
-                lease.in_turn(steps::end(lease.bucket(), lease.handle(), name, returned, &Signal::default())).await?
+                lease.in_turn(steps::end(lease.client(), lease.handle(), name, returned, &Signal::default())).await?
             }
         };
         let result = decode(result.as_ref())?;
@@ -88,7 +88,7 @@ impl Run {
     /// Stores how far the job has come, fenced. Steps and progress share 256 KiB, and are dropped when the job finishes.
     pub async fn save_progress(&self, progress: &(impl Serialize + ?Sized)) -> Result<()> {
         let (lease, progress) = (&self.lease, ValueEdit::Set(encode(progress)?));
-        lease.in_turn(steps::save_progress(lease.bucket(), lease.handle(), progress, &Signal::default())).await
+        lease.in_turn(steps::save_progress(lease.client(), lease.handle(), progress, &Signal::default())).await
     }
 
     pub(super) async fn record<R: Serialize, E>(

@@ -4,18 +4,16 @@ use super::lease::Lease;
 use super::leases::{Leases, unless_busy};
 use super::options::LockOptions;
 use super::stoppable::stoppable;
+use crate::acquire::call::acquire;
 use crate::base::error::{Error, Result};
-use crate::lease::client::AcquireParams;
-use crate::lease::queue::status::participants;
-use crate::model::queue::{Mode, Participant};
-use crate::model::status::Kind;
-use crate::recipes::locks;
+use crate::lease::participants::participants;
+use crate::name::{AcquireParams, Order, Want};
+use crate::record::queue::Participant;
 use std::time::Duration;
 
 /// Many readers or one writer, across machines, served in the order asked.
 ///
-/// **It does not exclude [`Leases::acquire`] of the same name.** It is the lock that `bucket-lease/web-locks` and
-/// `run --shared` or `--exclusive` take, and its record is of [`Kind::Lock`].
+/// The writer holds the lease of that name, so readers also exclude [`Leases::acquire`], `update` and `refresh`.
 #[derive(Clone, Debug)]
 pub struct RwLease {
     leases: Leases,
@@ -23,7 +21,7 @@ pub struct RwLease {
 }
 
 impl Leases {
-    /// The read-write lease of this name, **which is apart from the plain lease of this name**. Sends nothing.
+    /// The read-write lease of this name. Sends nothing.
     pub fn rw_lease(&self, name: impl Into<String>) -> RwLease {
         RwLease { leases: self.clone(), name: name.into() }
     }
@@ -32,12 +30,12 @@ impl Leases {
 impl RwLease {
     /// Shares it with other readers. Fails with [`Busy`](crate::ErrorCode::Busy) once the wait is over.
     pub async fn read(&self, options: LockOptions) -> Result<ReadGuard> {
-        self.lock("read", Mode::Shared, options.common.params()).await.map(ReadGuard)
+        self.lock("read", Want::Share, Order::Fair, options).await.map(ReadGuard)
     }
 
     /// Holds it alone, once each earlier reader has released or run out of time.
     pub async fn write(&self, options: LockOptions) -> Result<WriteGuard> {
-        self.lock("write", Mode::Exclusive, options.common.params()).await.map(WriteGuard)
+        self.lock("write", Want::Hold, Order::Lock, options).await.map(WriteGuard)
     }
 
     /// `None` if it is busy.
@@ -52,20 +50,20 @@ impl RwLease {
 
     /// Takes it at once, from its holders and ahead of its queue. They may report that they hold it until they next renew.
     pub async fn steal(&self, options: LockOptions) -> Result<WriteGuard> {
-        let params = options.common.params().map(|params| AcquireParams { steal: true, ..params });
-        self.lock("steal", Mode::Exclusive, params).await.map(WriteGuard)
+        self.lock("steal", Want::Hold, Order::Steal, options).await.map(WriteGuard)
     }
 
     /// Its holders, and then its waiters in their order.
     pub async fn participants(&self) -> Result<Vec<Participant>> {
-        let call = participants(&self.leases.client.bucket, Kind::Lock, Some(&self.name));
+        let call = participants(&self.leases.client.bucket, Some(&self.name));
         self.leases.report("participants", &self.name).of(call).await
     }
 
-    async fn lock(&self, operation: &'static str, mode: Mode, params: Result<AcquireParams>) -> Result<Lease> {
+    async fn lock(&self, operation: &'static str, want: Want, order: Order, options: LockOptions) -> Result<Lease> {
         let (client, name) = (self.leases.client.clone(), self.name.clone());
+        let params = options.common.params().map(|params| AcquireParams { order, ..params });
         let wait = stoppable(&*self.leases.client.bucket.host, |stop| {
-            Box::pin(async move { locks::acquire(&client, &name, mode, &params?, &stop).await })
+            Box::pin(async move { acquire(&client, &name, want, &params?, None, &stop).await })
         });
         let call = async { self.leases.won(wait.await?).inspect(|lease| lease.release_on_drop(true)) };
         self.leases.report(operation, &self.name).of(call).await

@@ -2,8 +2,8 @@
 
 use crate::base::duration::PERIOD;
 use crate::base::error::{Error, Result};
-use crate::model::calendar::Calendar;
-use crate::model::local_time::Zone;
+use crate::record::calendar::Calendar;
+use crate::record::local_time::Zone;
 use std::time::Duration;
 
 /// For [`Leases::on_schedule`](crate::Leases::on_schedule), which reports anything wrong with it.

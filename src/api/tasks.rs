@@ -6,19 +6,19 @@ use super::run::Run;
 use super::run_error::RunError;
 use super::schedule::Schedule;
 use super::values::decode;
+use crate::acquire::call::begin_task;
+use crate::acquire::outcome::AcquireOutcome;
+use crate::acquire::policy::Policy;
 use crate::base::duration::PERIOD;
 use crate::base::error::Result;
 use crate::base::host::{BoxFuture, MaybeSync};
 use crate::base::json::Json;
 use crate::base::sync::Signal;
-use crate::lease::client::AcquireParams;
-use crate::lease::outcome::AcquireOutcome;
-use crate::lease::policy::Policy;
-use crate::lease::wait::Acquisition;
-use crate::model::calendar::Calendar;
-use crate::recipes::every::{EveryPolicy, Skip};
-use crate::recipes::once::OncePolicy;
-use crate::recipes::refresh::{self, Freshness, RefreshPolicy};
+use crate::name::AcquireParams;
+use crate::record::calendar::Calendar;
+use crate::task::every::{EveryPolicy, Skip};
+use crate::task::once::OncePolicy;
+use crate::task::refresh::{self, Freshness, RefreshPolicy};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::time::Duration;
@@ -182,6 +182,6 @@ impl Leases {
     }
 
     async fn begin(&self, name: &str, params: &AcquireParams, policy: &mut impl Policy) -> Result<AcquireOutcome> {
-        Acquisition::new(&[name.to_owned()], params, Some(policy)).run(&self.client, &Signal::default()).await
+        begin_task(&self.client, name, params, policy, &Signal::default()).await
     }
 }

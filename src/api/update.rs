@@ -3,12 +3,13 @@
 use super::leases::Leases;
 use super::run_error::RunError;
 use super::values::{decode_present, encode};
+use crate::acquire::update;
 use crate::base::duration::WAIT;
 use crate::base::error::{Error, Result};
 use crate::base::host::{BoxFuture, MaybeSend};
 use crate::base::json::Json;
 use crate::base::sync::{Signal, lock};
-use crate::recipes::update::{self, Change};
+use crate::name::Change;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -98,8 +99,7 @@ impl Leases {
         let call = async {
             let wait_ms = options.wait.map_or(Ok(update::DEFAULT_WAIT_MS), |wait| WAIT.of(wait))?;
             let function = Arc::new(Function(Mutex::new((change, None))));
-            let updated =
-                update::update(&self.client, &self.updates, name, wait_ms, function.clone(), &Signal::default()).await;
+            let updated = update::update(&self.client, name, wait_ms, function.clone(), &Signal::default()).await;
             let last = lock(&function.0).1.take();
             match (updated, last) {
                 (Ok(_), Some(Ok(Ok(value)))) => Ok(value),

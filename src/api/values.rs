@@ -4,7 +4,7 @@ use super::exact::Exact;
 use crate::base::error::{Error, Result, not_json};
 use crate::base::holder::Holder;
 use crate::base::json::Json;
-use crate::model::status::LeaseStatus;
+use crate::record::status::LeaseStatus;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

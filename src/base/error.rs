@@ -148,11 +148,6 @@ impl Error {
         self.0.committed
     }
 
-    pub(crate) fn adding(mut self, sentence: &str) -> Self {
-        self.0.message = format!("{} {sentence}", self.0.message);
-        self
-    }
-
     pub(crate) fn about(mut self, lease: &str) -> Self {
         self.0.lease.get_or_insert_with(|| lease.to_owned());
         self

@@ -16,9 +16,20 @@ pub(crate) struct Meter(Arc<Counts>);
 struct Counts {
     requests: AtomicU64,
     waited_ms: AtomicU64,
+    silent_ms: u64,
 }
 
 impl Meter {
+    /// For a call that its host held back for `silent_ms`, during which the store answered nothing.
+    #[cfg(feature = "js")]
+    pub(crate) fn after_silence(silent_ms: u64) -> Self {
+        Self(Arc::new(Counts { silent_ms, ..Counts::default() }))
+    }
+
+    pub(crate) fn silent_ms() -> u64 {
+        Self::current().map_or(0, |meter| meter.0.silent_ms)
+    }
+
     /// That of the call which this thread is polling.
     pub(crate) fn current() -> Option<Self> {
         CURRENT.with_borrow(Clone::clone)

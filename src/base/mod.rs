@@ -8,10 +8,8 @@ pub(crate) mod flight;
 pub(crate) mod holder;
 pub(crate) mod host;
 pub(crate) mod json;
-pub(crate) mod line;
 pub(crate) mod meter;
 pub(crate) mod pool;
-pub(crate) mod registry;
 pub(crate) mod setting;
 pub(crate) mod sync;
 #[cfg(test)]

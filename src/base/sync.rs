@@ -3,12 +3,18 @@
 use event_listener::Event;
 use futures_util::future::{Either, select};
 use std::pin::pin;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// A panic elsewhere leaves these locks' data whole, so poison is ignored.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A number that tells which of two calls or requests began first. Clocks are too coarse for that.
+pub(crate) fn next_order() -> u64 {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    LAST.fetch_add(1, SeqCst) + 1
 }
 
 /// `work`'s output, or `None` if `interruption` comes first.

@@ -5,21 +5,23 @@ use super::host::JsHost;
 use super::input::{AcquireCall, Period, Recipe};
 use super::output::{CallResult, text};
 use super::state::utc_offset;
+use crate::acquire::any_of;
+use crate::acquire::call::begin_task;
+use crate::acquire::hand_off;
+use crate::acquire::outcome::AcquireOutcome;
+use crate::acquire::policy::Policy;
+use crate::acquire::{call, elect, several};
 use crate::base::duration::{CACHE, COOLDOWN, FOREVER, KEEP, MAX_HOLD, PERIOD, TTL};
 use crate::base::error::Result;
 use crate::base::sync::Signal;
-use crate::lease::client::{AcquireParams, Client};
-use crate::lease::hand_off;
-use crate::lease::outcome::AcquireOutcome;
-use crate::lease::policy::Policy;
-use crate::lease::queue::fair;
-use crate::lease::run::RunRules;
-use crate::lease::wait::Acquisition;
-use crate::model::calendar::Calendar;
-use crate::recipes::every::EveryPolicy;
-use crate::recipes::once::OncePolicy;
-use crate::recipes::refresh::{RefreshPolicy, Tolerance};
-use crate::recipes::{elect, locks, several};
+use crate::lease::client::Client;
+use crate::name::{AcquireParams, Order, Want};
+use crate::record::calendar::Calendar;
+use crate::record::queue::Mode;
+use crate::task::every::EveryPolicy;
+use crate::task::once::OncePolicy;
+use crate::task::refresh::{RefreshPolicy, Tolerance};
+use crate::task::run::RunRules;
 
 pub(super) async fn acquire(client: &Client, call: AcquireCall, wait_ms: u64, stop: &Signal) -> Result<CallResult> {
     let AcquireCall { names, recipe, after_crash, after_error, .. } = call;
@@ -29,18 +31,24 @@ pub(super) async fn acquire(client: &Client, call: AcquireCall, wait_ms: u64, st
         wait_ms,
         renew_for_ms: if call.auto_renew == Some(false) { 0 } else { max_hold_ms },
         info: call.info,
-        fair: call.fair,
-        steal: matches!(recipe, Recipe::Lock { steal: true, .. }),
-        place: None,
+        order: match recipe {
+            Recipe::Lock { steal: true, .. } => Order::Steal,
+            Recipe::Lock { mode: Mode::Exclusive, .. } => Order::Lock,
+            Recipe::Lock { mode: Mode::Shared, .. } => Order::Fair,
+            _ if call.fair => Order::Fair,
+            _ => Order::Any,
+        },
+        outlasts_outage: false,
     };
     let rules = RunRules { after_crash, after_error, cooldown_ms: COOLDOWN.parse_given(call.cooldown)?.unwrap_or(0) };
+    let name = names.first().map_or("", String::as_str);
     let mut policy: Option<Box<dyn Policy>> = match &recipe {
         Recipe::Once { fingerprint, keep } => {
             Some(Box::new(OncePolicy::new(fingerprint.clone(), KEEP.parse_given(keep.clone())?, rules)))
         }
         Recipe::Every { period, at, catch_up } => {
             let policy = EveryPolicy::new(calendar_of(period)?, *at, *catch_up, rules)?;
-            return Box::pin(tick(client, &names, params, policy, stop)).await;
+            return Box::pin(tick(client, name, params, policy, stop)).await;
         }
         &Recipe::Refresh { stale, stale_if_error, ref cache } => {
             let cache_ms = CACHE.parse_given(cache.clone())?.unwrap_or(0);
@@ -48,19 +56,19 @@ pub(super) async fn acquire(client: &Client, call: AcquireCall, wait_ms: u64, st
         }
         _ => None,
     };
-    let outcome = match (recipe, &names[..]) {
+    let outcome = match (recipe, &mut policy) {
         (Recipe::Resume { ticket }, _) => hand_off::resume(client, &ticket, params.renew_for_ms, stop).await?,
-        (Recipe::Plain, _) => fair::acquire(client, &names, params, stop).await?,
-        (Recipe::Lock { mode, .. }, [name]) => Box::pin(locks::acquire(client, name, mode, params, stop)).await?,
+        (Recipe::Lock { mode: Mode::Shared, .. }, _) => {
+            call::acquire(client, name, Want::Share, params, None, stop).await?
+        }
         (Recipe::All, _) => {
             let handles = Box::pin(several::acquire(client, &names, params, stop)).await?;
             handles.iter().flatten().for_each(|handle| show(&client.bucket, handle));
             return Ok(CallResult::Empty);
         }
-        (Recipe::Campaign { resigned }, [name]) => elect::campaign(client, name, params, resigned, stop).await?,
-        _ => {
-            Acquisition::new(&names, params, policy.as_mut().map(|policy| &mut **policy as _)).run(client, stop).await?
-        }
+        (Recipe::Campaign { resigned }, _) => elect::campaign(client, name, params, resigned, stop).await?,
+        (_, Some(policy)) => begin_task(client, name, params, &mut **policy, stop).await?,
+        (_, None) => any_of(client, &names, params, stop).await?,
     };
     Ok(match outcome {
         AcquireOutcome::Won(handle) => {
@@ -69,19 +77,19 @@ pub(super) async fn acquire(client: &Client, call: AcquireCall, wait_ms: u64, st
         }
         AcquireOutcome::Done(value) => CallResult::Value(text(value.as_ref())),
         AcquireOutcome::Stale(value) => CallResult::Stale(value.text().to_owned()),
-        AcquireOutcome::Busy { error, .. } => return Err(error),
+        AcquireOutcome::Busy(error) => return Err(error),
         AcquireOutcome::Stopped => CallResult::Empty,
     })
 }
 
 async fn tick(
     client: &Client,
-    names: &[String],
+    name: &str,
     params: &AcquireParams,
     mut policy: EveryPolicy,
     stop: &Signal,
 ) -> Result<CallResult> {
-    let outcome = Acquisition::new(names, params, Some(&mut policy)).run(client, stop).await?;
+    let outcome = begin_task(client, name, params, &mut policy, stop).await?;
     if let AcquireOutcome::Won(handle) = &outcome {
         show(&client.bucket, handle);
         return Ok(policy.next_tick().map_or(CallResult::Empty, CallResult::Ms));

@@ -2,30 +2,31 @@
 
 use super::acquire::acquire;
 use super::channel::{emit, show};
-use super::clients::Session;
 use super::host::{JsChange, JsHost};
 use super::input::{Call, JobOutcome, LeaseCall, ObjectCall, Recipe, RecordCall};
 use super::output::{CallResult, Output, text};
 use super::stores;
+use crate::acquire::{elect, hand_off, revoke, update};
 use crate::backends::http::variables::{aws_endpoint, ignores_aws_endpoints};
 use crate::base::duration::{ADVANCE, INTERVAL, TTL, WAIT};
 use crate::base::error::{Error, Result};
 use crate::base::json::Json;
 use crate::base::setting::refuse_leftovers;
 use crate::base::sync::{Signal, unless};
-use crate::cas::bucket::Bucket;
+use crate::commit::point::commit;
+use crate::commit::stage::stage;
 use crate::lease::client::Client;
-use crate::lease::commit::point::commit;
-use crate::lease::commit::stage::stage;
 use crate::lease::handle::Handle;
-use crate::lease::queue::status::participants;
-use crate::lease::run::{JobEnd, finish};
-use crate::lease::{admin, hand_off, heartbeat, inspect, steps, write};
-use crate::model::edit::{Edit, ValueEdit};
-use crate::model::status::Kind;
-use crate::recipes::objects::ObjectKey;
-use crate::recipes::{elect, refresh, update};
+use crate::lease::participants::participants;
+use crate::lease::{heartbeat, inspect, write};
+use crate::objects::ObjectKey;
+use crate::record::edit::{Edit, ValueEdit};
+use crate::register::bucket::Bucket;
+use crate::register::keys::Kind;
 use crate::store::ObjectHeaders;
+use crate::task::forget::forget;
+use crate::task::run::{JobEnd, finish};
+use crate::task::{refresh, steps};
 use futures_util::FutureExt;
 use std::future::poll_fn;
 use std::pin::pin;
@@ -34,7 +35,7 @@ use std::sync::Arc;
 const DEFAULT_INTERVAL_MS: u64 = 1_000;
 
 /// How long a call may wait for a lease: 0 if it never does.
-pub(super) fn wait_ms(call: &Call) -> Result<u64> {
+fn wait_ms(call: &Call) -> Result<u64> {
     let (given, default_ms) = match call {
         Call::Update { wait, .. } => (wait, update::DEFAULT_WAIT_MS),
         Call::Acquire(call) if matches!(call.recipe, Recipe::Refresh { .. }) => (&call.wait, refresh::DEFAULT_WAIT_MS),
@@ -46,18 +47,17 @@ pub(super) fn wait_ms(call: &Call) -> Result<u64> {
 
 /// `queued_ms` is how much of its wait the call has spent in JavaScript.
 pub(super) async fn run(
-    session: &Session,
+    client: &Client,
     operation: u64,
     call: Call,
     snapshot: String,
     queued_ms: u64,
     stop: &Signal,
 ) -> Result<CallResult> {
-    let (client, wait_ms) = (&session.client, wait_ms(&call)?.saturating_sub(queued_ms));
-    let bucket = &client.bucket;
+    let (bucket, wait_ms) = (&client.bucket, wait_ms(&call)?.saturating_sub(queued_ms));
     // Boxed apart, so that an operation holds only the memory of its own kind of call.
     match call {
-        Call::Validate => Ok(CallResult::Empty),
+        Call::Validate => Ok(CallResult::Ms(bucket.timeout_ms)),
         Call::RefuseLeftovers(name, value) => refuse_leftovers(&name, &value).map(|()| CallResult::Empty),
         Call::AwsEndpoint(service, given) => {
             let given = stores::variables(given);
@@ -68,16 +68,14 @@ pub(super) async fn run(
         Call::Acquire(call) => Box::pin(acquire(client, *call, wait_ms, stop)).await,
         Call::Update { name, .. } => {
             let change = Arc::new(JsChange(operation));
-            Box::pin(update::update(client, &session.updates, &name, wait_ms, change, stop))
-                .await
-                .map(CallResult::Changed)
+            Box::pin(update::update(client, &name, wait_ms, change, stop)).await.map(CallResult::Changed)
         }
         Call::Lease(call) => Box::pin(through_lease(client, snapshot, call, stop)).await,
         Call::Probe(call) => Box::pin(super::probe::run(bucket, *call)).await.map(CallResult::Probed),
         Call::Object(key, run, call) => {
             Box::pin(on_object(bucket, &key, run, call)).await.map_err(|error| error.about(&key))
         }
-        Call::Record(kind, name, call) => Box::pin(on_record(bucket, kind, &name, call, stop)).await,
+        Call::Record(kind, name, call) => Box::pin(on_record(client, kind, &name, call, stop)).await,
     }
 }
 
@@ -102,12 +100,12 @@ async fn on_lease(client: &Client, handle: &Handle, call: LeaseCall, stop: &Sign
     let on_progress = |done| emit(Output::Progress { done });
     match call {
         LeaseCall::PollTimeout => show(bucket, handle),
-        LeaseCall::HandleTimeout => heartbeat::handle_timeout(bucket, handle).await,
+        LeaseCall::HandleTimeout => heartbeat::handle_timeout(client, handle).await,
         LeaseCall::Interruption => return Err(handle.interruption()),
         LeaseCall::HowLost => return Ok(CallResult::Text(handle.how_lost())),
         LeaseCall::Retire => handle.retire(),
-        LeaseCall::Renew(ttl) => write::renew(bucket, handle, TTL.parse_given(ttl)?).await?,
-        LeaseCall::SetValue(value) => write::set_value(bucket, handle, value).await?,
+        LeaseCall::Renew(ttl) => write::renew(client, handle, TTL.parse_given(ttl)?).await?,
+        LeaseCall::SetValue(value) => write::set_value(client, handle, value).await?,
         LeaseCall::Release { value, failed } => {
             return write::release(client, handle, Edit { value, ..Edit::release(failed) })
                 .await
@@ -128,21 +126,21 @@ async fn on_lease(client: &Client, handle: &Handle, call: LeaseCall, stop: &Sign
             return Ok(steps::begin(bucket, handle, &name, in_use)?.map_or(CallResult::Empty, value_result));
         }
         LeaseCall::EndStep(name, outcome) => {
-            return steps::end(bucket, handle, &name, returned(outcome).unwrap_or(Ok(None)), stop)
+            return steps::end(client, handle, &name, returned(outcome).unwrap_or(Ok(None)), stop)
                 .await
                 .map(value_result);
         }
-        LeaseCall::SaveProgress(progress) => steps::save_progress(bucket, handle, progress, stop).await?,
+        LeaseCall::SaveProgress(progress) => steps::save_progress(client, handle, progress, stop).await?,
         LeaseCall::StaleValue => return Ok(value_result(refresh::after_failure(bucket, handle))),
         LeaseCall::Resign { end, interrupted } => {
             return Ok(CallResult::AfterTerm(elect::resign(client, handle, end, interrupted).await));
         }
         LeaseCall::Stage(value) => {
             value.check()?;
-            return Box::pin(stage(bucket, handle, &mut JsHost, &on_progress)).await.map(CallResult::Staged);
+            return Box::pin(stage(client, handle, &mut JsHost, &on_progress)).await.map(CallResult::Staged);
         }
         LeaseCall::Commit { pending, value } => {
-            Box::pin(commit(bucket, handle, Edit { value, pending, ..Edit::default() }, &on_progress)).await?;
+            Box::pin(commit(client, handle, Edit { value, pending, ..Edit::default() }, &on_progress)).await?;
         }
     }
     Ok(CallResult::Empty)
@@ -161,13 +159,13 @@ fn value_result(value: Option<Json>) -> CallResult {
     CallResult::Value(text(value.as_ref()))
 }
 
-async fn on_record(bucket: &Bucket, kind: Kind, name: &str, call: RecordCall, stop: &Signal) -> Result<CallResult> {
-    let id = bucket.layout.record(kind, name);
+async fn on_record(client: &Client, kind: Kind, name: &str, call: RecordCall, stop: &Signal) -> Result<CallResult> {
+    let (bucket, id) = (&client.bucket, client.bucket.layout.record(kind, name));
     let about = |error: Error| error.about(name);
     Ok(match call {
         RecordCall::Observe { last, interval } => {
             let interval_ms = INTERVAL.parse_given(interval)?.unwrap_or(DEFAULT_INTERVAL_MS);
-            let seen = unless(stop.raised(), inspect::observe(bucket, &id?, last.as_deref(), interval_ms)).await;
+            let seen = unless(stop.raised(), inspect::observe(client, &id?, last.as_deref(), interval_ms)).await;
             let Some(seen) = seen.transpose()? else { return Ok(CallResult::Empty) };
             CallResult::Observed { status: seen.status.map(Into::into), digest: seen.digest }
         }
@@ -179,13 +177,13 @@ async fn on_record(bucket: &Bucket, kind: Kind, name: &str, call: RecordCall, st
             inspect::statuses(bucket, kind, name, &keys).await?.into_iter().map(Into::into).collect(),
         ),
         RecordCall::Participants(all) => {
-            let found = participants(bucket, kind, (!all).then_some(name)).await?;
+            let found = participants(bucket, (!all).then_some(name)).await?;
             CallResult::Participants(found.into_iter().map(Into::into).collect())
         }
         RecordCall::Revoke { token, abandon_commit } => {
-            CallResult::Changed(admin::revoke(bucket, &id?, token, abandon_commit).await.map_err(about)?)
+            CallResult::Changed(revoke(client, &id?, token, abandon_commit).await.map_err(about)?)
         }
-        RecordCall::Forget { steps } => CallResult::Changed(admin::forget(bucket, &id?, steps).await.map_err(about)?),
+        RecordCall::Forget { steps } => CallResult::Changed(forget(client, &id?, steps).await.map_err(about)?),
     })
 }
 

@@ -1,7 +1,6 @@
 //! Clients, built from the settings that JavaScript keeps. Only the latest lives here longer than its operations.
 
 use super::channel::emit;
-use super::hints::{self, LentHints};
 use super::host::JsHost;
 use super::input::read;
 use super::output::Output;
@@ -11,19 +10,21 @@ use super::stores::store;
 use crate::base::duration::TIMEOUT;
 use crate::base::error::Result;
 use crate::base::event::Event;
-use crate::cas::bucket::{Bucket, DEFAULT_PREFIX, DEFAULT_TIMEOUT_MS};
 use crate::lease::client::Client;
-use crate::model::keys::Layout;
-use crate::recipes::update::Updates;
+use crate::name::{Lines, Memories};
+use crate::register::bucket::{Bucket, DEFAULT_PREFIX, DEFAULT_TIMEOUT_MS};
+use crate::register::keys::Layout;
 use crate::store::Store;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 thread_local! {
     /// Keeps one alive, since the next call is most often on the same client.
     static LATEST: Cell<Option<Rc<Session>>> = const { Cell::new(None) };
+    /// Nothing tells of a client that has been collected, so all share one limit.
+    static MEMORIES: Arc<Mutex<Memories>> = Arc::default();
     static CLIENTS: RefCell<BTreeMap<u64, Weak<Session>>> = RefCell::default();
     static STORES: RefCell<BTreeMap<u64, Weak<SharedStore>>> = RefCell::default();
 }
@@ -33,7 +34,6 @@ pub(super) struct Session {
     id: u64,
     store: Rc<SharedStore>,
     pub(super) client: Client,
-    pub(super) updates: Updates,
 }
 
 impl Drop for Session {
@@ -77,20 +77,20 @@ impl Session {
             timeout_ms: TIMEOUT.parse_given(settings.timeout)?.unwrap_or(DEFAULT_TIMEOUT_MS),
             check_store: settings.check_store.unwrap_or(true),
             on_queued: |queue| emit(Output::Queued { queue }),
-            ..Bucket::new(store.store.clone(), layout, Arc::new(JsHost), Box::new(LentHints))
+            ..Bucket::new(store.store.clone(), layout, Arc::new(JsHost))
         };
-        let session =
-            Rc::new(Self { id, store, client: Client::new(bucket, settings.label)?, updates: Updates::default() });
+        let client = Client::new(bucket, settings.label, Lines::sharing(MEMORIES.with(Arc::clone), id))?;
+        let session = Rc::new(Self { id, store, client });
         CLIENTS.with_borrow_mut(|clients| clients.insert(id, Rc::downgrade(&session)));
         LATEST.set(Some(session.clone()));
         Ok(session)
     }
 
-    /// Runs `step` with the client's hints at hand, and saves what it learned about the store.
+    /// Runs `step` with the client's state at hand, and saves what it learned about the store.
     pub(super) fn lend<T>(&self, state: ClientState, step: impl FnOnce() -> T) -> T {
         let quirks = &self.store.store.quirks;
         let before = quirks.get();
-        let (output, state) = state::lend(state, || hints::during(step));
+        let (output, state) = state::lend(state, step);
         if let Some(state) = state.filter(|_| quirks.get() != before) {
             state.set_quirks(&serde_json::to_string(&quirks.get()).unwrap_or_default());
         }

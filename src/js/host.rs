@@ -9,12 +9,12 @@ use crate::backends::s3::{Credentials, CredentialsProvider};
 use crate::base::error::Result;
 use crate::base::host::{BoxFuture, Host};
 use crate::base::json::Json;
-use crate::lease::commit::stage::{ChangeSource, ObjectChange};
-use crate::model::edit::ValueEdit;
-use crate::recipes::objects::Rewrite;
-use crate::recipes::refresh::Freshness;
-use crate::recipes::update::Change;
+use crate::commit::stage::{ChangeSource, ObjectChange};
+use crate::name::Change;
+use crate::objects::Rewrite;
+use crate::record::edit::ValueEdit;
 use crate::store::Body;
+use crate::task::refresh::Freshness;
 use futures_util::{FutureExt, TryFutureExt};
 use wasm_bindgen::prelude::wasm_bindgen;
 

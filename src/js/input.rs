@@ -1,15 +1,15 @@
 //! What JavaScript sends. Durations are text, with a unit.
 
 use super::settings::Keys;
+use crate::acquire::elect::LeadEnd;
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::json::{Json, null_is_some};
-use crate::lease::run::{AfterCrash, AfterError};
-use crate::model::edit::ValueEdit;
-use crate::model::queue::Mode;
-use crate::model::record::PendingCommit;
-use crate::model::status::Kind;
-use crate::recipes::elect::LeadEnd;
+use crate::record::edit::ValueEdit;
+use crate::record::format::PendingCommit;
+use crate::record::queue::Mode;
+use crate::register::keys::Kind;
 use crate::store::{Attributes, ObjectHeaders};
+use crate::task::run::{AfterCrash, AfterError};
 use js_sys::JSON;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -24,7 +24,7 @@ pub(super) fn read<T: Tsify<JsType: Clone> + DeserializeOwned>(message: &Ts<T>) 
 #[derive(Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
 pub(super) enum Call {
-    /// Only checks the client's settings.
+    /// Checks the client's settings, and gives its timeout.
     Validate,
     /// For `memory().advance` and the command line.
     ParseDuration(String),

@@ -8,7 +8,6 @@ mod acquire;
 mod calls;
 mod channel;
 mod clients;
-mod hints;
 mod host;
 mod host_store;
 mod input;

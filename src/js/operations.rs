@@ -31,6 +31,8 @@ struct Operation {
     session: Rc<Session>,
     call: BoxFuture<'static, Result<CallResult>>,
     stop: Rc<Signal>,
+    /// For its first step.
+    silent_ms: u64,
     woken: Arc<Woken>,
 }
 
@@ -49,17 +51,31 @@ impl Wake for Woken {
 }
 
 impl Operation {
-    fn new(id: u64, state: &ClientState, call: &Ts<Call>, snapshot: String, queued_ms: u64) -> Result<Box<Self>> {
+    fn new(
+        id: u64,
+        state: &ClientState,
+        call: &Ts<Call>,
+        snapshot: String,
+        queued_ms: u64,
+        silent_ms: u64,
+    ) -> Result<Box<Self>> {
         let call = read(call)?;
         let (session, stop) = (Session::open(state)?, Rc::new(Signal::default()));
         let shared = (session.clone(), stop.clone());
-        let call = Box::pin(async move { calls::run(&shared.0, id, call, snapshot, queued_ms, &shared.1).await });
-        Ok(Box::new(Self { session, call, stop, woken: Arc::new(Woken { operation: id, flag: false.into() }) }))
+        let call =
+            Box::pin(async move { calls::run(&shared.0.client, id, call, snapshot, queued_ms, &shared.1).await });
+        Ok(Box::new(Self {
+            session,
+            call,
+            stop,
+            silent_ms,
+            woken: Arc::new(Woken { operation: id, flag: false.into() }),
+        }))
     }
 
     fn poll(&mut self, state: ClientState) -> Poll<Result<CallResult>> {
         let waker = Waker::from(self.woken.clone());
-        let meter = Meter::default();
+        let meter = Meter::after_silence(std::mem::take(&mut self.silent_ms));
         let outcome = self.session.lend(state, || {
             let mut outcome = Poll::Pending;
             while outcome.is_pending() && self.woken.flag.swap(false, Relaxed) {
@@ -85,10 +101,18 @@ fn report_panics() {
 
 /// Begins an operation. JavaScript chooses its id, so that none is used again after a trap.
 ///
-/// A lease's `snapshot` is no part of `call`, where it would have to be escaped and unescaped.
+/// A lease's `snapshot` is no part of `call`, where it would have to be escaped and unescaped. The call has been
+/// held back for `queued_ms`, in the last `silent_ms` of which the store answered nothing.
 #[wasm_bindgen]
-pub fn start(id: f64, state: ClientState, call: Ts<Call>, snapshot: String, queued_ms: f64) -> Ts<Outputs> {
-    match Operation::new(id as u64, &state, &call, snapshot, queued_ms as u64) {
+pub fn start(
+    id: f64,
+    state: ClientState,
+    call: Ts<Call>,
+    snapshot: String,
+    queued_ms: f64,
+    silent_ms: f64,
+) -> Ts<Outputs> {
+    match Operation::new(id as u64, &state, &call, snapshot, queued_ms as u64, silent_ms as u64) {
         Ok(operation) => drop(OPERATIONS.with_borrow_mut(|operations| operations.insert(id as u64, operation))),
         Err(error) => emit(Output::Failed { error: (&error).into() }),
     }
@@ -136,12 +160,6 @@ pub fn abandon(id: f64) -> Ts<Outputs> {
 #[wasm_bindgen(js_name = writesData)]
 pub fn writes_data(call: Ts<Call>) -> bool {
     read(&call).is_ok_and(|call| call.writes_data())
-}
-
-/// How long this call may wait for a lease, in ms. 0 if its `wait` is wrong, so that it starts and fails at once.
-#[wasm_bindgen(js_name = waitOf)]
-pub fn wait_of(call: Ts<Call>) -> f64 {
-    read(&call).ok().and_then(|call| calls::wait_ms(&call).ok()).unwrap_or(0) as f64
 }
 
 /// In hex. The bytes are copied in a little at a time, because wasm memory never shrinks.

@@ -1,20 +1,20 @@
 //! What JavaScript is sent. Callers' JSON goes as text, so that it is parsed only if it is wanted.
 
 use super::input::Headers;
+use crate::acquire::elect::AfterTerm;
 use crate::backends::http::transport::BodyUse;
 use crate::base::error::{Error, ErrorCode};
 use crate::base::holder::Holder;
 use crate::base::json::Json;
 use crate::base::time::Moment;
-use crate::cas::bucket::Queue;
 use crate::lease::handle::{Handle, Phase};
 use crate::lease::heartbeat::{Timeout, poll_timeout};
-use crate::model::queue::{Mode, Participant};
-use crate::model::record::PendingCommit;
-use crate::model::status::{LeaseState, LeaseStatus, PastTerm, RunStatus, TermEnd};
-use crate::recipes::elect::AfterTerm;
-use crate::recipes::every::Skip;
+use crate::record::format::PendingCommit;
+use crate::record::queue::{Mode, Participant};
+use crate::record::status::{LeaseState, LeaseStatus, PastTerm, RunStatus, TermEnd};
+use crate::register::bucket::Queue;
 use crate::store::Body;
+use crate::task::every::Skip;
 use serde::Serialize;
 use tsify::Tsify;
 

@@ -4,8 +4,8 @@ use super::input::ProbeCall;
 use super::output::Probed;
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::sync::unless;
-use crate::cas::bucket::Bucket;
-use crate::model::record::MAX_RECORD_BYTES;
+use crate::record::format::MAX_RECORD_BYTES;
+use crate::register::bucket::Bucket;
 use crate::store::{Action, Body, Condition, GetReply, List, ObjectHeaders, Sendable, StoreError, Try};
 
 /// A refused condition is `Conflict`.

@@ -13,8 +13,6 @@ export interface ClientState {
   readonly storeId: number;
   readonly settings: ClientSettings;
   quirks: string | undefined;
-  getHints(key: string): string | undefined;
-  setHints(key: string, hints: string): void;
   utcOffset(zone: string, epochMs: number): number | undefined;
 }";
 
@@ -32,10 +30,6 @@ extern "C" {
     pub(super) fn quirks(this: &ClientState) -> Option<String>;
     #[wasm_bindgen(method, setter)]
     pub(super) fn set_quirks(this: &ClientState, quirks: &str);
-    #[wasm_bindgen(method, js_name = getHints)]
-    pub(super) fn get_hints(this: &ClientState, key: &str) -> Option<String>;
-    #[wasm_bindgen(method, js_name = setHints)]
-    pub(super) fn set_hints(this: &ClientState, key: &str, hints: &str);
     #[wasm_bindgen(method, js_name = utcOffset)]
     pub(super) fn utc_offset(this: &ClientState, zone: &str, epoch_ms: f64) -> Option<i32>;
 }

@@ -1,48 +1,45 @@
-//! Who is asking for leases, and how they want them.
+//! Who is asking for leases. Whatever it reads or writes of a record, it tells that name's line.
 
-use super::queue::Arrivals;
-use crate::base::duration::{FOREVER, TTL};
-use crate::base::error::{Error, Result};
-use crate::base::json::{Json, MAX_SAFE_INTEGER};
-use crate::base::line::Lines;
-use crate::cas::bucket::Bucket;
-use crate::cas::hints::PendingAcquire;
-use crate::model::keys::RecordId;
-use crate::model::record::{HolderEntry, Record, not_a_record};
+use super::records::{self, RecordWrite};
+use crate::base::duration::TTL;
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::json::MAX_SAFE_INTEGER;
+use crate::base::sync::{next_order, unless};
+use crate::name::{AcquireParams, Answer, Line, Lines, Member, Now, Step, Want};
+use crate::record::expiry::time_to_vacancy;
+use crate::record::format::{HolderEntry, Record, not_a_record};
+use crate::record::read::{RecordRead, StoredRecord};
+use crate::register::bucket::Bucket;
+use crate::register::check::ensure_safe;
+use crate::register::keys::RecordId;
+use crate::register::retry::Budget;
+use crate::register::swap::{Pacing, Swapped};
+use crate::store::StoreError;
+use futures_util::future::join;
+use std::sync::Arc;
 
 const DEFAULT_LABEL: &str = "unnamed";
 const MAX_LABEL_BYTES: usize = 256;
-const DEFAULT_TTL_MS: u64 = 30_000;
 /// A third of this is the shortest renewal interval that one write a second allows.
 const MIN_THROTTLED_TTL_MS: u64 = 3_000;
 
 pub(crate) struct Client {
     pub(crate) bucket: Bucket,
     pub(crate) label: String,
-    pub(super) lanes: Lines<LaneEntry>,
-    pub(super) arrivals: Arrivals,
-}
-
-/// A caller that is waiting for a lease, as a holder of the same client sees it.
-#[derive(Default)]
-pub(super) struct LaneEntry {
-    /// `None` if it must acquire for itself.
-    pub(super) wants: Option<AcquireParams>,
-    /// The writes that would pass the lease on to it.
-    pub(super) passed: Vec<PendingAcquire>,
+    lines: Lines,
 }
 
 impl Client {
-    pub(crate) fn new(bucket: Bucket, label: Option<String>) -> Result<Self> {
+    pub(crate) fn new(bucket: Bucket, label: Option<String>, lines: Lines) -> Result<Self> {
         let label = label.unwrap_or_else(|| DEFAULT_LABEL.to_owned());
         if label.len() > MAX_LABEL_BYTES {
             return Err(Error::invalid("The label is over 256 bytes. Shorten it, and put details in `info`."));
         }
-        Ok(Self { bucket, label, lanes: Lines::default(), arrivals: Arrivals::default() })
+        Ok(Self { bucket, label, lines })
     }
 
-    /// `base` with a new term of this client's. The caller sets the id of the write.
-    pub(crate) fn acquired(&self, id: &RecordId, base: Record, params: &AcquireParams, repeat: bool) -> Result<Record> {
+    /// `base` with a new term of this client's.
+    pub(crate) fn acquired(&self, id: &RecordId, base: Record, params: &AcquireParams) -> Result<Record> {
         if base.token >= MAX_SAFE_INTEGER {
             return Err(not_a_record(&id.key));
         }
@@ -52,38 +49,116 @@ impl Client {
             ttl_ms: params.ttl_ms,
             acquired_at: self.bucket.host.wall_ms().min(MAX_SAFE_INTEGER),
             info: params.info.clone(),
-            repeat,
-            place: params.place.clone(),
             ..HolderEntry::default()
         }))
     }
-}
 
-#[derive(Clone)]
-pub(crate) struct AcquireParams {
-    pub(crate) ttl_ms: u64,
-    pub(crate) wait_ms: u64,
-    /// How long the heartbeat runs: 0 for none.
-    pub(crate) renew_for_ms: u64,
-    pub(crate) info: Option<Json>,
-    /// The caller goes by the name's queue, which gives way and reports events on its behalf.
-    pub(crate) fair: bool,
-    /// Its place there.
-    pub(crate) place: Option<String>,
-    /// It revokes any holder.
-    pub(crate) steal: bool,
-}
+    pub(crate) fn with_line<T>(&self, id: &RecordId, input: impl FnOnce(&mut Line, &Now<'_>) -> T) -> T {
+        self.lines.with(&self.bucket, id, input)
+    }
 
-impl Default for AcquireParams {
-    fn default() -> Self {
-        Self {
-            ttl_ms: DEFAULT_TTL_MS,
-            wait_ms: 0,
-            renew_for_ms: FOREVER,
-            info: None,
-            fair: false,
-            place: None,
-            steal: false,
+    pub(crate) fn join<'a>(&'a self, id: &'a RecordId, want: Want, params: AcquireParams) -> Member<'a> {
+        self.lines.join(&self.bucket, id, want, params)
+    }
+
+    /// How much longer the record must stay as `read` shows it before a takeover, counting what earlier calls saw.
+    pub(crate) fn time_to_vacancy(&self, id: &RecordId, read: &RecordRead) -> u64 {
+        self.with_line(id, |line, now| time_to_vacancy(read, &mut line.memory.watch, now.clock_slack_ms))
+    }
+
+    /// A read that began after this call, shared with the name's other callers, and whether the lease is vacant.
+    pub(crate) async fn look(&self, id: &RecordId) -> Result<(Arc<RecordRead>, bool)> {
+        let member = &self.join(id, Want::Look, AcquireParams::default());
+        loop {
+            match member.next(false) {
+                (Step::Judge(read, vacant), _) => return read.denial.clone().map_or(Ok((read, vacant)), Err),
+                (Step::Read(earlier), _) => {
+                    if let Err(error) = Box::pin(self.read_for(member, earlier, false)).await {
+                        member.with(|line, now| line.failed(member.id, error, now))?;
+                    }
+                }
+                (Step::Wait(until_ms), woken) => member.wait(until_ms, woken).await,
+                (Step::Answer(Answer::Failed(error)), _) => return Err(error),
+                _ => unreachable!("a look is given no other step"),
+            }
+        }
+    }
+
+    /// Reads for a line, with the store check beside it if `checks`. `earlier` may save downloading the body.
+    pub(crate) async fn read_for(
+        &self,
+        member: &Member<'_>,
+        earlier: Option<Arc<RecordRead>>,
+        checks: bool,
+    ) -> Result<()> {
+        let (bucket, id, order) = (&self.bucket, member.record, next_order());
+        let read = async {
+            match records::read_since(&mut Budget::new(bucket, &id.name), id, earlier.as_deref()).await {
+                // This may only mean "absent, and you may not list". A create will tell.
+                Err(StoreError::Forbidden(denial)) => {
+                    Ok(RecordRead { denial: Some(denial), order, arrived: bucket.now(), ..RecordRead::default() })
+                }
+                read => read.map_err(Error::from),
+            }
+        };
+        let check = async { if checks { ensure_safe(bucket, &id.name).await } else { Ok(()) } };
+        let both = async {
+            let (read, checked) = join(read, check).await;
+            if let Err(error) = &read
+                && matches!(error.code(), ErrorCode::Denied | ErrorCode::Corrupt)
+            {
+                member.with(|line, _| line.read_refused(order, error));
+            }
+            member.with(|line, now| read.map(|read| line.saw(Arc::new(read), now))).and(checked)
+        };
+        self.in_time(member, both).await
+    }
+
+    /// In an outage, cuts `request` short at the caller's deadline.
+    pub(crate) async fn in_time<T>(&self, member: &Member<'_>, request: impl Future<Output = Result<T>>) -> Result<T> {
+        let Some((left_ms, outage)) = member.with(|line, now| line.patience(member.id, now)) else {
+            return request.await;
+        };
+        unless(self.bucket.host.sleep(left_ms), request).await.unwrap_or(Err(outage))
+    }
+
+    /// Sends a write of a record, and tells its line what became of it.
+    pub(crate) async fn swap(&self, budget: &mut Budget<'_>, write: RecordWrite<'_>) -> Swapped<Arc<RecordRead>> {
+        // An earlier copy may have landed before any waiting caller began.
+        let (id, next, sent, order) =
+            (write.id, write.next, self.bucket.now(), if write.resent { 0 } else { next_order() });
+        let swapped = write.send(budget).await;
+        let read = match &swapped {
+            Swapped::Landed { version, .. } => {
+                let stored = Some(StoredRecord { record: next.clone(), version: version.clone() });
+                let (arrived, age_ms) = (self.bucket.now(), Some(0));
+                Arc::new(RecordRead { stored, age_ms, sent, arrived, order, own_write: true, ..RecordRead::default() })
+            }
+            Swapped::MovedOn { found, .. } => found.clone(),
+            Swapped::Unsettled(_) | Swapped::Rejected(_) => return swapped,
+        };
+        self.with_line(id, |line, now| line.saw(read, now));
+        swapped
+    }
+
+    /// For a writer that is not the holder. `None` if it landed; otherwise the newer record.
+    pub(crate) async fn overwrite(
+        &self,
+        budget: &mut Budget<'_>,
+        id: &RecordId,
+        base: &RecordRead,
+        next: Record,
+    ) -> Result<Option<Arc<RecordRead>>> {
+        if budget.is_spent() {
+            return Err(StoreError::ConditionFailed.into());
+        }
+        ensure_safe(&self.bucket, &id.name).await?;
+        let next = &Record { write: self.bucket.nonce()?, ..next };
+        match self.swap(budget, RecordWrite::new(id, base.version(), next, Pacing::since(None))).await {
+            Swapped::Landed { .. } => Ok(None),
+            Swapped::MovedOn { found, .. } => Ok(Some(found)),
+            Swapped::Unsettled(error) => Err(error.into_outcome_unknown()),
+            Swapped::Rejected(error) => Err(error),
         }
     }
 }

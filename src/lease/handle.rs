@@ -3,12 +3,13 @@
 use crate::base::error::{Error, ErrorCode, quoted};
 use crate::base::sync::lock;
 use crate::base::time::Moment;
-use crate::model::edit::Edit;
-use crate::model::expiry::holder_deadline;
-use crate::model::keys::RecordId;
-use crate::model::read::StoredRecord;
-use crate::model::run::RunState;
-use crate::model::status::TermEnd;
+use crate::record::edit::Edit;
+use crate::record::expiry::holder_deadline;
+use crate::record::read::StoredRecord;
+use crate::record::run::RunState;
+use crate::record::status::TermEnd;
+use crate::register::bucket::Bucket;
+use crate::register::keys::RecordId;
 use event_listener::Event;
 use serde::{Deserialize, Serialize};
 use std::sync::Mutex;
@@ -36,6 +37,8 @@ pub(crate) struct HandleState {
     pub(crate) renew_at: Moment,
     /// When the heartbeat stops.
     pub(crate) renew_until: Moment,
+    /// When its latest write was first sent, and when that was known to have landed.
+    pub(crate) sent: Moment,
     pub(crate) wrote_at: Moment,
     pub(crate) previous: Option<TermEnd>,
     /// A pending directory that this handle has seen empty.
@@ -44,14 +47,17 @@ pub(crate) struct HandleState {
     pub(crate) release: Option<Edit>,
     /// Why the lease was lost, or why the last renewal failed.
     pub(crate) problem: Option<String>,
-    pub(crate) old_place: Option<OldPlace>,
+    /// The key of the place in the queue that it came from, until that is deleted.
+    pub(crate) old_place: Option<String>,
+    pub(crate) tried_old_place: bool,
 }
 
-/// The place in the queue that a holder came from, until that is deleted.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct OldPlace {
-    pub(crate) key: String,
-    pub(crate) tried: bool,
+/// One caller's share of a reader's record.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Reader {
+    pub(crate) member: u64,
+    /// The record was stored for no other.
+    pub(crate) is_alone: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -59,8 +65,7 @@ pub(crate) struct Handle {
     pub(crate) id: RecordId,
     pub(crate) token: u64,
     pub(crate) holder_id: String,
-    /// It is one reader's share of a read-write lock.
-    pub(crate) is_reader: bool,
+    pub(crate) reader: Option<Reader>,
     state: Mutex<HandleState>,
     #[serde(skip)]
     pub(crate) changed: Event,
@@ -68,11 +73,16 @@ pub(crate) struct Handle {
 
 impl HandleState {
     /// Counts the lease from `sent`, when the write that landed was first sent.
-    pub(crate) fn extend(&mut self, sent: Moment, now: Moment) {
+    fn extend(&mut self, sent: Moment, now: Moment) {
         self.deadline = holder_deadline(sent, self.ttl_ms);
         self.renew_at = sent.plus(self.ttl_ms / 3);
-        self.wrote_at = now;
-        self.problem = None;
+        (self.sent, self.wrote_at, self.problem) = (sent, now, None);
+    }
+
+    /// Takes in a write of this term's that has landed.
+    pub(crate) fn adopt(&mut self, stored: StoredRecord, sent: Moment, now: Moment) {
+        self.stored = stored;
+        self.extend(sent, now);
     }
 
     pub(crate) fn remaining_ms(&self, now: Moment) -> u64 {
@@ -80,7 +90,7 @@ impl HandleState {
     }
 
     pub(crate) fn has_place_to_delete(&self) -> bool {
-        self.old_place.as_ref().is_some_and(|place| !place.tried)
+        self.old_place.is_some() && !self.tried_old_place
     }
 
     /// When the heartbeat should next renew, if ever.
@@ -106,13 +116,15 @@ impl Handle {
             release: None,
             problem: None,
             old_place: None,
+            tried_old_place: false,
+            sent,
         };
         state.extend(sent, now);
         Box::new(Self {
             id: id.clone(),
             token,
             holder_id: holder.id,
-            is_reader: false,
+            reader: None,
             state: Mutex::new(state),
             changed: Event::new(),
         })
@@ -129,7 +141,11 @@ impl Handle {
 
     /// A reader's token fences nothing.
     pub(crate) fn public_token(&self) -> Option<u64> {
-        (!self.is_reader).then_some(self.token)
+        self.reader.is_none().then_some(self.token)
+    }
+
+    pub(crate) fn has_time(&self, bucket: &Bucket) -> bool {
+        self.with(|state| state.remaining_ms(bucket.now())) > 0
     }
 
     pub(crate) fn phase(&self) -> Phase {

@@ -1,11 +1,11 @@
 //! When a lease is renewed. A host asks [`poll_timeout`] when to wake, and calls [`handle_timeout`] if told to renew.
 
+use super::client::Client;
+use super::folder::remove_old_place;
 use super::handle::{Handle, HandleState, Phase};
-use super::queue::place::remove_old_place;
 use super::write;
 use crate::base::sync::{Signal, unless};
 use crate::base::time::Moment;
-use crate::cas::bucket::Bucket;
 use futures_util::future::{join, join_all};
 
 /// A timer does not count time for which the machine slept, so long waits look at the clocks this often.
@@ -32,44 +32,45 @@ pub(crate) fn poll_timeout(state: &HandleState, now: Moment) -> Timeout {
 }
 
 /// Renews, unless a write that went first has done so. A fair holder's first timeout deletes its place in the queue.
-pub(crate) async fn handle_timeout(bucket: &Bucket, handle: &Handle) {
+pub(crate) async fn handle_timeout(client: &Client, handle: &Handle) {
     if handle.with(HandleState::has_place_to_delete) {
-        remove_old_place(bucket, handle).await;
+        remove_old_place(&client.bucket, handle).await;
     }
-    if handle.with(|state| poll_timeout(state, bucket.now()).renew_now) {
-        renew_or_postpone(bucket, handle).await;
+    if handle.with(|state| poll_timeout(state, client.bucket.now()).renew_now) {
+        renew_or_postpone(client, handle).await;
     }
 }
 
 /// Runs `work`, which has the handles' turns to write, and renews meanwhile even if their heartbeats are off.
-pub(crate) async fn renewing_during<T>(bucket: &Bucket, handles: &[&Handle], work: impl Future<Output = T>) -> T {
+pub(crate) async fn renewing_during<T>(client: &Client, handles: &[&Handle], work: impl Future<Output = T>) -> T {
     let over = Signal::default();
-    join(over.raised_after(work), renew_all_until(bucket, handles, &over)).await.0
+    join(over.raised_after(work), renew_all_until(client, handles, &over)).await.0
 }
 
-async fn renew_all_until(bucket: &Bucket, handles: &[&Handle], over: &Signal) {
+async fn renew_all_until(client: &Client, handles: &[&Handle], over: &Signal) {
     let mut renewals = Vec::new();
     for handle in handles {
-        renewals.push(Box::pin(renew_until(bucket, handle, over)));
+        renewals.push(Box::pin(renew_until(client, handle, over)));
     }
     join_all(renewals).await;
 }
 
-async fn renew_until(bucket: &Bucket, handle: &Handle, over: &Signal) {
+async fn renew_until(client: &Client, handle: &Handle, over: &Signal) {
     while handle.phase() == Phase::Open {
-        unless(over.raised(), bucket.host.sleep(handle.with(|state| bucket.now().until(state.renew_at)))).await;
+        unless(over.raised(), client.bucket.host.sleep(handle.with(|state| client.bucket.now().until(state.renew_at))))
+            .await;
         if over.is_raised() {
             break;
         }
-        renew_or_postpone(bucket, handle).await;
+        renew_or_postpone(client, handle).await;
     }
 }
 
-async fn renew_or_postpone(bucket: &Bucket, handle: &Handle) {
-    let Err(error) = write::renew(bucket, handle, None).await else { return };
+async fn renew_or_postpone(client: &Client, handle: &Handle) {
+    let Err(error) = write::renew(client, handle, None).await else { return };
     if handle.phase() == Phase::Open {
-        let (now, message) = (bucket.now(), format!("A renewal failed. {}", error.message()));
-        bucket.warn_of_term("renewal", &handle.id.name, handle.public_token(), &message);
+        let (now, message) = (client.bucket.now(), format!("A renewal failed. {}", error.message()));
+        client.bucket.warn_of_term("renewal", &handle.id.name, handle.public_token(), &message);
         handle.update(|state| {
             state.renew_at = now.plus((state.ttl_ms / 10).min(MAX_RETRY_MS));
             state.problem = Some(message);

@@ -1,17 +1,19 @@
 //! Looking at leases without taking them.
 
+use super::client::Client;
+use super::records;
 use crate::base::digest::sha256_hex;
 use crate::base::error::{Error, ErrorCode, Result, not_json};
 use crate::base::host::BoxFuture;
 use crate::base::pool::{MAX_TRANSFERS, read_all};
-use crate::cas::bucket::Bucket;
-use crate::cas::listing::Listing;
-use crate::cas::records;
-use crate::cas::retry::Budget;
-use crate::model::expiry::{Watch, time_to_vacancy};
-use crate::model::keys::{ATTACHMENT_SUFFIX, RecordId};
-use crate::model::record::not_a_record;
-use crate::model::status::{Kind, LeaseStatus};
+use crate::name::{AcquireParams, Want};
+use crate::record::expiry::time_to_vacancy;
+use crate::record::format::not_a_record;
+use crate::record::status::LeaseStatus;
+use crate::register::bucket::Bucket;
+use crate::register::keys::{ATTACHMENT_SUFFIX, Kind, RecordId};
+use crate::register::listing::Listing;
+use crate::register::retry::Budget;
 
 /// Records can be large, so a listing reads only this many ahead.
 const READ_AHEAD: usize = 2 * MAX_TRANSFERS;
@@ -22,26 +24,25 @@ pub(crate) struct Observation {
     pub(crate) digest: String,
 }
 
-pub(crate) async fn inspect(bucket: &Bucket, id: &RecordId, watch: &mut Option<Watch>) -> Result<Option<LeaseStatus>> {
-    let read = records::read_shared(&mut Budget::new(bucket, &id.name), id).await;
-    let read = read.map_err(|fault| Error::from(fault).about(&id.name))?;
-    Ok(read.status(records::time_to_vacancy(bucket, id, &read, watch) == 0))
+pub(crate) async fn inspect(client: &Client, id: &RecordId) -> Result<Option<LeaseStatus>> {
+    let (read, vacant) = client.look(id).await.map_err(|error| error.about(&id.name))?;
+    Ok(read.status(vacant))
 }
 
 /// The status now, or with the `last` digest, the next one that differs from it.
 pub(crate) async fn observe(
-    bucket: &Bucket,
+    client: &Client,
     id: &RecordId,
     last: Option<&str>,
     interval_ms: u64,
 ) -> Result<Observation> {
-    // While the feed is open, reads leave out a body that has not changed.
-    let (mut watch, _feed) = (None, bucket.feeds.open(&id.key));
+    // While the line is open, reads leave out a body that has not changed.
+    let (bucket, _member) = (&client.bucket, client.join(id, Want::Look, AcquireParams::default()));
     loop {
         if last.is_some() {
             bucket.host.sleep(interval_ms).await;
         }
-        match inspect(bucket, id, &mut watch).await {
+        match inspect(client, id).await {
             Ok(status) => {
                 let digest = status.as_ref().map(digest).unwrap_or_default();
                 if last != Some(&digest) {
@@ -94,7 +95,7 @@ pub(crate) async fn statuses(
 
 async fn status_at(bucket: &Bucket, kind: Kind, key: &str) -> Result<Option<LeaseStatus>> {
     let belongs_here = |name: &str| bucket.layout.record(kind, name).is_ok_and(|id| id.key == key);
-    let problem = match records::read_key(&mut Budget::new(bucket, key), key).await.map_err(Error::from) {
+    let problem = match records::read_key(&mut Budget::new(bucket, key), key, None).await.map_err(Error::from) {
         Ok((read, _)) if read.record().is_none_or(|record| belongs_here(&record.name)) => {
             return Ok(read.status(time_to_vacancy(&read, &mut None, bucket.capabilities().clock_slack_ms) == 0));
         }

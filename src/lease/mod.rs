@@ -1,23 +1,13 @@
-//! Acquiring a lease, writing through it, passing it on and administering it.
+//! Holding a lease: writing through it, keeping it alive, passing it on and administering it.
 
-pub(crate) mod acquire;
-pub(crate) mod admin;
-mod attachments;
 pub(crate) mod client;
-pub(crate) mod commit;
-mod give_way;
-pub(crate) mod hand_off;
+mod clock;
+pub(crate) mod folder;
 pub(crate) mod handle;
 pub(crate) mod heartbeat;
 pub(crate) mod inspect;
-mod lane;
-pub(crate) mod outcome;
-pub(crate) mod policy;
-pub(crate) mod polling;
-pub(crate) mod queue;
+pub(crate) mod participants;
 mod reader;
-pub(crate) mod ready;
-pub(crate) mod run;
-pub(crate) mod steps;
-pub(crate) mod wait;
+pub(crate) mod records;
+pub(crate) mod revoke;
 pub(crate) mod write;

@@ -1,58 +1,113 @@
-//! Where a reader's lease differs from others: once it has run out it is over, and its release deletes its record.
+//! Where a reader's lease differs from others. Readers that were let in together share one record, which any of them
+//! renews and the last deletes. And once a reader has run out, it is over.
 //!
 //! A writer deletes an expired reader's record, and some stores let `If-Match` bring a deleted key back. So a renewal
 //! that succeeds proves nothing unless the reader still had time left, when no writer could yet have passed it.
 
 use super::client::Client;
-use super::handle::{Handle, Phase};
-use super::queue::folder::delete;
-use super::queue::wake_first;
-use crate::base::error::{Error, Result};
+use super::folder::delete;
+use super::handle::{Handle, Phase, Reader};
+use super::write;
+use crate::base::error::Result;
 use crate::base::event::EventKind;
-use crate::cas::bucket::Bucket;
-use crate::cas::records;
-use crate::cas::retry::Budget;
-use crate::store::Priority;
+use crate::name::Share;
+use crate::record::edit::Edit;
+use crate::register::bucket::Bucket;
+
+/// How soon a reader looks again at a renewal that another is making.
+const FOLLOW_MS: u64 = 50;
 
 /// Called before each write of a lease, and again when the write has landed. True if it ended the lease.
 pub(super) fn end_if_expired(bucket: &Bucket, handle: &Handle) -> bool {
-    let expired =
-        handle.is_reader && handle.with(|state| state.phase == Phase::Open && state.remaining_ms(bucket.now()) == 0);
+    let expired = handle.reader.is_some() && handle.phase() == Phase::Open && !handle.has_time(bucket);
     if expired {
-        lose(bucket, handle, "it ran out unrenewed, and a shared lock cannot be taken up again");
+        lose(bucket, handle, "it ran out unrenewed, and a shared lock cannot be taken up again".to_owned());
     }
     expired
 }
 
-fn lose(bucket: &Bucket, handle: &Handle, why: &str) {
-    handle.update(|state| (state.phase, state.problem) = (Phase::Lost, Some(why.to_owned())));
+fn lose(bucket: &Bucket, handle: &Handle, why: String) {
+    handle.update(|state| (state.phase, state.problem) = (Phase::Lost, Some(why)));
     bucket.report(EventKind::Lost, &handle.id.name, None, Some(handle.lost().message()));
 }
 
+fn with_share<T>(client: &Client, handle: &Handle, change: impl FnOnce(&mut Share) -> T) -> Option<T> {
+    client.with_line(&handle.id, |line, _| line.memory.share.as_deref_mut().map(change))
+}
+
+/// Takes in another reader's renewal, or makes one for them all.
+pub(super) async fn renew(client: &Client, handle: &Handle) -> Result<()> {
+    let (bucket, now) = (&client.bucket, client.bucket.now());
+    if end_if_expired(bucket, handle) || handle.phase() != Phase::Open {
+        return Err(handle.lost());
+    }
+    let (sent, ttl_ms) = handle.with(|state| (state.sent, state.ttl_ms));
+    let shared = with_share(client, handle, |share| {
+        let is_newer = share.latest.1.monotonic > sent.monotonic;
+        let is_mine = !is_newer && share.lost.is_none() && now.until(share.renewing_until) == 0;
+        share.renewing_until = if is_mine { now.plus(ttl_ms / 4) } else { share.renewing_until };
+        (is_newer.then(|| share.latest.clone()), share.lost.clone(), is_mine.then_some(share.members.len() as u64))
+    });
+    match shared {
+        Some((_, Some(why), _)) => lose(bucket, handle, why),
+        Some((Some((stored, sent)), ..)) => handle.update(|state| state.adopt(stored, sent, now)),
+        Some((_, _, None)) => handle.update(|state| state.renew_at = now.plus(FOLLOW_MS)),
+        Some((_, _, Some(_))) | None => {
+            if let Some((_, _, Some(count))) = shared {
+                handle.update(|state| state.stored.record.holder.iter_mut().for_each(|holder| holder.count = count));
+            }
+            let written = write::write(client, handle, &Edit::default()).await;
+            let (phase, latest, problem) =
+                handle.with(|it| (it.phase, (it.stored.clone(), it.sent), it.problem.clone()));
+            with_share(client, handle, |share| match (phase, &written) {
+                (Phase::Lost, _) => share.lost = problem,
+                (_, Ok(_)) => (share.latest, share.renewing_until) = (latest, now),
+                (_, Err(_)) => {}
+            });
+            written?;
+        }
+    }
+    if handle.phase() == Phase::Lost { Err(handle.lost()) } else { Ok(()) }
+}
+
 /// False if this reader ran out, or a writer has passed it.
-pub(super) async fn release(client: &Client, handle: &Handle) -> Result<bool> {
+pub(super) async fn release(client: &Client, handle: &Handle, reader: Reader) -> Result<bool> {
     let (bucket, id) = (&client.bucket, &handle.id);
     // Its record would prove nothing: a late copy of its own write can bring back one that a writer deleted.
     end_if_expired(bucket, handle);
-    match handle.phase() {
-        Phase::Released => return Ok(true),
-        Phase::Open => {
-            handle.retire();
-            let mut budget = Budget::new(bucket, &id.name);
-            budget.raise_priority(Priority::Holder);
-            let read = records::read(&mut budget, id).await.map_err(|fault| Error::from(fault).about(&id.name))?;
-            if !read.record().is_some_and(|record| record.is_held_by(&handle.holder_id)) {
-                lose(bucket, handle, "it expired or was stolen, and a writer has had the lock since");
+    handle.retire();
+    match handle.with(|state| (state.phase, state.release.is_some())) {
+        (Phase::Released, _) => return Ok(true),
+        (Phase::Releasing, false) => {
+            if with_share(client, handle, |share| share.members.len() > 1) == Some(true) {
+                // The others may be about to release too, and can share the read.
+                bucket.host.sleep(0).await;
+            }
+            let (read, _) = client.look(id).await.map_err(|error| error.about(&id.name))?;
+            if read.record().is_some_and(|record| record.is_held_by(&handle.holder_id)) {
+                handle.update(|state| state.release = Some(Edit::release(false)));
+            } else {
+                lose(bucket, handle, "it expired or was stolen, and a writer has had the lock since".to_owned());
             }
         }
         _ => {}
     }
-    let deleted = delete(bucket, id).await;
-    wake_first(&client.arrivals, &bucket.layout.queue(id.kind, &id.name));
+    let is_last = with_share(client, handle, |share| {
+        share.members.remove(&reader.member);
+        share.members.is_empty()
+    });
+    // If the client has forgotten who shares the record, it is left to expire.
+    if is_last.unwrap_or(reader.is_alone) {
+        let deleted = delete(bucket, id).await;
+        client.with_line(&bucket.layout.record(id.kind, &id.name)?, |line, _| line.stir());
+        if handle.phase() != Phase::Lost {
+            deleted.map_err(|error| error.about(&id.name))?;
+        }
+        client.with_line(id, |line, _| (line.memory.share, line.memory.watch) = (None, None));
+    }
     if handle.phase() == Phase::Lost {
         return Ok(false);
     }
-    deleted.map_err(|error| error.about(&id.name))?;
     handle.update(|state| state.phase = Phase::Released);
     bucket.report(EventKind::Released, &id.name, None, None);
     Ok(true)

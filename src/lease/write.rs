@@ -1,25 +1,24 @@
 //! Writes through a lease. The caller lets one run at a time for each handle.
 
 use super::client::{Client, check_ttl};
+use super::folder::remove_old_place;
 use super::handle::{Handle, Phase};
-use super::lane::Successor;
-use super::queue::place::remove_old_place;
 use super::reader;
+use super::records::RecordWrite;
 use crate::base::error::{Error, ErrorCode, Result, quoted};
 use crate::base::event::EventKind;
 use crate::base::time::Moment;
-use crate::cas::bucket::Bucket;
-use crate::cas::hints::PendingAcquire;
-use crate::cas::records::RecordWrite;
-use crate::cas::retry::Budget;
-use crate::cas::swap::{Pacing, Swapped};
-use crate::model::edit::{Edit, ValueEdit};
-use crate::model::expiry::holder_deadline;
-use crate::model::history::Fate;
-use crate::model::keys::RecordId;
-use crate::model::read::StoredRecord;
-use crate::model::record::{PendingCommit, Record};
-use crate::model::status::{Kind, TermEnd};
+use crate::name::{AcquireParams, Member, Step, Term, Want};
+use crate::record::edit::{Edit, ValueEdit};
+use crate::record::expiry::holder_deadline;
+use crate::record::format::{PendingCommit, Record};
+use crate::record::history::Fate;
+use crate::record::read::StoredRecord;
+use crate::record::status::TermEnd;
+use crate::register::bucket::Bucket;
+use crate::register::keys::RecordId;
+use crate::register::retry::Budget;
+use crate::register::swap::{Pacing, Swapped};
 use crate::store::{Priority, StoreError};
 
 /// A hung request is given up after a quarter of the ttl, while there is time to try again, but not sooner than this.
@@ -31,25 +30,28 @@ pub(crate) enum Written {
     Behind(PendingCommit),
 }
 
-pub(crate) async fn renew(bucket: &Bucket, handle: &Handle, ttl_ms: Option<u64>) -> Result<()> {
-    if let Some(ttl_ms) = ttl_ms {
-        check_ttl(bucket, ttl_ms)?;
+pub(crate) async fn renew(client: &Client, handle: &Handle, ttl_ms: Option<u64>) -> Result<()> {
+    if handle.reader.is_some() {
+        return Box::pin(reader::renew(client, handle)).await;
+    } else if let Some(ttl_ms) = ttl_ms {
+        check_ttl(&client.bucket, ttl_ms)?;
         handle.update(|state| state.ttl_ms = ttl_ms);
     }
-    write(bucket, handle, &Edit::default()).await?;
+    write(client, handle, &Edit::default()).await?;
     // The renewal may have landed just before a takeover.
     if handle.phase() == Phase::Lost { Err(handle.lost()) } else { Ok(()) }
 }
 
-pub(crate) async fn set_value(bucket: &Bucket, handle: &Handle, value: ValueEdit) -> Result<()> {
-    write(bucket, handle, &Edit { value, ..Edit::default() }).await.map(drop)
+pub(crate) async fn set_value(client: &Client, handle: &Handle, value: ValueEdit) -> Result<()> {
+    write(client, handle, &Edit { value, ..Edit::default() }).await.map(drop)
 }
 
 /// False if the lease was lost; if `edit` has a value, an error instead.
 pub(crate) async fn release(client: &Client, handle: &Handle, edit: Edit) -> Result<bool> {
     edit.value.check()?;
-    if handle.is_reader {
-        return Box::pin(reader::release(client, handle)).await;
+    if let Some(reader) = handle.reader {
+        remove_old_place(&client.bucket, handle).await;
+        return Box::pin(reader::release(client, handle, reader)).await;
     }
     let has_value = edit.has_value();
     let outcome = match (handle.phase(), handle.with(|state| state.release.clone())) {
@@ -93,45 +95,51 @@ pub(crate) async fn release_after_work(client: &Client, handle: &Handle, edit: E
 
 /// Releases, and in the same write begins the term of this client's next caller, if there is one.
 async fn pass_on(client: &Client, handle: &Handle, edit: &Edit) -> Result<Written> {
-    let bucket = &client.bucket;
-    // Before looking for a successor, who may come or go meanwhile.
-    pacing(bucket, handle).wait(bucket).await;
-    let successor = Successor::find(client, &handle.id);
-    let written = write_for(bucket, handle, edit, successor.as_ref()).await?;
-    if let Some(successor) = successor
-        && let stored = handle.with(|state| state.stored.clone())
-        && let Some(passed) = successor.uncollected(&stored.record.write).await
-    {
-        Box::pin(release_uncollected(bucket, &handle.id, stored, passed)).await;
+    pacing(&client.bucket, handle).wait(&client.bucket).await;
+    let member = client.join(&handle.id, Want::PassOn, AcquireParams::default());
+    let written = write_paced(client, handle, edit, Some(&member)).await;
+    member.with(|line, now| line.released(member.id, now));
+    // A caller that has gone, or that nobody polls, must not leave the lease taken.
+    loop {
+        match member.next(false) {
+            (Step::Wait(until_ms), woken) => member.wait(until_ms, woken).await,
+            (Step::GiveBack(term), _) => Box::pin(give_back_term(client, &handle.id, *term)).await,
+            _ => return written,
+        }
     }
-    Ok(written)
+}
+
+/// `released` with the term of the caller in front of the line, if that one can take it.
+fn begin_next_term(client: &Client, member: &Member<'_>, released: Record) -> Record {
+    member.with(|line, now| {
+        let Some((id, params)) = line.successor(now) else { return released };
+        let Ok(mut next) = client.acquired(member.record, released.clone(), &params) else { return released };
+        line.begin(id, &mut next, now);
+        next
+    })
 }
 
 /// Gives back a term that this client began, and that no caller will collect. If that fails, it expires.
-pub(super) async fn release_uncollected(bucket: &Bucket, id: &RecordId, stored: StoredRecord, pending: PendingAcquire) {
-    let handle = Handle::open(id, stored, pending.sent, bucket.now(), 0);
-    let _ = write(bucket, &handle, &handle.unused(pending.run_before)).await;
+pub(crate) async fn give_back_term(client: &Client, id: &RecordId, term: Term) {
+    let handle = Handle::open(id, term.stored, term.sent, client.bucket.now(), 0);
+    let _ = write(client, &handle, &handle.unused(term.run_before)).await;
 }
 
 fn pacing(bucket: &Bucket, handle: &Handle) -> Pacing {
     handle.with(|state| Pacing::since(Some(state.wrote_at)).within(bucket.now().until(state.deadline)))
 }
 
-pub(crate) async fn write(bucket: &Bucket, handle: &Handle, edit: &Edit) -> Result<Written> {
+pub(crate) async fn write(client: &Client, handle: &Handle, edit: &Edit) -> Result<Written> {
     edit.value.check()?;
     if handle.phase() == Phase::Open {
-        pacing(bucket, handle).wait(bucket).await;
+        pacing(&client.bucket, handle).wait(&client.bucket).await;
     }
-    write_for(bucket, handle, edit, None).await
+    write_paced(client, handle, edit, None).await
 }
 
-async fn write_for(
-    bucket: &Bucket,
-    handle: &Handle,
-    edit: &Edit,
-    successor: Option<&Successor<'_>>,
-) -> Result<Written> {
-    let (name, releasing) = (&handle.id.name, edit.end.is_some());
+/// With a `member` of the name's line, a release passes the lease on.
+async fn write_paced(client: &Client, handle: &Handle, edit: &Edit, member: Option<&Member<'_>>) -> Result<Written> {
+    let (bucket, name, releasing) = (&client.bucket, &handle.id.name, edit.end.is_some());
     reader::end_if_expired(bucket, handle);
     let (phase, ttl_ms) = handle.with(|state| (state.phase, state.ttl_ms));
     if !(phase == Phase::Open || phase == Phase::Releasing && releasing) {
@@ -155,8 +163,8 @@ async fn write_for(
 
         // The write may land with no reply ever coming, so whatever it takes away is given up first.
         let sent = bucket.now();
-        if let Some(successor) = successor {
-            next = successor.begin_term(next.clone(), sent).unwrap_or(next);
+        if let Some(member) = member {
+            next = begin_next_term(client, member, next);
         }
         handle.update(|state| {
             state.deadline = state.deadline.or_sooner(holder_deadline(sent, ttl_ms));
@@ -167,7 +175,7 @@ async fn write_for(
         });
 
         let write = RecordWrite::new(&handle.id, Some(&version), &next, pacing(bucket, handle));
-        let error = match write.send(budget).await {
+        let error = match client.swap(budget, write).await {
             Swapped::Landed { version, .. } => {
                 if reader::end_if_expired(bucket, handle) {
                     return Err(handle.lost());
@@ -175,7 +183,7 @@ async fn write_for(
                 landed(bucket, handle, edit, StoredRecord { record: next, version }, sent);
                 return Ok(Written::Done);
             }
-            Swapped::MovedOn { found, only_refused } => match found.stored {
+            Swapped::MovedOn { found, only_refused } => match found.stored.clone() {
                 // An earlier write of this handle landed late, so this one did not.
                 Some(stored) if stored.record.is_held_by(&handle.holder_id) => {
                     handle.update(|state| state.stored = stored);
@@ -202,12 +210,8 @@ async fn write_for(
 
 fn landed(bucket: &Bucket, handle: &Handle, edit: &Edit, stored: StoredRecord, sent: Moment) {
     let (now, id, released) = (bucket.now(), &handle.id, edit.end.is_some());
-    if id.kind == Kind::Lease && (released || edit.has_value()) {
-        bucket.hints.update(id, &mut |hints| hints.wrote(&stored, now));
-    }
     handle.update(|state| {
-        state.stored = stored;
-        state.extend(sent, now);
+        state.adopt(stored, sent, now);
         if released {
             state.phase = Phase::Released;
         }

@@ -65,11 +65,12 @@ pub(crate) struct Load {
     pub(crate) upload: bool,
 }
 
-/// Counts of how requests have ended.
+/// How requests have ended.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Traffic {
     pub(crate) answered: u64,
-    pub(crate) unanswered: u64,
+    /// The last one to end had no answer.
+    pub(crate) is_failing: bool,
 }
 
 #[derive(Default)]
@@ -135,7 +136,7 @@ impl Gate {
 
     pub(crate) fn count(&self, answered: bool) {
         let traffic = &mut lock(&self.0).traffic;
-        *if answered { &mut traffic.answered } else { &mut traffic.unanswered } += 1;
+        *traffic = Traffic { answered: traffic.answered + u64::from(answered), is_failing: !answered };
     }
 }
 

@@ -248,27 +248,18 @@ fn the_place_that_a_holder_came_from_is_not_shown_as_waiting() {
 }
 
 #[test]
-fn a_readers_record_keeps_writers_out() {
-    run(async {
-        let (_, node) = queues();
-        let lock = node.rw_lease("shared");
-        assert_eq!(summary(&lock.participants().await.unwrap()), [("a", Mode::Shared, false)]);
-        assert_eq!(lock.write(LockOptions::new()).await.unwrap_err().holder().unwrap().label, "a");
-        assert!(lock.read(LockOptions::new()).await.is_ok());
-    });
-}
-
-#[test]
-fn a_writers_record_keeps_readers_out_and_a_stolen_readers_keeps_out_nobody() {
-    run(async {
-        let (bucket, node) = queues();
-        let (lock, folder) = (node.rw_lease("stolen"), "bucket-lease/pending/~lock/stolen/");
-        let participants = lock.participants().await.unwrap();
-        assert_eq!(summary(&participants), [("b", Mode::Exclusive, false), ("c", Mode::Shared, true)]);
-        assert_eq!(lock.read(LockOptions::new()).await.unwrap_err().holder().unwrap().label, "b");
-
-        assert!(node.revoke(Kind::Lock, "stolen", RevokeOptions::new()).await.unwrap());
-        let writer = lock.write(LockOptions::new().wait(seconds(60))).await.unwrap();
-        assert_eq!((writer.token(), bucket.keys(folder).len()), (START_MS + 1, 1));
-    });
+fn a_locks_token_does_not_fall_whether_or_not_its_name_had_a_lease() {
+    for had_lease in [false, true] {
+        run(async {
+            let (bucket, node) = queues();
+            if had_lease {
+                let lease = json!({ "format": 1, "name": "stolen", "token": 7, "write": "w", "history": [] });
+                bucket.put("bucket-lease/leases/stolen.json", lease.to_string());
+            }
+            node.machine().wall_error_ms = -60_000;
+            let last = bucket.json("bucket-lease/locks/stolen.json")["token"].as_u64().unwrap();
+            assert!(node.rw_lease("stolen").write(LockOptions::new()).await.unwrap().token() > last);
+            assert!(node.revoke(Kind::Lock, "stolen", RevokeOptions::new()).await.unwrap());
+        });
+    }
 }

@@ -2,13 +2,11 @@
 
 use crate::world::*;
 use bucket_lease::ErrorCode::{Busy, Expired, Lost, Unavailable};
-use bucket_lease::{LockOptions, Mode, ReadGuard, WriteGuard};
+use bucket_lease::{Error, LockOptions, Mode, ReadGuard, RefreshOptions, UpdateOptions, WriteGuard};
 use futures_util::FutureExt;
-use futures_util::future::join_all;
+use futures_util::future::{join, join_all};
 
-const FOLDER: &str = "bucket-lease/pending/~lock/job/";
-const PLACES: &str = "bucket-lease/pending/~lock/job/0";
-const WRITERS: &str = "bucket-lease/locks/job.json";
+const FOLDER: &str = "bucket-lease/pending/~queue/job/";
 
 fn waiting(wait: u64) -> LockOptions {
     LockOptions::new().ttl(seconds(30)).wait(seconds(wait))
@@ -23,10 +21,9 @@ async fn write(node: Node, wait: u64) -> bucket_lease::Result<WriteGuard> {
 }
 
 #[test]
-fn readers_share_a_writer_excludes_and_the_plain_lease_is_apart() {
+fn readers_share_and_a_writer_excludes() {
     run(async {
         let (bucket, a, b) = two_nodes();
-        let _plain = a.take().await;
         let readers = [read(a.clone(), 0).await.unwrap(), read(b.clone(), 0).await.unwrap()];
         assert_eq!((write(b.clone(), 0).await.code(), write(b.clone(), 2).await.code()), (Busy, Busy));
         for reader in readers {
@@ -42,17 +39,24 @@ fn readers_share_a_writer_excludes_and_the_plain_lease_is_apart() {
 }
 
 #[test]
-fn an_uncontended_lock_costs_five_requests_however_many_readers_came_before() {
+fn an_uncontended_writer_costs_what_a_lease_does_and_a_reader_five_requests() {
     run(async {
         let (_, a, _) = two_nodes();
+        a.acquire("other", for_seconds(30)).await.unwrap();
+        let cycle = async || {
+            let before = a.count(EVERYTHING);
+            write(a.clone(), 9).await.unwrap().release().await.unwrap();
+            a.count(EVERYTHING) - before
+        };
+        assert_eq!([cycle().await, cycle().await], [3, 2]);
         for _ in 0..20 {
             read(a.clone(), 9).await.unwrap().release().await.unwrap();
         }
         let before = a.count(EVERYTHING);
         read(a.clone(), 9).await.unwrap().release().await.unwrap();
         assert_eq!(a.count(EVERYTHING) - before, 5);
-        write(a.clone(), 9).await.unwrap().release().await.unwrap();
-        assert_eq!(a.count(EVERYTHING) - before, 10);
+        // The first looks for readers, and clears the flag.
+        assert_eq!([cycle().await, cycle().await], [4, 2]);
     });
 }
 
@@ -86,7 +90,7 @@ fn a_reader_and_a_writer_that_start_together_do_not_both_hold() {
     run(async {
         // The writer has found no reader, and takes the record only now.
         let (_, a, b) = two_nodes();
-        let (taking, writer) = b.stop_at(("PUT", WRITERS), write(b.clone(), 0)).await;
+        let (taking, writer) = b.stop_at(("PUT", RECORD), write(b.clone(), 0)).await;
         let reader = read(a.clone(), 0).await.unwrap();
         taking.pass();
         assert_eq!(writer.await.code(), Busy);
@@ -258,27 +262,94 @@ fn a_fence_that_cannot_be_settled_is_an_outage() {
         a.fail(EVERYTHING, 503);
         bucket.expire_leases();
         b.fail(("PUT", FOLDER), 503);
-        b.fail(("PUT", "bucket-lease/locks/other"), 503);
+        b.fail(("PUT", "bucket-lease/leases/other"), 503);
         assert_eq!(write(b.clone(), 0).await.code(), Unavailable);
         assert_eq!(b.rw_lease("other").read(waiting(0)).await.code(), Unavailable);
     });
 }
 
 #[test]
-fn a_reader_that_runs_out_as_it_leaves_the_queue_waits_on() {
+fn a_reader_that_runs_out_before_it_is_let_in_waits_on() {
+    run(async {
+        let (bucket, a, _) = two_nodes();
+        let reader = owned!(a => a.rw_lease("job").read(waiting(600).ttl(seconds(1))));
+        let (flag, reader) = a.stop_at(RECORD_WRITE, reader).await;
+        a.machine().wall_error_ms = 2_000;
+        flag.pass();
+
+        let reader = reader.await.unwrap();
+        assert!(reader.held() && reader.release().await.unwrap());
+        assert_eq!(bucket.keys(FOLDER), [""; 0]);
+    });
+}
+
+#[test]
+fn a_reader_excludes_the_lease_an_update_and_a_refresh() {
+    run(async {
+        let (_, a, b) = two_nodes();
+        let update = |wait| b.update("job", UpdateOptions::new().wait(seconds(wait)), |_| Ok::<_, Error>(1));
+        let refresh = |wait| {
+            b.refresh("job", RefreshOptions::new().wait(seconds(wait)), |_| false, async |_, _| Ok::<_, Error>(2))
+        };
+        let lease = |wait| b.acquire("job", for_seconds(30).wait(seconds(wait)));
+        let reader = read(a.clone(), 0).await.unwrap();
+        for wait in [0, 2] {
+            assert_eq!([lease(wait).await.code(), update(wait).await.code(), refresh(wait).await.code()], [Busy; 3]);
+        }
+        let (updated, released) = join(update(9), sleep(3_000).then(|()| reader.release())).await;
+        assert_eq!((updated.unwrap(), released.unwrap(), refresh(0).await.unwrap()), (1, true, 2));
+        let _lease = lease(0).await.unwrap();
+        assert_eq!(read(a, 0).await.code(), Busy);
+    });
+}
+
+#[test]
+fn a_thousand_readers_that_ask_together_hold_together_and_keep_a_writer_out_to_the_last() {
     run(async {
         let (bucket, a, b) = two_nodes();
-        let writer = write(a, 0).await.unwrap();
-        let removal = b.catch(("DELETE", PLACES));
-        let reader = spawn(async move { b.rw_lease("job").read(waiting(600).ttl(seconds(1))).await });
-        sleep(1).await;
-        writer.release().await.unwrap();
-        let removal = removal.await;
-        sleep(2_000).await;
-        removal.pass();
+        let writer = write(b.clone(), 0).await.unwrap();
+        let (readers, _) =
+            join(join_all((0..1_000).map(|_| read(a.clone(), 9))), sleep(1).then(|()| writer.release())).await;
+        let mut readers: Vec<_> = readers.into_iter().map(Result::unwrap).collect();
+        assert!(elapsed_ms() < 200);
+        assert_eq!(b.rw_lease("job").participants().await.unwrap().len(), 1_000);
+        let last = readers.pop().unwrap();
+        assert!(join_all(readers.into_iter().map(ReadGuard::release)).await.into_iter().all(Result::unwrap));
+        assert!(a.count(EVERYTHING) <= 20, "{} requests", a.count(EVERYTHING));
 
-        assert!(reader.await.unwrap().release().await.unwrap());
+        sleep(100_000).await;
+        assert_eq!((write(b, 0).await.code(), last.release().await.unwrap()), (Busy, true));
         assert_eq!(bucket.keys(FOLDER), [""; 0]);
+    });
+}
+
+#[test]
+fn readers_who_share_a_record_share_its_renewals_and_its_loss() {
+    run(async {
+        let (_, a, b) = two_nodes();
+        let writer = write(b.clone(), 0).await.unwrap();
+        let (readers, _) =
+            join(join_all((0..5).map(|_| read(a.clone(), 9))), sleep(1).then(|()| writer.release())).await;
+        let before = a.count(("PUT", FOLDER));
+        sleep(95_000).await;
+        assert!(readers.iter().flatten().all(ReadGuard::held));
+        assert_eq!(a.count(("PUT", FOLDER)) - before, 9);
+
+        assert!(b.evict().await);
+        for reader in readers {
+            assert_eq!(reader.unwrap().interrupted().await.code(), Lost);
+        }
+    });
+}
+
+#[test]
+fn a_readers_release_that_could_not_look_does_not_say_that_all_was_well() {
+    run(async {
+        let (_, a, b) = two_nodes();
+        let reader = read(a.clone(), 0).await.unwrap();
+        let _thief = b.rw_lease("job").steal(waiting(0)).await.unwrap();
+        a.fail(("GET", FOLDER), 503);
+        assert_eq!(reader.release().await.code(), Unavailable);
     });
 }
 
@@ -286,7 +357,7 @@ fn a_reader_that_runs_out_as_it_leaves_the_queue_waits_on() {
 fn a_reader_waits_out_an_outage_once_the_store_has_answered() {
     run(async {
         let (_, a, _) = two_nodes();
-        a.fail(("GET", WRITERS), 503);
+        a.fail(("GET", RECORD), 503);
         let reader = spawn(read(a.clone(), 600));
         sleep(60_000).await;
         a.heal();

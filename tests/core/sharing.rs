@@ -6,7 +6,7 @@ use futures_util::future::{join_all, poll_immediate};
 use std::cell::RefCell;
 use std::future::ready;
 
-const MARKERS: &str = "bucket-lease/pending/~queue/";
+const PLACES: &str = "bucket-lease/pending/~queue/";
 
 fn patiently() -> AcquireOptions {
     for_seconds(100).wait(seconds(60))
@@ -115,7 +115,8 @@ fn a_client_that_keeps_a_name_busy_gives_way() {
         sleep(100).await;
 
         b.acquire("job", for_seconds(100).wait(seconds(4))).await.unwrap();
-        assert_eq!(bucket.keys(MARKERS), [""; 0]);
+        sleep(1).await;
+        assert_eq!(bucket.keys(PLACES), [""; 0]);
     });
 }
 
@@ -125,27 +126,27 @@ fn a_name_that_is_being_left_to_others_is_not_busy() {
         let (bucket, a, b) = two_nodes();
         let _taken = b.acquire("other", for_seconds(100)).await.unwrap();
         for _ in 0..20 {
-            bucket.put(&format!("{MARKERS}job/dead"), "");
+            bucket.put(&format!("{PLACES}job/0000000000000001.x.dead"), "");
             let lease = a.acquire_any(&["job", "other"], for_seconds(100)).await.unwrap();
             sleep(500).await;
             lease.release().await.unwrap();
         }
-        assert!(a.count(("LIST", MARKERS)) > 0);
+        assert!(a.count(("LIST", PLACES)) > 0);
     });
 }
 
 #[test]
-fn a_dead_waiters_marker_delays_a_busy_client_once() {
+fn a_dead_waiters_place_delays_a_busy_client_once() {
     run(async {
         let (bucket, a, _) = two_nodes();
-        bucket.put(&format!("{MARKERS}job/dead"), "");
+        bucket.put(&format!("{PLACES}job/0000000000000001.x.dead"), "");
         for _ in 0..20 {
             let lease = a.acquire("job", patiently()).await.unwrap();
             sleep(500).await;
             lease.release().await.unwrap();
         }
 
-        assert_eq!(bucket.keys(MARKERS), [""; 0]);
+        assert_eq!(bucket.keys(PLACES), [""; 0]);
         assert!((11_000..13_000).contains(&elapsed_ms()), "{} ms", elapsed_ms());
     });
 }

@@ -1,7 +1,7 @@
 //! Settings for a run.
 
 use crate::base::host::Host;
-use crate::cas::bucket::DEFAULT_TIMEOUT_MS;
+use crate::register::bucket::DEFAULT_TIMEOUT_MS;
 use crate::store::Store;
 use std::sync::Arc;
 use std::time::Duration;

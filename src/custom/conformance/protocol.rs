@@ -5,7 +5,7 @@ use super::report::{Checked, ensure};
 use super::rig::Rig;
 use crate::api::{AcquireOptions, Leases, UpdateOptions};
 use crate::base::error::{Error, ErrorCode};
-use crate::model::status::TermEnd;
+use crate::record::status::TermEnd;
 use futures_util::future::join_all;
 use std::time::Duration;
 

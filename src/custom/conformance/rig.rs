@@ -6,10 +6,10 @@ use crate::api::Leases;
 use crate::base::error::{Error, Result};
 use crate::base::host::{BoxFuture, MaybeSend};
 use crate::base::pool::Pool;
-use crate::cas::bucket::Bucket;
-use crate::cas::listing::Listing;
-use crate::cas::retry::Budget;
-use crate::cas::swap::{Found, Pacing, ReadBack, Swapped, Write, swap};
+use crate::register::bucket::Bucket;
+use crate::register::listing::Listing;
+use crate::register::retry::Budget;
+use crate::register::swap::{Found, Pacing, ReadBack, Swapped, Write, swap};
 use crate::store::{Action, Body, Condition, Entry, GetReply, MAX_OBJECT_BYTES, Object, ObjectHeaders, Store, Version};
 use futures_channel::oneshot;
 

@@ -2,7 +2,7 @@
 
 use super::report::{Checked, ensure};
 use super::rig::{Connection, Rig, body_of, record, record_headers};
-use crate::model::record::{MAX_RECORD_BYTES, MAX_VALUE_BYTES};
+use crate::record::format::{MAX_RECORD_BYTES, MAX_VALUE_BYTES};
 use crate::store::{Action, Body, Condition, StoreError, Version};
 use futures_util::FutureExt;
 

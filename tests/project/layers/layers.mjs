@@ -8,10 +8,18 @@
 //   aliases    Specifiers that stand for a file of the tree.
 
 export const RUST = {
-  order: ["base", "store", "backends", "model", "cas", "lease", "recipes", "runtime", "api", "custom", "js", "lib.rs"],
-  loose: /^lib\.rs$/,
-  banned: { model: ["backends"], cas: ["backends"], lease: ["backends"], recipes: ["backends"], js: ["custom"] },
-  separate: { recipes: [], backends: ["http"] },
+  order: [
+    ...["base", "store", "backends", "register", "record", "name", "lease", "commit", "acquire", "task", "objects.rs"],
+    ...["runtime", "api", "custom", "js", "lib.rs"],
+  ],
+  loose: /^(lib|objects)\.rs$/,
+  banned: {
+    ...Object.fromEntries(
+      ["register", "record", "name", "lease", "commit", "acquire", "task", "objects.rs"].map((it) => [it, ["backends"]]),
+    ),
+    js: ["custom"],
+  },
+  separate: { backends: ["http"] },
 };
 
 export const TYPESCRIPT = {
@@ -29,7 +37,7 @@ export const TYPESCRIPT = {
 
 const layerOf = (file) => file.split("/")[0];
 const rankOf = ({ order }, layer) => order.findIndex((entry) => [entry].flat().includes(layer));
-/** "once" for both recipes/once.rs and recipes/once/mod.rs, and "mod" for recipes/mod.rs. */
+/** "s3" for both backends/s3.rs and backends/s3/mod.rs, and "mod" for backends/mod.rs. */
 const memberOf = (file) => file.split("/")[1].replace(/\.rs$/, "");
 
 /** Why `file` may not lie where it does, if it may not. */

@@ -1,0 +1,107 @@
+//! What the taker of a flagged record does about readers: it waits for them, or fences them.
+
+use super::call::{Call, Request, acquire};
+use super::outcome::AcquireOutcome;
+use super::ready::give_back;
+use crate::base::error::{Error, ErrorCode, Result, quoted};
+use crate::base::meter::Meter;
+use crate::base::sync::{Signal, unless};
+use crate::base::time::jitter;
+use crate::lease::client::Client;
+use crate::lease::folder::Folder;
+use crate::lease::handle::{Handle, Phase};
+use crate::lease::heartbeat::renewing_during;
+use crate::lease::revoke::revoke_term;
+use crate::lease::write;
+use crate::name::{AcquireParams, Order, POLL_MS, Want};
+use crate::register::keys::RecordId;
+
+impl Call<'_> {
+    /// BUSY, if any reader is alive.
+    pub(super) async fn find_readers(&self) -> Result<Option<Error>> {
+        let mut readers = self.folder.readers().await?;
+        self.folder.sweep(&mut readers).await?;
+        Ok(if readers.is_empty() { None } else { Some(self.shared_by(&readers).await) })
+    }
+
+    async fn shared_by(&self, readers: &[String]) -> Error {
+        let holder = self.folder.read(&readers[0]).await.ok().and_then(|read| read.holder());
+        let name = self.folder.name;
+        let message = format!("{} is shared by readers. Try again later, or wait for it with `wait`.", quoted(name));
+        Error::new(ErrorCode::Busy, message).about(name).held_by(holder)
+    }
+
+    /// Until each reader has released or been fenced, or the caller is stopped. BUSY if its wait ends first.
+    pub(super) async fn outwait_readers(&self, handle: &Handle) -> Result<Option<Error>> {
+        if !handle.with(|state| state.stored.record.readers) {
+            return Ok(None);
+        }
+        renewing_during(self.request.client, &[handle], self.drain(handle)).await
+    }
+
+    async fn drain(&self, handle: &Handle) -> Result<Option<Error>> {
+        let (Request { client, params, stop, .. }, member) = (self.request, &self.member);
+        // Any reader that this misses stored its record later, and will find the lease taken.
+        let mut readers = self.folder.readers().await?;
+        let (had_readers, mut poll_ms, mut sweep_at_ms) = (!readers.is_empty(), POLL_MS.0 / 2, 0);
+        if params.order == Order::Steal && had_readers {
+            // Their records stay until they expire, and so does the flag, for the next taker to delete them.
+            return self.folder.revoke(&readers).await.map(|()| None);
+        }
+        while !readers.is_empty() && handle.phase() == Phase::Open {
+            let woken = member.listen();
+            if member.now_ms() >= sweep_at_ms || member.left_ms() == 0 {
+                sweep_at_ms = self.folder.sweep(&mut readers).await? + member.now_ms();
+            }
+            if !readers.is_empty() {
+                if stop.is_raised() || member.left_ms() == 0 {
+                    return Ok(if stop.is_raised() { None } else { Some(self.shared_by(&readers).await) });
+                }
+                let (began_ms, first) = (member.now_ms(), readers[0].clone());
+                let until_ms =
+                    (began_ms + jitter(&*client.bucket.host, poll_ms).min(member.left_ms())).min(sweep_at_ms);
+                unless(stop.raised(), member.wait(until_ms, woken)).await;
+                Meter::count_wait(member.now_ms().saturating_sub(began_ms));
+                poll_ms = (poll_ms * 2).min(POLL_MS.1);
+                let listed = self.folder.readers().await?;
+                readers.retain(|reader| listed.binary_search(reader).is_ok());
+                if readers.first() != Some(&first) {
+                    // The next may have died long ago.
+                    sweep_at_ms = sweep_at_ms.min(member.now_ms() + POLL_MS.1);
+                }
+            }
+        }
+        // A thief takes the record and then fences the readers, so their going may mean that this term is over.
+        if had_readers && !client.look(&handle.id).await?.0.record().is_some_and(|it| it.is_held_by(&handle.holder_id))
+        {
+            write::renew(client, handle, None).await?;
+        } else if handle.phase() != Phase::Open {
+            return Err(handle.lost());
+        }
+        handle.update(|state| state.stored.record.readers = false);
+        Ok(None)
+    }
+}
+
+/// Ends the present term, or with no `token` the hold of every reader too. False if there was none.
+pub(crate) async fn revoke(client: &Client, id: &RecordId, token: Option<u64>, abandon_commit: bool) -> Result<bool> {
+    let (read, _) = client.look(id).await?;
+    let has_readers = read.record().is_some_and(|record| record.readers);
+    let revoked = revoke_term(client, id, read, token, abandon_commit).await?;
+    if token.is_some() || !has_readers {
+        return Ok(revoked);
+    }
+    let folder = Folder::of(client, &id.name);
+    let mut readers = folder.readers().await?;
+    folder.sweep(&mut readers).await?;
+    if readers.is_empty() {
+        return Ok(revoked);
+    }
+    // Only a holder can fence readers and be sure that no other comes meanwhile.
+    let steal = AcquireParams { order: Order::Steal, ..AcquireParams::default() };
+    if let AcquireOutcome::Won(handle) = acquire(client, &id.name, Want::Hold, &steal, None, &Signal::default()).await?
+    {
+        give_back(client, &[handle]).await;
+    }
+    Ok(true)
+}

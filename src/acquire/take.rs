@@ -1,0 +1,115 @@
+//! The write that begins a term, and collecting that term once it has landed.
+
+use super::call::{Call, Request, Stepped};
+use super::outcome::AcquireOutcome;
+use super::ready::{catch_up, hand_over};
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::sync::unless;
+use crate::lease::handle::{Handle, Phase};
+use crate::lease::records::RecordWrite;
+use crate::lease::write;
+use crate::name::{Order, Pending, Term, Want};
+use crate::record::edit::Edit;
+use crate::record::format::Record;
+use crate::record::read::RecordRead;
+use crate::record::run::RunState;
+use crate::record::status::TermEnd;
+use crate::register::check::ensure_safe;
+use crate::register::retry::Budget;
+use crate::register::swap::{Pacing, Swapped};
+use std::sync::Arc;
+
+impl Call<'_> {
+    /// Waits until a write can be sent at once. `None` if the caller was stopped meanwhile.
+    pub(super) async fn prepare_write(&self) -> Result<Option<(Budget<'_>, Pacing)>> {
+        let (bucket, stop, mut budget) = (&self.request.client.bucket, self.request.stop, self.budget());
+        let pacing = Pacing::since(self.member.with(|line, _| line.memory.wrote_at));
+        let prepare = async {
+            pacing.wait(bucket).await;
+            ensure_safe(bucket, &self.member.record.name).await?;
+            budget.reserve().await.map_err(Error::from)
+        };
+        let prepared = unless(stop.raised(), prepare).await.filter(|_| !stop.is_raised());
+        Ok(prepared.transpose()?.map(|()| (budget, pacing)))
+    }
+
+    /// The line gives the caller its term whenever a reply or a later read shows that this has landed.
+    pub(super) async fn take(&self, read: Arc<RecordRead>, run: Option<Box<RunState>>) -> Stepped {
+        let (Request { client, params, .. }, member) = (self.request, &self.member);
+        let (bucket, id, steals) = (&client.bucket, member.record, params.order == Order::Steal);
+        let mut base = read.record_or_new(&id.name, bucket.host.wall_ms());
+        // Taking it only to give it back could turn a reader away.
+        if base.readers
+            && !steals
+            && member.left_ms() == 0
+            && let Some(busy) = self.find_readers().await?
+        {
+            return Ok(Some(AcquireOutcome::Busy(busy)));
+        }
+        let Some((mut budget, pacing)) = self.prepare_write().await? else { return Ok(None) };
+        if steals {
+            base.end_term(TermEnd::Revoked);
+        }
+        let mut next = Record { write: bucket.nonce()?, ..client.acquired(id, base, params)? };
+        member.with(|line, now| line.begin(member.id, &mut next, now));
+        if let Some(run) = run {
+            next.begin_run(*run);
+        }
+        match client.swap(&mut budget, RecordWrite::new(id, read.version(), &next, pacing)).await {
+            Swapped::Landed { .. } => {}
+            Swapped::MovedOn { .. } => member.with(|line, now| line.lost_race(member.id, now)),
+            Swapped::Unsettled(error) => {
+                member.with(|line, _| line.reached());
+                return Err(error);
+            }
+            Swapped::Rejected(error) => return Err(error),
+        }
+        Ok(None)
+    }
+
+    /// Waits for readers and finishes an earlier commit. A caller that took the lease only for that then gives it back.
+    pub(super) async fn collect(&self, term: Term) -> Stepped {
+        let (Request { client, params, stop, .. }, member) = (self.request, &self.member);
+        let handle = Handle::open(member.record, term.stored, term.sent, client.bucket.now(), params.renew_for_ms);
+        let prepare = async {
+            match Box::pin(self.outwait_readers(&handle)).await? {
+                None if !stop.is_raised() => catch_up(client, &handle).await.map(|()| None),
+                busy => Ok(busy),
+            }
+        };
+        let prepared = self.keeping_place(prepare).await;
+        let keeps = matches!(self.want, Want::Hold | Want::Task { .. });
+        if keeps && matches!(prepared, Ok(None)) && !stop.is_raised() {
+            hand_over(client, &handle, params);
+            return Ok(Some(AcquireOutcome::Won(handle)));
+        } else if handle.phase() == Phase::Lost {
+            return Ok(None);
+        }
+        let unused = handle.unused(term.run_before.clone());
+        let edit = if prepared.is_ok() { unused } else { Edit { run: unused.run, ..Edit::release(true) } };
+        member.with(|line, _| line.memory.contended &= keeps);
+        let _ = write::release_after_work(client, &handle, edit).await;
+        if !matches!(handle.phase(), Phase::Released | Phase::Lost) {
+            // Whoever of this client finds it still there gives it back, instead of waiting out the ttl.
+            let (write, token) = (handle.with(|state| state.stored.record.write.clone()), handle.token);
+            let pending = Pending { write, token, sent: term.sent, run_before: term.run_before, caller: 0 };
+            member.with(|line, _| line.memory.expect(pending));
+        }
+        prepared.map(|busy| busy.map(AcquireOutcome::Busy))
+    }
+
+    /// Stores a task's state over the vacant record that `read` shows, without running it.
+    pub(super) async fn note(&self, read: &RecordRead, run: RunState) -> Result<()> {
+        let (client, id) = (self.request.client, self.member.record);
+        let mut next = Record { run, ..read.record_or_new(&id.name, client.bucket.host.wall_ms()) };
+        next.end_term(TermEnd::Expired);
+        client.overwrite(&mut self.budget(), id, read, next).await.map(drop).map_err(|error| match error.code() {
+            // It carries none of the caller's data, and the next tick finds out.
+            ErrorCode::OutcomeUnknown => {
+                let advice = "Check that the store is up and reachable, and try again.";
+                Error::unavailable(format!("The job's schedule could not be stored. {advice}")).caused_by(error)
+            }
+            _ => error,
+        })
+    }
+}

@@ -1,0 +1,126 @@
+//! `update`: an atomic change to a lease's value, by one write that is a whole term.
+//!
+//! The caller in front applies every waiting change in arrival order, and writes once. If it is dropped, another of
+//! those callers settles the same bytes.
+
+use super::call::{Call, Stepped, acquire};
+use super::outcome::AcquireOutcome;
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::sync::Signal;
+use crate::commit::sweep::sweep_after_takeover;
+use crate::lease::client::Client;
+use crate::lease::records::RecordWrite;
+use crate::name::{AcquireParams, Batch, Change, Want};
+use crate::record::format::{MAX_VALUE_BYTES, check_size};
+use crate::record::history::Fate;
+use crate::record::read::RecordRead;
+use crate::record::updates::UpdateEntry;
+use crate::register::retry::Budget;
+use crate::register::swap::{Pacing, Swapped};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub(crate) const DEFAULT_WAIT_MS: u64 = 10_000;
+
+/// False if `stop` was raised before the change was written.
+pub(crate) async fn update(
+    client: &Client,
+    name: &str,
+    wait_ms: u64,
+    change: Arc<dyn Change>,
+    stop: &Signal,
+) -> Result<bool> {
+    let params = AcquireParams { wait_ms, ..AcquireParams::default() };
+    match acquire(client, name, Want::Change(change), &params, None, stop).await? {
+        AcquireOutcome::Busy(error) => Err(error),
+        outcome => Ok(matches!(outcome, AcquireOutcome::Done(_))),
+    }
+}
+
+impl Call<'_> {
+    pub(super) async fn update(&self, read: Arc<RecordRead>) -> Stepped {
+        if self.member.with(|line, _| line.memory.shared_update) {
+            // The callers that the last write answered may be about to call again.
+            self.request.client.bucket.host.sleep(0).await;
+        }
+        let Some((mut budget, pacing)) = self.prepare_write().await? else { return Ok(None) };
+        let batch = Arc::new(self.apply(&read).await?);
+        if batch.outcomes.values().any(|outcome| matches!(outcome, Ok(true))) {
+            self.member.with(|line, _| line.batch = Some(batch.clone()));
+            return self.settle(&mut budget, &batch, pacing, false).await;
+        }
+        drop(budget);
+        // With nothing to write, what the changes saw must be confirmed by a read that began after their calls.
+        let is_recent = batch.outcomes.keys().all(|caller| read.order > *caller) && read.denial.is_none();
+        let is_confirmed =
+            is_recent || self.request.client.look(self.member.record).await?.0.version() == read.version();
+        self.member.with(|line, _| {
+            line.conclude(|id| Some(batch.outcomes.get(&id)?.clone().map(drop)).filter(|_| is_confirmed))
+        });
+        Ok(None)
+    }
+
+    pub(super) async fn settle_inherited(&self, batch: Arc<Batch>) -> Stepped {
+        self.settle(&mut self.budget(), &batch, Pacing::since(None), true).await
+    }
+
+    async fn apply(&self, read: &RecordRead) -> Result<Batch> {
+        let (client, member, id) = (self.request.client, &self.member, self.member.record);
+        let base = read.record_or_new(&id.name, client.bucket.host.wall_ms());
+        let mut next = client.acquired(id, base, &AcquireParams::default())?;
+        let takes_over = next.history.last_end().is_some_and(|end| end.forced());
+        next.write = client.bucket.nonce()?;
+        next.end_update();
+        let mut outcomes = BTreeMap::new();
+        for (caller, change) in member.with(|line, _| line.board(member.id)) {
+            let new = change.apply(next.value.as_ref()).await;
+            let new = new.and_then(|new| check_size("value", new.as_ref(), MAX_VALUE_BYTES).map(|()| new));
+            outcomes.insert(caller, new.map(|new| std::mem::replace(&mut next.value, new) != next.value));
+        }
+        let client = member.with(|line, _| {
+            line.memory.shared_update = outcomes.len() > 1;
+            line.memory.client_id.get_or_insert_with(|| next.write[..16].to_owned()).clone()
+        });
+        let entry = UpdateEntry { client, token: next.token, write: next.write.clone() };
+        next.updates.push(&entry);
+        Ok(Batch { base: read.version().cloned(), next, entry, takes_over, outcomes })
+    }
+
+    /// Finds out whether the batch counts, and answers its callers or puts them back.
+    async fn settle(&self, budget: &mut Budget<'_>, batch: &Batch, pacing: Pacing, resent: bool) -> Stepped {
+        let (client, member, id) = (self.request.client, &self.member, self.member.record);
+        let write = RecordWrite { resent, ..RecordWrite::new(id, batch.base.as_ref(), &batch.next, pacing) };
+        let forgotten = || Error::outcome_unknown("So many others have written since that the record no longer tells.");
+        let (landed, outage) = match client.swap(budget, write).await {
+            Swapped::Landed { .. } => (Ok(true), None),
+            Swapped::MovedOn { found, .. } => {
+                match found.record().map_or(Fate::Unknown, |it| it.updates.fate(&it.history, &batch.entry)) {
+                    Fate::Unknown => (Err(forgotten()), None),
+                    fate => (Ok(fate == Fate::Landed), None),
+                }
+            }
+            Swapped::Unsettled(error) => (Err(error.clone().into_outcome_unknown()), Some(error)),
+            Swapped::Rejected(error) => (Err(error), None),
+        };
+        member.with(|line, now| {
+            line.conclude(|caller| match (&landed, batch.outcomes.get(&caller)?) {
+                (Ok(true), outcome) => Some(outcome.clone().map(drop)),
+                (Err(error), outcome) if matches!(outcome, Ok(true)) || error.code() != ErrorCode::OutcomeUnknown => {
+                    Some(Err(error.clone()))
+                }
+                // What it saw is unconfirmed, and it changed nothing, so it can run again.
+                _ => None,
+            });
+            match (&landed, outage) {
+                (Ok(false), _) => line.lost_race(member.id, now),
+                (_, Some(outage)) => drop(line.failed(member.id, outage, now)),
+                _ => {}
+            }
+            line.memory.cached.take_if(|_| landed.is_err());
+        });
+        if batch.takes_over && matches!(landed, Ok(true)) {
+            sweep_after_takeover(&client.bucket, id, batch.next.token).await;
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,88 @@
+//! A record as one read found it.
+
+use super::format::{Record, token_at};
+use super::status::{LeaseState, LeaseStatus, PastTerm};
+use crate::base::error::Error;
+use crate::base::holder::Holder;
+use crate::base::time::Moment;
+use crate::store::Version;
+use serde::{Deserialize, Serialize};
+
+/// A record, and the version that the store gave it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct StoredRecord {
+    pub(crate) record: Record,
+    pub(crate) version: Version,
+}
+
+/// What one read showed. The default is a guess that there is no record.
+#[derive(Clone, Default)]
+pub(crate) struct RecordRead {
+    pub(crate) stored: Option<StoredRecord>,
+    /// The store's clock.
+    pub(crate) store_time: Option<u64>,
+    /// The time of the last write, by the same clock.
+    pub(crate) modified: Option<u64>,
+    /// The time since the last write by the store's clock, which may overstate it by the store's slack.
+    pub(crate) age_ms: Option<u64>,
+    pub(crate) sent: Moment,
+    pub(crate) arrived: Moment,
+    /// When it was sent, among its client's calls and requests. 0 for a guess.
+    pub(crate) order: u64,
+    /// It is no read, but a write of this client's that landed.
+    pub(crate) own_write: bool,
+    /// The read was denied, which may only mean that the record is absent and this client may not list.
+    pub(crate) denial: Option<Error>,
+}
+
+impl RecordRead {
+    pub(crate) fn record(&self) -> Option<&Record> {
+        self.stored.as_ref().map(|stored| &stored.record)
+    }
+
+    /// What the next term follows: the record, or one that has had no term yet.
+    pub(crate) fn record_or_new(&self, name: &str, wall_ms: u64) -> Record {
+        let Some(record) = self.record() else {
+            // Starting from the time keeps tokens rising even if an older record was deleted.
+            let first_token = token_at(self.store_time.unwrap_or(wall_ms));
+            return Record { name: name.to_owned(), token: first_token - 1, ..Record::default() };
+        };
+        let token_floor = record.token_floor.map(|floor| floor.max(self.store_time.map_or(0, token_at)));
+        Record { token_floor, ..record.clone() }
+    }
+
+    pub(crate) fn version(&self) -> Option<&Version> {
+        self.stored.as_ref().map(|stored| &stored.version)
+    }
+
+    pub(crate) fn holder(&self) -> Option<Holder> {
+        let holder = self.record()?.holder.as_ref()?;
+        Some(Holder {
+            label: holder.label.clone(),
+            acquired_at_ms: holder.acquired_at,
+            remaining_ms: self.age_ms.map(|age| holder.ttl_ms.saturating_sub(age)),
+            info: holder.info.clone(),
+        })
+    }
+
+    pub(crate) fn status(&self, vacant: bool) -> Option<LeaseStatus> {
+        let record = self.record()?;
+        let history = record.history.entries();
+        Some(LeaseStatus {
+            name: record.name.clone(),
+            state: match record.holder {
+                None => LeaseState::Free,
+                Some(_) if vacant => LeaseState::Expired,
+                Some(_) => LeaseState::Held,
+            },
+            token: record.token,
+            holder: self.holder(),
+            publishing: record.pending.is_some(),
+            history: history
+                .map(|entry| PastTerm { token: entry.token, label: entry.label.clone(), end: entry.end })
+                .collect(),
+            runs: record.runs(vacant),
+            value: record.value.clone(),
+        })
+    }
+}

@@ -1,0 +1,137 @@
+//! One prefix of one store, as one client uses it.
+
+use super::keys::Layout;
+use crate::base::error::{Error, Result};
+use crate::base::event::{Event, EventKind, Listener};
+use crate::base::host::Host;
+use crate::base::time::Moment;
+use crate::base::unheard;
+use crate::store::{Capabilities, Condition, Store, Version};
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+pub(crate) const DEFAULT_PREFIX: &str = "bucket-lease/";
+pub(crate) const DEFAULT_TIMEOUT_MS: u64 = 10_000;
+/// How long one 429 makes a client treat the store as allowing one write a second.
+const THROTTLE_MEMORY_MS: u64 = 600_000;
+
+/// What a call is waiting for, when that is another call rather than the store or a timer.
+#[derive(Clone, Copy)]
+#[cfg_attr(feature = "js", derive(serde::Serialize, tsify::Tsify), serde(rename_all = "camelCase"))]
+pub(crate) enum Queue {
+    /// Room for a request, or a probe that another call is making.
+    Request,
+    /// Room for a holder's write.
+    HolderRequest,
+    /// News from its name's line.
+    Line,
+}
+
+pub(crate) struct Bucket {
+    pub(crate) store: Store,
+    pub(crate) layout: Layout,
+    pub(crate) host: Arc<dyn Host>,
+    pub(crate) listener: Option<Box<dyn Listener>>,
+    /// Where a warning goes if there is no listener.
+    pub(crate) print: fn(&str),
+    pub(crate) timeout_ms: u64,
+    pub(crate) check_store: bool,
+    /// Told whenever a call is left waiting for another, for a host that wakes calls itself.
+    pub(crate) on_queued: fn(Queue),
+    pub(crate) warned_of_lifecycle: AtomicBool,
+}
+
+impl Bucket {
+    pub(crate) fn new(store: Store, layout: Layout, host: Arc<dyn Host>) -> Self {
+        Self {
+            store,
+            layout,
+            host,
+            listener: None,
+            print: unheard::print,
+            timeout_ms: DEFAULT_TIMEOUT_MS,
+            check_store: true,
+            on_queued: |_| (),
+            warned_of_lifecycle: false.into(),
+        }
+    }
+
+    /// Waits for something that another call will do.
+    pub(crate) async fn queued<T>(&self, queue: Queue, wait: impl Future<Output = T>) -> T {
+        let mut wait = pin!(wait);
+        poll_fn(|cx| {
+            let poll = wait.as_mut().poll(cx);
+            if poll.is_pending() {
+                (self.on_queued)(queue);
+            }
+            poll
+        })
+        .await
+    }
+
+    pub(crate) fn now(&self) -> Moment {
+        Moment::now(&*self.host)
+    }
+
+    pub(crate) fn capabilities(&self) -> Capabilities {
+        self.store.capabilities
+    }
+
+    /// Refuses to read, write or commit objects on a store that holds none.
+    pub(crate) fn check_holds_objects(&self) -> Result<()> {
+        let advice = "This store holds leases and their values, but no objects. Keep the objects in a bucket, under new \
+                      keys, and name those in a lease's value.";
+        // A commit publishes what it lists, and would lose the rest.
+        let Capabilities { records_only, stale_listings, .. } = self.capabilities();
+        if records_only || stale_listings { Err(Error::invalid(advice)) } else { Ok(()) }
+    }
+
+    /// 128 random bits in hex.
+    pub(crate) fn nonce(&self) -> Result<String> {
+        let bits =
+            self.host.random().ok_or_else(|| Error::unavailable("The system's source of random numbers failed."))?;
+        Ok(hex::encode(bits.to_be_bytes()))
+    }
+
+    /// The condition that a key is still at `version`, or still absent.
+    pub(crate) fn unchanged_from<'a>(&self, version: Option<&'a Version>) -> Condition<'a> {
+        version.map_or(Condition::Absent, |version| Condition::Matches(version.as_str()))
+    }
+
+    pub(crate) fn recently_throttled(&self) -> bool {
+        self.store.quirks.get().throttled_at.is_some_and(|at| self.host.wall_ms().abs_diff(at) < THROTTLE_MEMORY_MS)
+    }
+
+    /// The store allows one write a second to a key, or has lately acted so.
+    pub(crate) fn limits_writes(&self) -> bool {
+        self.capabilities().one_write_a_second || self.recently_throttled()
+    }
+
+    pub(crate) fn report(&self, kind: EventKind, name: &str, token: Option<u64>, message: Option<&str>) {
+        self.emit(&Event { token, message, ..Event::new(kind, name) });
+    }
+
+    pub(crate) fn emit(&self, event: &Event<'_>) {
+        #[cfg(feature = "tracing")]
+        event.trace();
+        if let Some(listener) = &self.listener {
+            listener(event);
+        }
+    }
+
+    /// With no listener, only the first warning of each `kind` is printed.
+    pub(crate) fn warn_of(&self, kind: &'static str, name: &str, message: &str) {
+        self.warn_of_term(kind, name, None, message);
+    }
+
+    pub(crate) fn warn_of_term(&self, kind: &'static str, name: &str, token: Option<u64>, message: &str) {
+        self.report(EventKind::Warning, name, token, Some(message));
+        if self.listener.is_none()
+            && let Some(text) = unheard::text(kind, name, message)
+        {
+            (self.print)(&text);
+        }
+    }
+}

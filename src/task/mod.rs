@@ -1,0 +1,9 @@
+//! Tasks: jobs whose runs and results a record keeps track of.
+
+mod attachments;
+pub(crate) mod every;
+pub(crate) mod forget;
+pub(crate) mod once;
+pub(crate) mod refresh;
+pub(crate) mod run;
+pub(crate) mod steps;

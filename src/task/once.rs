@@ -1,0 +1,78 @@
+//! `once`: one run for each key, and its result for every caller.
+
+use super::run::{self, FirstRead, RunRules};
+use crate::acquire::policy::{Decision, Policy};
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::host::BoxFuture;
+use crate::lease::client::Client;
+use crate::record::read::RecordRead;
+use crate::record::run::{RunState, State};
+use crate::register::bucket::Bucket;
+use crate::register::keys::{Kind, RecordId};
+
+pub(crate) struct OncePolicy {
+    fingerprint: Option<String>,
+    keep_ms: Option<u64>,
+    rules: RunRules,
+    first_read: FirstRead,
+}
+
+impl OncePolicy {
+    /// `fingerprint` is a SHA-256 in hex.
+    pub(crate) fn new(fingerprint: Option<String>, keep_ms: Option<u64>, rules: RunRules) -> Self {
+        Self { fingerprint, keep_ms, rules, first_read: FirstRead::default() }
+    }
+}
+
+impl Policy for OncePolicy {
+    fn kind(&self) -> Kind {
+        Kind::Once
+    }
+
+    fn expects_no_record(&self) -> bool {
+        true
+    }
+
+    fn decide<'a>(
+        &'a mut self,
+        client: &'a Client,
+        _: &'a RecordId,
+        read: &'a RecordRead,
+        vacant: bool,
+    ) -> BoxFuture<'a, Result<Decision>> {
+        Box::pin(async move {
+            let mut run = RunState::default();
+            if let Some(record) = read.record() {
+                run = record.run.clone();
+                // Saved steps belong to the request that made them.
+                let saved_for = record.saved.as_ref().and_then(|saved| saved.fingerprint.clone());
+                run.fingerprint = saved_for.or(run.fingerprint);
+                let awaited = self.first_read.finished_since(&run);
+                let finished = run.state == State::Finished;
+                if finished
+                    && !awaited
+                    && self.keep_ms.is_some_and(|keep| result_age(&client.bucket, read, &run) >= keep)
+                {
+                    run = run.cleared();
+                } else if run.fingerprint.is_some() && self.fingerprint.is_some() && run.fingerprint != self.fingerprint
+                {
+                    let message = "This key was used before with another fingerprint. Give a new request a new key.";
+                    return Err(Error::new(ErrorCode::Mismatch, message));
+                } else if finished {
+                    return run::stored_result(record);
+                }
+            }
+            run.fingerprint = self.fingerprint.clone().or(run.fingerprint);
+            run::check_abandoned(&run, vacant, Kind::Once, self.rules)?;
+            Ok(run::start(run, self.rules))
+        })
+    }
+}
+
+/// Errs towards keeping a result. The finish is the last write to a finished record.
+fn result_age(bucket: &Bucket, read: &RecordRead, run: &RunState) -> u64 {
+    match read.age_ms {
+        Some(age_ms) => age_ms.saturating_sub(bucket.capabilities().clock_slack_ms),
+        None => bucket.host.wall_ms().saturating_sub(run.finished.map_or(u64::MAX, |finish| finish.at)),
+    }
+}
