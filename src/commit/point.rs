@@ -5,8 +5,8 @@ use super::sweep::discard;
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::pool::OnProgress;
 use crate::lease::client::Client;
+use crate::lease::fenced::{Written, write};
 use crate::lease::handle::Handle;
-use crate::lease::write::{Written, write};
 use crate::record::edit::Edit;
 
 /// Writes `edit`, and publishes the directory that it names.

@@ -2,6 +2,7 @@
 
 pub(crate) mod client;
 mod clock;
+pub(crate) mod fenced;
 pub(crate) mod folder;
 pub(crate) mod handle;
 pub(crate) mod heartbeat;

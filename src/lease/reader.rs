@@ -1,35 +1,17 @@
 //! Where a reader's lease differs from others. Readers that were let in together share one record, which any of them
 //! renews and the last deletes. And once a reader has run out, it is over.
-//!
-//! A writer deletes an expired reader's record, and some stores let `If-Match` bring a deleted key back. So a renewal
-//! that succeeds proves nothing unless the reader still had time left, when no writer could yet have passed it.
 
 use super::client::Client;
+use super::fenced::{end_if_expired, lose, write};
 use super::folder::delete;
 use super::handle::{Handle, Phase, Reader};
-use super::write;
 use crate::base::error::Result;
 use crate::base::event::EventKind;
 use crate::name::Share;
 use crate::record::edit::Edit;
-use crate::register::bucket::Bucket;
 
 /// How soon a reader looks again at a renewal that another is making.
 const FOLLOW_MS: u64 = 50;
-
-/// Called before each write of a lease, and again when the write has landed. True if it ended the lease.
-pub(super) fn end_if_expired(bucket: &Bucket, handle: &Handle) -> bool {
-    let expired = handle.reader.is_some() && handle.phase() == Phase::Open && !handle.has_time(bucket);
-    if expired {
-        lose(bucket, handle, "it ran out unrenewed, and a shared lock cannot be taken up again".to_owned());
-    }
-    expired
-}
-
-fn lose(bucket: &Bucket, handle: &Handle, why: String) {
-    handle.update(|state| (state.phase, state.problem) = (Phase::Lost, Some(why)));
-    bucket.report(EventKind::Lost, &handle.id.name, None, Some(handle.lost().message()));
-}
 
 fn with_share<T>(client: &Client, handle: &Handle, change: impl FnOnce(&mut Share) -> T) -> Option<T> {
     client.with_line(&handle.id, |line, _| line.memory.share.as_deref_mut().map(change))
@@ -56,7 +38,7 @@ pub(super) async fn renew(client: &Client, handle: &Handle) -> Result<()> {
             if let Some((_, _, Some(count))) = shared {
                 handle.update(|state| state.stored.record.holder.iter_mut().for_each(|holder| holder.count = count));
             }
-            let written = write::write(client, handle, &Edit::default()).await;
+            let written = write(client, handle, &Edit::default()).await;
             let (phase, latest, problem) =
                 handle.with(|it| (it.phase, (it.stored.clone(), it.sent), it.problem.clone()));
             with_share(client, handle, |share| match (phase, &written) {

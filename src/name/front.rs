@@ -1,8 +1,8 @@
 //! The caller in front: when it reads, when it writes, and when it leaves a vacant lease to others.
 
 use super::caller::{AcquireParams, Caller, Change, Order, State, Step, Want};
-use super::line::{GivingWay, Line, Now};
 use super::memory::Pending;
+use super::state::{GivingWay, Line, Now};
 use super::times::{ANOTHER_TRY_MS, BUSY_GAP_MS, COLLECTION_MS, COURTESY_MS, GIVE_WAY_POLL_MS};
 use crate::record::format::Record;
 use crate::register::retry::WRITE_INTERVAL_MS;

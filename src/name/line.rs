@@ -1,87 +1,10 @@
 //! Who is in a line, and each caller's next step.
 
-use super::caller::{AcquireParams, Answer, Batch, Caller, Order, State, Step, Term, Want};
+use super::caller::{AcquireParams, Answer, Caller, Order, State, Step, Term, Want};
 use super::memory::{Memory, Seen};
-use super::queue::Queue;
+use super::state::{Line, Now, UnderWay};
 use super::times::{LAST_CHANCE_MS, POLL_MS, TRUST_MS};
 use crate::base::error::Error;
-use crate::base::time::Moment;
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
-
-/// All that a line is told of the world, with each input.
-pub(crate) struct Now<'a> {
-    pub(crate) ms: u64,
-    pub(crate) moment: Moment,
-    /// Above that of every call and request so far. Clocks are too coarse to tell which of two began first.
-    pub(crate) order: u64,
-    pub(crate) timeout_ms: u64,
-    pub(crate) clock_slack_ms: u64,
-    /// A key takes one write a second.
-    pub(crate) throttled: bool,
-    pub(crate) random: &'a dyn Fn() -> u128,
-}
-
-impl Now<'_> {
-    /// `ms`, give or take half.
-    pub(super) fn jitter(&self, ms: u64) -> u64 {
-        ms / 2 + (self.random)() as u64 % (ms + 1)
-    }
-}
-
-/// Callers are known by their order of arrival.
-#[derive(Default)]
-pub(crate) struct Line {
-    pub(crate) memory: Memory,
-    pub(super) callers: BTreeMap<u64, Caller>,
-    /// Those that want the lease and may pass the queue. The others are in `queue`.
-    pub(super) plain: BTreeSet<u64>,
-    /// Those to wake when the record changes, and those to wake on any news of it.
-    pub(super) tasks: BTreeSet<u64>,
-    pub(super) listeners: BTreeSet<u64>,
-    pub(super) queue: Queue,
-    pub(super) under_way: UnderWay,
-    /// The callers whose changes are being written, and that write once it is built.
-    pub(super) riders: Vec<u64>,
-    pub(crate) batch: Option<Arc<Batch>>,
-    pub(super) contest: Contest,
-    /// The store has answered, or may have taken a write.
-    pub(super) was_reached: bool,
-    /// Why the last request failed, until one succeeds.
-    pub(super) outage: Option<Error>,
-    /// The output: callers that have something new to do.
-    pub(super) woken: Vec<u64>,
-}
-
-/// Which caller is carrying out each kind of step. It has finished when it asks for its next, or leaves.
-#[derive(Default, PartialEq)]
-pub(super) struct UnderWay {
-    /// With when it began.
-    pub(super) read: Option<(u64, u64)>,
-    pub(super) write: Option<u64>,
-    pub(super) give_back: Option<u64>,
-    pub(super) list: Option<u64>,
-}
-
-/// How the front has fared since this client's last term.
-#[derive(Default)]
-pub(super) struct Contest {
-    pub(super) polls: u32,
-    /// Lost in a row, each time to find the lease vacant again.
-    pub(super) races: u32,
-    /// Signs that another client is taking term after term.
-    pub(super) shut_out: u32,
-    /// The last state of the record that was left to others.
-    pub(super) passed_over: Option<u64>,
-    pub(super) giving_way: Option<GivingWay>,
-    /// In a line for turns: the front has found every name taken.
-    pub(super) all_taken: bool,
-}
-
-pub(super) enum GivingWay {
-    AtNextVacancy,
-    Since { token: u64, ms: u64 },
-}
 
 impl Line {
     pub(super) fn new(memory: Memory) -> Self {

@@ -14,16 +14,17 @@ mod news;
 mod pace;
 mod places;
 mod queue;
+mod state;
 mod table;
 #[cfg(test)]
 mod tests;
 mod times;
 
 pub(crate) use caller::{AcquireParams, Answer, Batch, Change, Order, PlaceWrite, Step, Term, Want};
-pub(crate) use line::{Line, Now};
 #[cfg(feature = "js")]
 pub(crate) use memory::Memories;
 pub(crate) use memory::{Pending, Share};
 pub(crate) use queue::MAX_ENTRIES;
+pub(crate) use state::{Line, Now};
 pub(crate) use table::{Lines, Member};
 pub(crate) use times::{COURTESY_MS, PLACE_TTL_MS, POLL_MS};

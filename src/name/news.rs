@@ -2,8 +2,8 @@
 
 use super::caller::{Answer, State, Term};
 use super::front::{MAX_RACES, give_way_poll_ms};
-use super::line::{Contest, Line, Now};
 use super::memory::Seen;
+use super::state::{Contest, Line, Now};
 use super::times::{COURTESY_MS, POLL_MS, RACE_PAUSE_MS, REACQUIRE_PAUSE_MS, SHORTEST_POLL_MS, THROTTLED_POLL_MS};
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::record::expiry::time_to_vacancy;

@@ -1,21 +1,12 @@
 //! A line's own places in the queue. Callers who would stand side by side share one, which the first of them keeps.
 
 use super::caller::{Answer, PlaceWrite, Step};
-use super::line::{Line, Now};
+use super::state::{Line, Now, Place};
 use super::times::{DENIED_MS, PLACE_RENEWAL_MS, PLACE_RETRY_MS};
 use crate::base::error::{Error, ErrorCode};
 use crate::base::json::MAX_SAFE_INTEGER;
 use crate::record::queue::Entry;
 use crate::store::Version;
-use std::collections::BTreeMap;
-
-pub(super) struct Place {
-    pub(super) file: String,
-    /// Each with the number of this line's callers that were before it when it came.
-    members: BTreeMap<u64, u64>,
-    version: Option<Version>,
-    store_at_ms: u64,
-}
 
 impl Line {
     /// For every caller that came before the last listing began, and so is known to be behind all that it showed.

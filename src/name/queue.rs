@@ -1,52 +1,15 @@
 //! The queue that waiters in all processes share, as one line knows it: who is ahead, and when to look again.
 
 use super::caller::{Answer, Order, Step, Want};
-use super::line::{GivingWay, Line, Now};
-use super::pace::Pace;
-use super::places::Place;
+use super::state::{GivingWay, Line, Now};
 use super::times::COURTESY_MS;
 use crate::base::json::MAX_SAFE_INTEGER;
 use crate::record::queue::{Entry, Mode};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 /// Of places, and of readers' records.
 pub(crate) const MAX_ENTRIES: usize = 1_000;
 const SIGNS_OF_STARVING: u32 = 2;
-
-#[derive(Default)]
-pub(super) struct Queue {
-    /// This line's callers who follow it. The first is its head.
-    pub(super) callers: BTreeSet<u64>,
-    pub(super) unplaced: BTreeSet<u64>,
-    /// This line's, by number. Their keys all end in `nonce`.
-    pub(super) places: BTreeMap<u64, Place>,
-    pub(super) nonce: Option<String>,
-    pub(super) highest: u64,
-    /// Others' places in order, and those of them that are writers'.
-    pub(super) others: Vec<String>,
-    writers: Vec<String>,
-    /// When the last listing and the last sweep began.
-    pub(super) listed: u64,
-    pub(super) swept: u64,
-    /// It was empty when a place was stored, and others who found it so may have stored theirs since.
-    pub(super) is_in_doubt: bool,
-    pace: Pace,
-    pub(super) list_at_ms: u64,
-    /// When the first of those ahead could have died.
-    sweep_at_ms: u64,
-}
-
-impl Queue {
-    pub(super) fn join(&mut self, id: u64) {
-        self.callers.insert(id);
-        self.unplaced.insert(id);
-    }
-
-    pub(super) fn remove(&mut self, id: u64) {
-        self.callers.remove(&id);
-        self.unplaced.remove(&id);
-    }
-}
 
 impl Line {
     /// The places that the caller must follow. With none of its own it is behind everyone. A reader follows only writers.

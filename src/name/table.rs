@@ -1,8 +1,8 @@
 //! One client's lines, and a caller's membership of one. This is where a line meets the clock, and wakes its callers.
 
 use super::caller::{AcquireParams, Step, Want};
-use super::line::{Line, Now};
 use super::memory::Memories;
+use super::state::{Line, Now};
 use crate::base::sync::{lock, next_order, unless};
 use crate::register::bucket::{Bucket, Queue};
 use crate::register::keys::{Kind, RecordId};

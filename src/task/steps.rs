@@ -5,8 +5,8 @@ use crate::base::error::{Error, ErrorCode, Result, quoted};
 use crate::base::json::Json;
 use crate::base::sync::Signal;
 use crate::lease::client::Client;
+use crate::lease::fenced::write;
 use crate::lease::handle::Handle;
-use crate::lease::write;
 use crate::record::edit::{Edit, SavedEdit, ValueEdit};
 use crate::record::saved::{Saved, Step};
 use crate::register::bucket::Bucket;
@@ -85,5 +85,5 @@ pub(crate) async fn save_progress(client: &Client, handle: &Handle, progress: Va
 
 async fn save(client: &Client, handle: &Handle, saved: SavedEdit, stop: &Signal) -> Result<()> {
     let edit = &Edit { saved, ..Edit::default() };
-    retry_while_held(&client.bucket, handle, stop, || write::write(client, handle, edit)).await
+    retry_while_held(&client.bucket, handle, stop, || write(client, handle, edit)).await
 }

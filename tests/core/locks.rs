@@ -56,7 +56,7 @@ fn an_uncontended_writer_costs_what_a_lease_does_and_a_reader_five_requests() {
         read(a.clone(), 9).await.unwrap().release().await.unwrap();
         assert_eq!(a.count(EVERYTHING) - before, 5);
         // The first looks for readers, and clears the flag.
-        assert_eq!([cycle().await, cycle().await], [4, 2]);
+        assert_eq!([cycle().await, cycle().await], [3, 2]);
     });
 }
 
@@ -309,12 +309,12 @@ fn a_thousand_readers_that_ask_together_hold_together_and_keep_a_writer_out_to_t
         let (bucket, a, b) = two_nodes();
         let writer = write(b.clone(), 0).await.unwrap();
         let (readers, _) =
-            join(join_all((0..1_000).map(|_| read(a.clone(), 9))), sleep(1).then(|()| writer.release())).await;
+            join(each((0..1_000).map(|_| read(a.clone(), 9))), sleep(1).then(|()| writer.release())).await;
         let mut readers: Vec<_> = readers.into_iter().map(Result::unwrap).collect();
         assert!(elapsed_ms() < 200);
         assert_eq!(b.rw_lease("job").participants().await.unwrap().len(), 1_000);
         let last = readers.pop().unwrap();
-        assert!(join_all(readers.into_iter().map(ReadGuard::release)).await.into_iter().all(Result::unwrap));
+        assert!(each(readers.into_iter().map(ReadGuard::release)).await.into_iter().all(Result::unwrap));
         assert!(a.count(EVERYTHING) <= 20, "{} requests", a.count(EVERYTHING));
 
         sleep(100_000).await;

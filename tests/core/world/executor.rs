@@ -88,6 +88,15 @@ pub(crate) fn spawn<T: 'static, Work: Future<Output = T> + 'static>(
     until(move || result.take())
 }
 
+/// Starts them all. `join_all` would poll a large crowd only when woken, which these timers do not do.
+pub(crate) async fn each<T: 'static>(works: impl Iterator<Item: Future<Output = T> + 'static>) -> Vec<T> {
+    let mut results = Vec::new();
+    for result in Vec::from_iter(works.map(spawn)) {
+        results.push(result.await);
+    }
+    results
+}
+
 /// Has every task polled again before time moves.
 pub(crate) fn nudge() {
     SPAWNED.with_borrow_mut(|spawned| spawned.push(Box::pin(async {})));

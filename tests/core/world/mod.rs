@@ -5,7 +5,7 @@ mod executor;
 mod node;
 
 pub(crate) use bucket::Bucket;
-pub(crate) use executor::{START_MS, elapsed_ms, run, sleep, spawn};
+pub(crate) use executor::{START_MS, each, elapsed_ms, run, sleep, spawn};
 pub(crate) use node::{Filter, Node};
 
 use bucket_lease::{AcquireOptions, Error, ErrorCode, Kind, Lease, LeaseStatus, RevokeOptions, RunError};
