@@ -19,7 +19,8 @@ import { type Result, run } from "../driver/operation.js";
 import { toParticipant, toStatus } from "../driver/results.js";
 
 function onRecord(kind: Kind, name: string, call: RecordCall): Call {
-  return { record: [oneOf("kind", kind, ["lease", "once", "every", "lock"]), required("name", name, "string"), call] };
+  oneOf("kind", kind, ["lease", "once", "every", "lock"]);
+  return { record: [kind === "lock" ? "lease" : kind, required("name", name, "string"), call] };
 }
 
 export async function inspect<V>(caller: Caller, name: string, given?: KindOption): Promise<LeaseStatus<V> | null> {
@@ -59,17 +60,19 @@ export async function* list(caller: Caller, given?: ListOptions) {
 }
 
 /** Of every name, if none is given. */
-export async function participants(caller: Caller, kind: Kind, name?: string): Promise<Participant[]> {
-  const call = onRecord(kind, name ?? "", { participants: name === undefined });
+export async function participants(caller: Caller, name?: string): Promise<Participant[]> {
+  const call = onRecord("lease", name ?? "", { participants: name === undefined });
   return (await run<"participants">(caller, call)).participants.map(toParticipant);
 }
 
 export async function waiters(caller: Caller, name: string): Promise<Waiter[]> {
-  const found = await participants(caller, "lease", required("name", name, "string"));
-  return found.map((each) => {
-    const { name: _name, mode: _mode, waiting: _waiting, ...waiter } = each;
-    return withText(waiter, storedText(each));
-  });
+  const found = await participants(caller, required("name", name, "string"));
+  return found
+    .filter(({ waiting }) => waiting)
+    .map((each) => {
+      const { name: _name, mode: _mode, waiting: _waiting, ...waiter } = each;
+      return withText(waiter, storedText(each));
+    });
 }
 
 export async function revoke(caller: Caller, name: string, given?: RevokeOptions): Promise<boolean> {

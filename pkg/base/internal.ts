@@ -88,7 +88,7 @@ export type LockMode = "shared" | "exclusive";
 export type LockRequest = Omit<AcquireOptions, "fair"> & { mode: LockMode; steal?: boolean | undefined };
 export type Participant = Waiter & { name: string; mode: LockMode; waiting: boolean };
 
-/** Read-write locks, which are apart from the leases of the same names. */
+/** Leases, served in order. An exclusive lock is the lease of its name, and readers exclude it. */
 export interface Locks {
   /** In Workers, where a request can vanish and may not wake another. */
   readonly separateRequests: boolean;
@@ -99,7 +99,7 @@ export interface Locks {
   request<R>(name: string, options: LockRequest, work: (lease: Lease & LeaseInternals) => R | Promise<R>): Promise<R>;
   /** Like `acquire`. */
   acquire(name: string, options: LockRequest): Promise<Lease & LeaseInternals>;
-  /** Holders first, and then waiters in their order. Of every lock, if no name is given. */
+  /** Holders first, and then waiters in their order. Of every lease, if no name is given. */
   query(name?: string): Promise<Participant[]>;
 }
 

@@ -69,7 +69,7 @@ export interface Sending {
 /** An OAuth access token, or a function that gives one. That is called before each request, so it should cache. */
 export type Token = string | (() => string | Promise<string>);
 
-/** Which family of records a name is in. `refresh` and `elect` use ordinary leases. "lock" is for read-write locks. */
+/** Which family of records a name is in. Locks, `refresh` and `elect` use leases, and "lock" means "lease". */
 export type Kind = "lease" | "once" | "every" | "lock";
 
 export type TermEnd = "released" | "failed" | "expired" | "revoked";

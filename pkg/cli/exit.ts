@@ -9,7 +9,7 @@ const EXIT_CODES: [exit: number | string, meaning: string, ...errors: LeaseError
   [EXIT.ok, "Done. For run, this and every code not below is the command's own."],
   [EXIT.no, "doctor found a failure, or status, revoke or forget found nothing, or no recent success."],
   [112, "A bad argument or setting, or a schedule that was just replaced.", "INVALID", "MISMATCH"],
-  [EXIT.busy, "Someone else holds the lease or lock, or is ahead in its queue.", "BUSY"],
+  [EXIT.busy, "Someone else holds the lease, or is ahead in its queue.", "BUSY"],
   [114, "run lost the lease, or could not renew it.", "LOST", "EXPIRED"],
   [115, "The store did not answer.", "UNAVAILABLE"],
   [116, "A write may or may not have landed.", "OUTCOME_UNKNOWN"],

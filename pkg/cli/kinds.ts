@@ -1,7 +1,6 @@
 // The kinds of record that one name can have.
 import type { Kind, LeaseStatus, Leases } from "bucket-lease";
 import { Option } from "commander";
-import { isLockInUse } from "./locks.js";
 
 export const KINDS = ["lease", "once", "every"] as const;
 
@@ -9,9 +8,7 @@ export const kindOption = (byDefault: Kind) =>
   new Option("--kind <KIND>", "The kind of record.").choices(KINDS).default(byDefault);
 
 export const kindOrLockOption = () =>
-  new Option("--kind <KIND>", "The kind of record. A lock is apart from the lease of its name.")
-    .choices([...KINDS, "lock"])
-    .default("lease");
+  new Option("--kind <KIND>", "The kind of record. A lock is a lease.").choices([...KINDS, "lock"]).default("lease");
 
 export type KindRecord = { kind: Kind; record: LeaseStatus };
 
@@ -24,11 +21,10 @@ export async function findRecords(leases: Leases, name: string, kinds: readonly 
   return (await Promise.all(kinds.map(read))).flat();
 }
 
-export const otherKinds = (kind: Kind) => [...KINDS, "lock" as const].filter((each) => each !== kind);
+export const otherKinds = (kind: Kind) => KINDS.filter((each) => each !== (kind === "lock" ? "lease" : kind));
 
 /** Suggests the kind that has a record of this name, if one does. `found` is those records, if they were read already. */
 export async function otherKindHint(leases: Leases, name: string, kind: Kind, found?: KindRecord[]): Promise<string> {
   const [other] = found ?? (await findRecords(leases, name, otherKinds(kind)));
-  if (other) return ` Did you mean --kind ${other.kind}?`;
-  return kind !== "lock" && (await isLockInUse(leases, name)) ? " Did you mean --kind lock?" : "";
+  return other ? ` Did you mean --kind ${other.kind}?` : "";
 }

@@ -4,7 +4,6 @@ import { Command } from "commander";
 import { connect, type SharedFlags } from "./connection.js";
 import { EXIT } from "./exit.js";
 import { kindOption, kindOrLockOption, otherKindHint } from "./kinds.js";
-import { revokeLock } from "./locks.js";
 import { integerOption } from "./options.js";
 import { print, printJson, quote } from "./output.js";
 
@@ -14,9 +13,8 @@ interface RecordFlags extends SharedFlags {
 
 export const revoke = new Command("revoke")
   .description(
-    "Free a lease, and fence its holder. Its writes through the lease fail from now on, but it keeps running until " +
-      "its next renewal. With --kind lock, it frees a read-write lock of its writer or all its readers, and leaves " +
-      "the plain lease alone. If there was nothing to revoke, the exit code is 1.",
+    "Free a lease, and fence its holder or all its readers. Writes through the lease fail from now on, but each keeps " +
+      "running until its next renewal. If there was nothing to revoke, the exit code is 1.",
   )
   .argument("<NAME>")
   .addOption(kindOrLockOption())
@@ -25,13 +23,10 @@ export const revoke = new Command("revoke")
   .action(async (name: string, flags: RecordFlags & { token?: number; abandonCommit?: true }) => {
     const { kind, token, abandonCommit = false } = flags;
     const { leases } = await connect(flags, { label: "revoke" });
-    // Only a writer has a token.
-    const revoked = await (kind === "lock" && token === undefined
-      ? revokeLock(leases, name)
-      : leases.revoke(name, { kind, token, abandonCommit }));
+    const revoked = await leases.revoke(name, { kind, token, abandonCommit });
     const withToken = token === undefined ? "" : ` with the token ${token}`;
     if (flags.json) printJson({ name, kind, revoked });
-    else if (revoked) print(`Revoked ${kind === "lock" ? "the read-write lock " : ""}${quote(name)}.`);
+    else if (revoked) print(`Revoked ${quote(name)}.`);
     else print(`Nothing to revoke: nobody holds ${quote(name)}${withToken}.${await otherKindHint(leases, name, kind)}`);
     if (!revoked) process.exitCode = EXIT.no;
   });

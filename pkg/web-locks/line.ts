@@ -1,105 +1,128 @@
-// One client's requests for each name, in the order of the calls. The store decides who holds. This only hides the time
-// that the store takes, which a browser's callers never see, so giving up on it costs order and never safety.
-import type { LockMode } from "../base/internal.js";
+// One client's requests for each name. The core keeps them in order, and decides who holds. This only hides the time that
+// the store takes, which a browser's callers never see, so giving up on it costs order and never safety.
+import type { LockInfo } from "./types.js";
 
-/** The longest that one request waits for another. Two readers could otherwise wait for ever, with a writer between. */
+/** The longest that a request is held back. */
 const PATIENCE_MS = 10_000;
-/** In Workers one request may not wake another, so each looks at the line on a timer of its own. */
+/** In Workers one request may not wake another, so each looks for news on a timer of its own. */
 const LOOK_MS = 25;
 /** A request there that has not looked for this long has vanished. */
 const VANISHED_MS = 2_000;
 
-/** "arriving" has not asked the store yet. "leaving" is over for its caller, and not yet for the store. */
-type Stage = "arriving" | "waiting" | "held" | "leaving" | "gone";
+interface Line {
+  readonly members: Set<Member>;
+  readonly holders: Set<Member>;
+  /** Those over for their callers and not yet for the store, until a request starts to wait for them. */
+  readonly leaving: Set<Member>;
+  /** The last request, if later ones must wait for it. */
+  heldBack?: Member | undefined;
+  close(): void;
+}
 
 export class Member {
-  stage: Stage = "arriving";
-  #lookedAt = Date.now();
-  readonly #mode: LockMode;
-  readonly #line: Set<Member>;
-  readonly #onLeave: () => void;
+  readonly info: LockInfo;
+  stage: "waiting" | "held" | "leaving" | "gone" = "waiting";
+  readonly #line: Line;
   readonly #timer: ReturnType<typeof setInterval> | undefined;
+  #lookedAt = Date.now();
+  #ttlMs = 0;
+  /** Those who wait for this one, and how many it waits for. */
+  readonly #followers: Member[] = [];
+  #awaited = 0;
   #isStolen = false;
-  #check: (() => void) | undefined;
+  #look = () => {};
 
-  constructor(mode: LockMode, line: Set<Member>, separateRequests: boolean, onLeave: () => void) {
-    this.#mode = mode;
-    this.#line = line.add(this);
-    this.#onLeave = onLeave;
-    const look = () => {
+  constructor(info: LockInfo, line: Line, separateRequests: boolean) {
+    this.info = info;
+    this.#line = line;
+    line.members.add(this);
+    if (!separateRequests) return;
+    this.#timer = setInterval(() => {
       this.#lookedAt = Date.now();
-      this.#check?.();
-    };
-    this.#timer = separateRequests ? setInterval(look, LOOK_MS) : undefined;
+      this.#look();
+    }, LOOK_MS);
   }
 
-  moveTo(stage: Stage): void {
+  /**
+   * What to wait for before asking the core, if anything. A request that is answered at once must not find in its way a
+   * lock that this client has let go, and no later request may pass it meanwhile.
+   */
+  turnToAsk(isAnsweredAtOnce: boolean): Promise<void> | undefined {
+    const line = this.#line;
+    const earlier = [...(isAnsweredAtOnce ? line.leaving : []), ...(line.heldBack ? [line.heldBack] : [])];
+    if (earlier.length === 0) return undefined;
+    if (isAnsweredAtOnce) line.leaving.clear();
+    line.heldBack = this;
+    this.#awaited = earlier.length;
+    for (const other of earlier) other.#followers.push(this);
+    return new Promise((resolve) => {
+      const limit = setTimeout(resolve, PATIENCE_MS);
+      this.#look = () => this.#awaited === 0 && resolve(clearTimeout(limit));
+    });
+  }
+
+  /** Later requests wait until it steps aside. */
+  holdBackOthers(): void {
+    this.#line.heldBack ??= this;
+  }
+
+  /** Lets those go on who were waiting for this one. */
+  stepAside(): void {
+    if (this.#line.heldBack === this) this.#line.heldBack = undefined;
+    for (const follower of this.#followers.splice(0)) if (--follower.#awaited === 0) follower.#wake();
+  }
+
+  /** `onStolen` is called in this request's own context, if another of this client steals the lock. */
+  hold(ttlMs: number, onStolen: () => void): void {
     if (this.stage === "gone") return;
-    this.stage = stage;
-    if (stage === "gone") {
-      this.#line.delete(this);
-      this.#onLeave();
+    this.stage = "held";
+    this.#ttlMs = ttlMs;
+    this.#line.holders.add(this);
+    this.#look = () => this.#isStolen && this.stage === "held" && onStolen();
+  }
+
+  /** For a request that has just stolen the lock, and is about to be called back. */
+  displaceHolders(): void {
+    for (const other of [...this.#line.holders]) {
+      this.#line.holders.delete(other);
+      other.#isStolen = true;
+      other.#wake();
     }
-    if (this.#timer === undefined) for (const other of this.#line) other.#check?.();
+    this.stepAside();
+  }
+
+  startLeaving(): void {
+    if (this.stage === "leaving" || this.stage === "gone") return;
+    this.stage = "leaving";
+    this.#line.leaving.add(this);
   }
 
   leave(): void {
     clearInterval(this.#timer);
-    this.moveTo("gone");
+    this.#remove();
   }
 
-  /**
-   * What to wait for before asking the store, if anything. A request that is answered at once must not find in its way
-   * a lock that this client has let go.
-   */
-  turnToAsk(isAnsweredAtOnce: boolean): Promise<void> | undefined {
-    return this.#waitOut(({ stage }) => stage === "arriving" || (isAnsweredAtOnce && stage === "leaving"));
+  /** A holder that has vanished keeps its lock until that runs out. */
+  removeIfVanished(): void {
+    if (Date.now() - this.#lookedAt > VANISHED_MS + (this.stage === "held" ? this.#ttlMs : 0)) this.#remove();
   }
 
-  /** The same, before calling back. Readers who waited together win in any order. */
-  turnToHold(): Promise<void> | undefined {
-    if (this.#mode !== "shared") return undefined;
-    return this.#waitOut((other) => other.#mode === "shared" && other.stage === "waiting");
+  #remove(): void {
+    if (this.stage === "gone") return;
+    this.stage = "gone";
+    const { members, holders, leaving, close } = this.#line;
+    for (const set of [members, holders, leaving]) set.delete(this);
+    this.stepAside();
+    if (members.size === 0) close();
   }
 
-  /** For a request that has just stolen the lock. */
-  displaceHolders(): void {
-    for (const other of this.#line) if (other.stage === "held") other.#isStolen = true;
-  }
-
-  /** Calls `listener`, in this request's own context, when another of this client steals the lock. */
-  onStolen(listener: () => void): void {
-    this.#check = () => {
-      if (!this.#isStolen) return;
-      this.#check = undefined;
-      listener();
-    };
-  }
-
-  hasVanished(): boolean {
-    return this.#timer !== undefined && Date.now() - this.#lookedAt > VANISHED_MS;
-  }
-
-  /** Until none of the earlier members that are in the way now is so any longer. */
-  #waitOut(isInTheWay: (other: Member) => boolean): Promise<void> | undefined {
-    const blocks = (other: Member) => isInTheWay(other) && !other.hasVanished();
-    const members = [...this.#line];
-    const blockers = members.slice(0, Math.max(0, members.indexOf(this))).filter(blocks);
-    if (blockers.length === 0) return undefined;
-    return new Promise((resolve) => {
-      const done = () => {
-        clearTimeout(limit);
-        this.#check = undefined;
-        resolve();
-      };
-      const limit = setTimeout(done, PATIENCE_MS);
-      this.#check = () => (this.stage === "leaving" || !blockers.findLast(blocks)) && done();
-    });
+  #wake(): void {
+    if (this.#timer === undefined) this.#look();
   }
 }
 
 export class Lines {
-  readonly #byName = new Map<string, Set<Member>>();
+  readonly #byName = new Map<string, Line>();
   readonly #separateRequests: boolean;
   #sweptAt = 0;
 
@@ -107,28 +130,23 @@ export class Lines {
     this.#separateRequests = separateRequests;
   }
 
-  join(name: string, mode: LockMode): Member {
-    if (this.#separateRequests) this.#sweep();
-    const line = this.#byName.get(name) ?? new Set();
-    this.#byName.set(name, line);
-    return new Member(mode, line, this.#separateRequests, () => line.size === 0 && this.#byName.delete(name));
+  join(info: LockInfo): Member {
+    this.#sweep();
+    const close = () => this.#byName.delete(info.name);
+    const line = this.#byName.get(info.name) ?? { members: new Set(), holders: new Set(), leaving: new Set(), close };
+    this.#byName.set(info.name, line);
+    return new Member(info, line, this.#separateRequests);
   }
 
-  /** Resolves once the store knows of every release and abort so far. */
-  async settled(): Promise<void> {
-    const unsettled = [...this.#byName].filter(([, line]) => [...line].some(({ stage }) => stage === "leaving"));
-    const waits = unsettled.map(async ([name]) => {
-      const watcher = this.join(name, "shared");
-      await watcher.turnToAsk(true);
-      watcher.leave();
-    });
-    await Promise.all(waits);
+  /** Each name's are in the order of their calls. */
+  members(): Member[] {
+    this.#sweep();
+    return [...this.#byName.values()].flatMap(({ members }) => [...members]);
   }
 
   #sweep(): void {
-    if (Math.abs(Date.now() - this.#sweptAt) < VANISHED_MS) return;
+    if (!this.#separateRequests || Math.abs(Date.now() - this.#sweptAt) < VANISHED_MS) return;
     this.#sweptAt = Date.now();
-    for (const line of this.#byName.values())
-      for (const member of line) if (member.hasVanished()) member.moveTo("gone");
+    for (const { members } of this.#byName.values()) for (const member of members) member.removeIfVanished();
   }
 }

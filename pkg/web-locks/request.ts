@@ -38,21 +38,20 @@ function hold(request: Request, lease: Lease, member: Member, interrupt: (reason
       if (hasExpired && hasEnded) return;
       // An expired lock may yet be renewed, and is better kept until its callback has ended.
       if (!hasExpired) {
-        member.moveTo("leaving");
+        member.startLeaving();
         reject(reason);
       }
       interrupt(reason);
       controller.abort(reason);
     }
     lease.signal.addEventListener("abort", () => lose(reasonOf(name, lease.signal.reason)));
-    member.onStolen(() => lose(stolen(name)));
-    member.moveTo("held");
+    member.hold(lease.remainingMs, () => lose(stolen(name)));
 
     const lock = toLock(request, lease, controller.signal);
     const run = async () => callback(lock);
     run()
       .finally(() => {
-        member.moveTo("leaving");
+        member.startLeaving();
         lock.signal.throwIfAborted();
         hasEnded = true;
       })
@@ -72,7 +71,7 @@ export async function serve(
   // Not the caller's own signal, which must mean nothing once the lock is granted.
   const waiting = new AbortController();
   function cancel(): void {
-    member.moveTo("leaving");
+    member.startLeaving();
     interrupt(signal?.reason);
     waiting.abort(signal?.reason);
   }
@@ -81,8 +80,6 @@ export async function serve(
 
   async function work(lease: Lease): Promise<unknown> {
     isWon = true;
-    const turn = waiting.signal.aborted ? undefined : member.turnToHold();
-    if (turn) await turn;
     signal?.removeEventListener("abort", cancel);
     if (steal) member.displaceHolders();
     waiting.signal.throwIfAborted();
@@ -96,9 +93,11 @@ export async function serve(
   try {
     const turn = member.turnToAsk(ifAvailable || steal);
     if (turn) await turn;
+    // A thief passes the core's line, so the next request could be answered before it.
+    if (steal) member.holdBackOthers();
+    else member.stepAside();
     waiting.signal.throwIfAborted();
     const wait = ifAvailable ? 0 : Number.POSITIVE_INFINITY;
-    member.moveTo("waiting");
     return await locks.request(name, { ...settings, mode, steal, wait, signal: waiting.signal }, work);
   } catch (error) {
     // The callback's own errors pass unchanged, even a LOST or a BUSY from some lease.

@@ -25,7 +25,7 @@ interface AnyLock {
 
 interface ExclusiveLock extends AnyLock {
   readonly mode: "exclusive";
-  /** The fencing token: higher for each exclusive holder. Not comparable with those of the plain lease of this name. */
+  /** The fencing token: that of the lease of this name, and so higher for each exclusive holder. */
   readonly token: number;
 }
 
@@ -34,13 +34,12 @@ interface SharedLock extends AnyLock {
   readonly token?: undefined;
 }
 
-/** A granted lock. **It does not exclude the plain lease of the same name.** */
 export type Lock = ExclusiveLock | SharedLock;
 
 export interface LockInfo {
   name: string;
   mode: "exclusive" | "shared";
-  /** Random for each manager. For Rust and the command line, their label. */
+  /** Random for each manager. For any other holder or waiter, its label. */
   clientId: string;
 }
 
@@ -53,7 +52,7 @@ export interface LockManagerSnapshot {
 type Waits = { ifAvailable?: false | undefined };
 type Exclusive = { mode?: "exclusive" | undefined };
 
-/** `navigator.locks` across machines. **Its locks are apart from the plain leases of the same names.** */
+/** `navigator.locks` across machines. An exclusive lock is the lease of its name. */
 export interface LockManager {
   /**
    * Holds the lock until `callback` has settled, and then settles as it did. If the lock is stolen or runs out first,
@@ -73,6 +72,6 @@ export interface LockManager {
   request<R>(name: string, options: LockOptions & Waits, callback: (lock: Lock) => R): Promise<Awaited<R>>;
   request<R>(name: string, options: LockOptions, callback: (lock: Lock | null) => R): Promise<Awaited<R>>;
 
-  /** Of every client under the prefix. It reads each lock that was ever held exclusively, and is not atomic. */
+  /** Of every client under the prefix. It reads the record of every lease, and is not atomic. */
   query(): Promise<LockManagerSnapshot>;
 }

@@ -48,11 +48,19 @@ async function compareOneClient(seed, store) {
   assert.deepEqual(await runProgram(programs[seed], managers, { expected }), expected);
 }
 
-/** Readers of different clients start in any order, and a holder may hear of a steal only as it releases. */
+/**
+ * Readers of different clients start in any order, and a holder may hear of a steal only as it releases. Others learn how
+ * many readers share a record only as it is renewed.
+ */
 async function compareClients(seed, store) {
-  const expected = chromium.runs[seed];
+  const expected = structuredClone(chromium.runs[seed]);
+  for (const { state } of expected.trace) state.held = [...new Set(state.held)];
   const managers = Array.from({ length: CLIENTS }, () => managerOf(clientOf(store)));
-  const actual = await runProgram(programs[seed], managers, { expected, hearsOfSteals: false });
+  // A client shows its own requests before they have their places, which is too soon for the next step.
+  const outsider = managerOf(clientOf(store));
+  const isRepeat = (lock, at, all) => lock.mode === "shared" && all.slice(0, at).some(({ name }) => name === lock.name);
+  const query = () => outsider.query().then((all) => ({ ...all, held: all.held.filter((...it) => !isRepeat(...it)) }));
+  const actual = await runProgram(programs[seed], managers, { expected, hearsOfSteals: false, observer: { query } });
   const promised = ({ trace }) =>
     trace.map(({ step, calls, state }) => ({ step, state, calls: calls.toSorted((a, b) => a.client - b.client) }));
   assert.deepEqual(promised(actual), promised(expected));

@@ -61,14 +61,24 @@ describe("on MinIO", { concurrency: 4 }, () => {
     assert.deepEqual(await leftovers("faults"), []);
   });
 
-  test("an uncontended lock costs 5 requests, however many readers came before", async (t) => {
+  test("an uncontended exclusive lock takes 3 requests cold, and 2 repeated", async (t) => {
     const proxy = await proxied(t);
-    const costs = [];
-    for (const mode of ["shared", "shared", "shared", "exclusive", "shared"]) {
-      await manager(client({ checkStore: false }, proxy)).request("cost", { mode }, () => {});
+    const [locks, costs] = [manager(client({ checkStore: false }, proxy)), []];
+    for (const _ of ["cold", "repeated"]) {
+      await locks.request("cost", () => {});
       costs.push(proxy.log.splice(0).length);
     }
-    assert.deepEqual([costs, await leftovers("cost")], [[5, 5, 5, 5, 5], []]);
+    assert.deepEqual([costs, await leftovers("cost")], [[3, 2], []]);
+  });
+
+  test("1,000 readers that ask together hold together, in their order and within 20 requests", async (t) => {
+    const proxy = await proxied(t);
+    const [locks, order, all] = [manager(client({ checkStore: false }, proxy)), [], Promise.withResolvers()];
+    const ids = Array.from({ length: 1000 }, (_, id) => id);
+    const read = (id) => (order.push(id) === ids.length ? all.resolve() : all.promise);
+    await Promise.all(ids.map((id) => locks.request("many", SHARED, () => read(id))));
+    assert.deepEqual([order, await leftovers("many")], [ids, []]);
+    assert.ok(proxy.log.length <= 20, `${proxy.log.length} requests`);
   });
 
   test("a holder elsewhere hears of a steal as it renews, or else as it releases", async () => {
@@ -89,7 +99,7 @@ describe("on MinIO", { concurrency: 4 }, () => {
     const reader = holder(locks, "thief", SHARED);
     await reader.granted;
     const writer = holder(manager(), "thief");
-    await until("the writer to take the record", () => client().inspect("thief", { kind: "lock" }));
+    await until("the writer to take the record", async () => (await client().inspect("thief")).holder);
     const thief = holder(locks, "thief", { steal: true });
     const { token } = await thief.granted;
     await assert.rejects(reader.request, { name: "AbortError" });
@@ -98,9 +108,31 @@ describe("on MinIO", { concurrency: 4 }, () => {
     assert.equal(await writer.release(), "result");
   });
 
-  test("a lock and the plain lease of its name do not exclude each other", async () => {
+  test("a lock and the lease of its name exclude each other", async () => {
     const leases = client();
-    assert.ok(await leases.withLease("apart", () => manager().request("apart", { ifAvailable: true }, Boolean)));
+    for (const locks of [manager(leases), manager()]) {
+      for (const mode of ["exclusive", "shared"]) {
+        const tryLock = () => locks.request("db", { mode, ifAvailable: true }, Boolean);
+        assert.equal(await leases.withLease("db", tryLock), false);
+        await locks.request("db", { mode }, () =>
+          assert.rejects(leases.withLease("db", assert.fail), { code: "BUSY" }),
+        );
+      }
+    }
+  });
+
+  test("a reader excludes update and refresh, which go on once it has left", async () => {
+    const leases = client();
+    const reader = holder(manager(leases), "read", SHARED);
+    await reader.granted;
+    for (const each of [leases, client()]) {
+      await assert.rejects(each.update("read", { wait: 0 }, assert.fail), { code: "BUSY" });
+      await assert.rejects(each.refresh("read", { fresh: () => false, wait: 0 }, assert.fail), { code: "BUSY" });
+    }
+    const updated = leases.update("read", { wait: "1 min" }, () => 1);
+    await reader.release();
+    await updated;
+    assert.equal((await leases.inspect("read")).value, 1);
   });
 });
 
@@ -118,19 +150,27 @@ describe("a manager", () => {
     await Promise.all([first.release(), second.release()]);
   });
 
-  test("calls back readers in their order, though the store answers the first one last", async (t) => {
-    const proxy = await proxied(t);
-    const [locks, order, writer] = [manager(client({}, proxy)), [], holder(manager(), "readers")];
-    await writer.granted;
-    const readers = [0, 1, 2].map((id) => locks.request("readers", SHARED, () => order.push(id)));
-    await pendingReaches("readers", 3);
-    const [firstPlace] = (await leftovers("readers")).sort();
-    const removal = proxy.rule({ method: "DELETE", key: firstPlace, hold: true });
-    await writer.release();
-    await until("the others to win", () => proxy.requests({ method: "DELETE" }).filter((it) => it.applied).length >= 5);
-    await removal.deliver();
-    await Promise.all(readers);
-    assert.deepEqual(order, [0, 1, 2]);
+  test("shows a request in query() at once, and only once", async () => {
+    const store = memory();
+    const [locks, other] = [1, 2].map(() => manager(new Leases({ store })));
+    const modes = async () => Object.values(await locks.query()).map((all) => all.map(({ mode }) => mode));
+    const first = holder(locks, "a");
+    assert.deepEqual((await modes()).flat(), ["exclusive"]);
+    await first.granted;
+    const readers = [holder(locks, "a", SHARED), holder(locks, "a", SHARED)];
+    assert.deepEqual(await modes(), [["exclusive"], ["shared", "shared"]]);
+    await pendingReaches("a", 2, other);
+    const writer = holder(other, "a");
+    await pendingReaches("a", 3, locks);
+    const last = holder(locks, "a", SHARED);
+    assert.deepEqual(await modes(), [["exclusive"], ["shared", "shared", "exclusive", "shared"]]);
+
+    await first.release();
+    await Promise.all(readers.map(({ granted }) => granted));
+    await readers[0].release();
+    assert.deepEqual(await modes(), [["shared"], ["exclusive", "shared"]]);
+    await Promise.all([readers[1], writer, last].map((each) => each.release()));
+    assert.deepEqual(await modes(), [[], []]);
   });
 
   test("does not find in its way a lock that is being released", async (t) => {
@@ -138,11 +178,13 @@ describe("a manager", () => {
     const locks = manager(client({}, proxy));
     const first = holder(locks, "leaving");
     await first.granted;
-    const release = proxy.rule({ method: "PUT", key: "locks/leaving", nth: 1, delay: 300 });
+    const release = proxy.rule({ method: "PUT", key: "leases/leaving", nth: 1, delay: 300 });
     const released = first.release();
     await release.arrived;
-    assert.ok(await locks.request("leaving", { ifAvailable: true }, Boolean));
-    assert.equal(await released, "result");
+    const order = [];
+    const ask = (id, options) => locks.request("leaving", options, (lock) => order.push(lock && id));
+    await Promise.all([ask("first", { ifAvailable: true }), ask("second", {})]);
+    assert.deepEqual([await released, order], ["result", ["first", "second"]]);
   });
 
   test("is EXPIRED after a pause that no timer saw", async () => {

@@ -42,7 +42,7 @@ export function randomProgram(seed, length) {
  * Nothing waits for a length of time. With `expected`, a step is over when it has got as far as that run's did, and
  * anything beyond shows as a difference. Without it, a step is over when the manager and its callers agree.
  */
-export async function runProgram(steps, managers, { expected, hearsOfSteals = true } = {}) {
+export async function runProgram(steps, managers, { expected, hearsOfSteals = true, observer = managers[0] } = {}) {
   const requests = [];
   const trace = [];
   let calls = [];
@@ -87,7 +87,7 @@ export async function runProgram(steps, managers, { expected, hearsOfSteals = tr
   }
 
   async function look() {
-    const { held, pending } = await managers[0].query();
+    const { held, pending } = await observer.query();
     const texts = (locks) => locks.map(({ name, mode }) => `${name} ${mode}`);
     // Only each name's own order is promised.
     const byName = (one, other) => one.name.localeCompare(other.name);

@@ -5,9 +5,9 @@ import { lockManager } from "bucket-lease/web-locks";
 import { FOREVER, holder, startScene } from "../api/support.mjs";
 import { spawnProgram } from "../support/children.mjs";
 import { until } from "../support/wait.mjs";
-import { CLEAN_ENV, CLI, cli, doctor, envOf, json, start } from "./cli.mjs";
+import { CLEAN_ENV, CLI, cli, envOf, json, start } from "./cli.mjs";
 
-const { client, leftovers, limited, proxied } = await startScene();
+const { client, leftovers, limited } = await startScene();
 const env = envOf(limited);
 const leases = client({ label: "test" });
 const locks = lockManager(leases, { ttl: "1h" });
@@ -30,7 +30,10 @@ describe("queues and locks", { concurrency: 3 }, () => {
       env: { ...CLEAN_ENV, ...env, SHELL: "/bin/sh", NODE: process.execPath, CLI },
     });
     await says(terminal, "stdout", "Waiting for the lease deploy: 2 ahead in the queue.");
-    assert.match((await cli(["status", "deploy"], env)).stdout, /^waiting +a +since .*\n +"b\\u001b" +since /m);
+    assert.match(
+      (await cli(["status", "deploy"], env)).stdout,
+      /^waiting +a +exclusive +since .*\n +"b\\u001b" +exclusive +since /m,
+    );
     assert.equal((await json(["status", "deploy"], env)).waiters.length, 3);
 
     await waiters[1].kill("SIGINT");
@@ -44,70 +47,66 @@ describe("queues and locks", { concurrency: 3 }, () => {
 
   test("readers share, a writer waits for them quietly, and status shows both", async (t) => {
     const script = 'echo "[$LEASE_TOKEN]"; read x';
-    const reader = start(t, shell("data", script, "--shared", "--label=reader"), { ...env, LEASE_TOKEN: "1" });
+    const reader = start(t, shell("data", script, "-sw", "300", "--label=reader"), { ...env, LEASE_TOKEN: "1" });
     assert.deepEqual(await reader.next(), []);
-    assert.ok(await locks.request("data", { mode: "shared", ifAvailable: true }, Boolean));
-    const { state, token, readers } = await json(["status", "data", "--kind=lock"], env);
-    assert.deepEqual([state, token, readers.map(({ label }) => label)], ["shared", null, ["reader"]]);
-    assert.match(
-      (await cli(["status", "--kind=lock", "--starts-with=da"], env)).stdout,
-      /WRITER\ndata +shared +1 +0 +-\n$/,
-    );
-    assert.match((await cli(["status", "data"], env)).stdout, /no lease record .* Did you mean --kind lock\?/);
-    const busy = await cli(shell("data", "true", "--exclusive"), env);
-    assert.deepEqual([busy.code, /not the plain lease/.test(busy.stderr)], [113, true]);
+    for (const [flags, code] of [
+      [["--shared"], 0],
+      [[], 113],
+      [["--exclusive"], 113],
+      [["-xnE7"], 7],
+    ]) {
+      assert.equal((await cli(shell("data", "true", ...flags), env)).code, code);
+    }
+    const { state, readers } = await json(["status", "data"], env);
+    assert.deepEqual([state, readers.map(({ label }) => label)], ["shared", ["reader"]]);
+    assert.match((await cli(["status", "--starts-with=da"], env)).stdout, /HOLDER\ndata +shared +\d+ +- +1 reading\n$/);
 
-    const writer = start(t, shell("data", "echo $LEASE_TOKEN", "--exclusive", "--wait=5m", "--label=writer"), env);
-    await until("the writer to queue", async () => (await leftovers("data")).length === 2);
-    const { stdout } = await cli(["status", "data", "--kind=lock"], env);
-    assert.match(
-      stdout,
-      /apart from the plain lease.*\nstate +shared\n(.*\n)?readers +reader .*\nwaiting +writer +exclusive /,
+    const writer = start(t, shell("data", "echo $LEASE_TOKEN", "-x", "--wait=5m", "--label=writer"), env);
+    await until("the writer to wait", async () => (await leases.waiters("data")).length === 1);
+    const { stdout } = await cli(["status", "data"], env);
+    assert.match(stdout, /\nstate +shared\ntoken .*\nreaders +reader .*\nwaiting +writer +exclusive /);
+    const [lock] = await json(["status", "--kind=lock", "--starts-with=da"], env);
+    assert.deepEqual(Object.keys(lock), ["name", "kind", "state", "token", "writer", "readers", "waiters", "history"]);
+    assert.deepEqual(
+      [lock.state, lock.writer, lock.readers, lock.waiters[0].label],
+      ["shared", null, readers, "writer"],
     );
-    await leases.withLease("data", () => {});
-    assert.match((await cli(["status", "data"], env)).stderr, /This is the plain lease.* --kind lock/);
 
     reader.send(1);
     const wrote = await writer.exited;
-    const record = await leases.inspect("data", { kind: "lock" });
-    assert.deepEqual([wrote.code, wrote.stdout, wrote.stderr], [0, `${record.token}\n`, ""]);
+    assert.deepEqual([wrote.code, wrote.stdout, wrote.stderr], [0, `${(await leases.inspect("data")).token}\n`, ""]);
     assert.deepEqual([(await reader.exited).code, await leftovers("data")], [0, []]);
   });
 
-  test("revoke --kind lock ends a writer or all readers, and leaves the lease", async (t) => {
-    const lease = await leases.acquire("stuck", FOREVER);
-    const revoke = async () => (await cli(["revoke", "stuck", "--kind=lock"], env)).code;
+  test("a held lease keeps out -s and -x, and is the lock's writer", async () => {
+    const lease = await leases.acquire("held", FOREVER);
+    for (const flag of ["-sn", "-xn"]) assert.equal((await cli(shell("held", "true", flag), env)).code, 113);
+    const { state, token, writer } = await json(["status", "held", "--kind=lock"], env);
+    assert.deepEqual([state, token, writer.label], ["exclusive", lease.token, "test"]);
+    await lease.release();
+  });
+
+  test("revoke ends a writer or all readers", async (t) => {
+    const revoke = async (...flags) => (await cli(["revoke", "stuck", ...flags], env)).code;
     const writer = holder(locks, "stuck");
     await writer.granted;
-    assert.equal(await revoke(), 0);
+    assert.equal(await revoke("--kind=lock"), 0);
     await assert.rejects(writer.release(), { name: "AbortError" });
 
     const reader = start(t, shell("stuck", "echo 1; read x", "--shared", "--ttl=1h"), env);
     await reader.next();
     assert.deepEqual([await revoke(), await revoke()], [0, 1]);
+    assert.equal((await json(["status", "stuck"], env)).state, "free");
     reader.send(1);
-    assert.deepEqual([(await reader.exited).code, await lease.release()], [114, true]);
-  });
-
-  test("a lock's record is kept: policy denies deleting it, and doctor fails a rule that expires it", async (t) => {
-    const { Statement } = await json(["policy", "--allow-delete=*"], env);
-    const denied = Statement.find(({ Effect }) => Effect === "Deny").Resource;
-    assert.ok(denied.includes(`arn:aws:s3:::${limited.options.bucket}/bucket-lease/locks/*`));
-
-    const proxy = await proxied(t);
-    const rule = "<Status>Enabled</Status><Prefix>bucket-lease/locks/</Prefix><Expiration><Days>1</Days></Expiration>";
-    const body = `<LifecycleConfiguration><Rule>${rule}</Rule></LifecycleConfiguration>`;
-    proxy.rule({ when: ({ query }) => query.has("lifecycle"), answer: { status: 200, body } });
-    assert.deepEqual((await doctor(envOf(proxy))).failed, ["lifecycle"]);
+    assert.equal((await reader.exited).code, 114);
   });
 
   test("refuses flags that would mislead", async () => {
     for (const [args, message] of [
-      [shell("a", "true", "-x"), /no -x.* neither excludes a plain run/],
-      [shell("a", "true", "--shared", "--exclusive"), /cannot be used with/],
+      [shell("a", "true", "-s", "--once"), /cannot be used with/],
+      [shell("a", "true", "-sx"), /cannot be used with/],
       [shell("a", "true", "--cron", "0", "6", "*", "*", "*"), /--cron in quotes/],
       [shell("a", "true", "--fair", "--once"), /cannot be used with/],
-      [["status", "a", "--kind=lock", "--succeeded-within=1h"], /is for jobs/],
     ]) {
       const { code, stderr } = await cli(args, env);
       assert.equal(code, 112);

@@ -3,7 +3,7 @@ import { quote } from "../output.js";
 import { type Check, FIX_GRANT, fail, ok, unknown, warn } from "./finding.js";
 import { IF_ABSENT, nonce, type Probe, statusOf, WRONG_VERSION } from "./probe.js";
 
-export const RECORD_FOLDERS = ["leases/", "every/", "once/", "locks/"];
+export const RECORD_FOLDERS = ["leases/", "every/", "once/"];
 
 /** One existing record from each folder that has any. */
 export async function sampleRecords(probe: Probe, folders: string[]): Promise<string[]> {

@@ -4,7 +4,7 @@ import { isVersioned, sampleRecords } from "./access.js";
 import { type Check, fail, ok, unknown, warn } from "./finding.js";
 import { type Probe, statusOf } from "./probe.js";
 
-const PERMANENT_FOLDERS = ["leases/", "locks/", "every/", "pending/"];
+const PERMANENT_FOLDERS = ["leases/", "every/", "pending/"];
 const FIX_NARROW_RULE =
   "Narrow the rule: under the prefix, only once/ may expire. `bucket-lease lifecycle` prints safe rules.";
 
@@ -39,23 +39,20 @@ export const lifecycle: Check = async (probe) => {
     if (rule)
       return fail(`The rule ${quote(rule.id)} deletes or archives objects in ${quote(folder)}.`, FIX_NARROW_RULE);
   }
-  if (rules) return ok("No rule expires leases, locks, periodic jobs or staged objects.");
+  if (rules) return ok("No rule expires leases, periodic jobs or staged objects.");
 
   // Without the right to read the rules, a reply about one object still says whether one covers it.
-  for (const key of [
-    (await probe.create("expiry")).key,
-    ...(await sampleRecords(probe, ["leases/", "locks/", "every/"])),
-  ]) {
+  for (const key of [(await probe.create("expiry")).key, ...(await sampleRecords(probe, ["leases/", "every/"]))]) {
     if ((await probe.send("get", key)).result.expiring)
       return fail(`A lifecycle rule will delete ${quote(key)}.`, FIX_NARROW_RULE);
   }
   if (!reply) {
-    const fix = "Check that no rule expires leases/, locks/, every/ or pending/, and that old versions do not pile up.";
+    const fix = "Check that no rule expires leases/, every/ or pending/, and that old versions do not pile up.";
     return unknown("This store's API does not show its rules.", fix);
   }
   return unknown(
     `The rules cannot be read (${statusOf(reply)}). No sampled object is marked to expire.`,
-    "Run this once with s3:GetLifecycleConfiguration, or check that no rule expires leases/, locks/, every/ or pending/.",
+    "Run this once with s3:GetLifecycleConfiguration, or check that no rule expires leases/, every/ or pending/.",
   );
 };
 

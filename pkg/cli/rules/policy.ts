@@ -33,7 +33,7 @@ function statements(bucketArn: string, prefix: string, writable: string[], delet
   const under = (...paths: string[]) => [...new Set(paths)].map((path) => `${bucketArn}/${escapeIam(path)}*`);
   // Under once/, `forget` deletes the objects of stored responses. A record's key never ends as theirs do.
   const [once] = under(`${prefix}once/`);
-  const records = [...under(`${prefix}leases/`, `${prefix}every/`, `${prefix}locks/`), `${once}.json`];
+  const records = [...under(`${prefix}leases/`, `${prefix}every/`), `${once}.json`];
   const own = under(...writable, ...deletable);
   const keepRecords = { Sid: "KeepRecords", Effect: "Deny", Action: ["s3:DeleteObject"], Resource: records };
   return [
@@ -75,7 +75,7 @@ export const policy = new Command("policy")
       if (writable.length + deletable.length > 0)
         throw usageError("A table holds no objects. Remove the --allow options.");
       Statement = [tableStatement(`${arn}:dynamodb:${code ?? "*"}:*:table/${bucket}`, prefix)];
-      printNotice(flags.json, "IAM cannot tell a waiter's marker from a record, so this allows deleting both.");
+      printNotice(flags.json, "IAM cannot tell a waiter's place from a record, so this allows deleting both.");
     } else if (isDirectoryBucket(flags)) {
       Statement = [allow("Use", ["s3express:CreateSession"], [`${arn}:s3express:*:*:bucket/${bucket}`])];
       printNotice(flags.json, "A directory bucket has no permissions by key, so this allows every key, and deletes.");

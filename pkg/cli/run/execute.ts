@@ -23,8 +23,7 @@ export async function execute(
   // A reader has no term among the writers'.
   const { token, previous }: Partial<Lease> = mode === "shared" ? {} : lease;
   if (flags.json) {
-    const message = mode ? "Holding the read-write lock." : "Holding the lease.";
-    printNotice(true, message, { event: "acquired", name, mode, token, previous, attempt, periodStart });
+    printNotice(true, "Holding the lease.", { event: "acquired", name, mode, token, previous, attempt, periodStart });
   }
   let job: Job;
   try {

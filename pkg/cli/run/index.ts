@@ -5,10 +5,10 @@ import { Command, Option } from "commander";
 import { connect } from "../connection.js";
 import { EXIT, exitCodeHelp, usageError } from "../exit.js";
 import { durationOption, integerOption } from "../options.js";
+import { printNotice, quote } from "../output.js";
 import { isUnderNohup } from "./inherited.js";
 import type { RunFlags } from "./invocation.js";
 import { runUnderLease } from "./lease.js";
-import { announcePlace } from "./place.js";
 import { SignalForwarder } from "./signals.js";
 import { ORPHAN_ACTIONS } from "./supervise.js";
 import { runAsTask } from "./task.js";
@@ -17,21 +17,15 @@ const RULES = ["rerun", "fail"];
 const CALENDAR_ADVICE = " Months, years and times of day need --cron: monthly is --cron '0 0 1 * *'.";
 const BUSY_HELP = `The exit code if busy. Default: ${EXIT.busy}, or 0 for a period with no --wait.`;
 const TASK_FLAGS = ["once", "every", "cron"];
-const LOCK_HELP = `
---shared and --exclusive take the read-write lock called NAME, which is NOT the plain lease called
-NAME. A run with neither flag does not wait for them, nor they for it. So give one of the two to
-every run of a name, or to none. They are always fair. A reader gets no LEASE_TOKEN.`;
 
 const isPeriodic = (flags: RunFlags) => flags.every !== undefined || flags.cron !== undefined;
 const isTask = (flags: RunFlags) => isPeriodic(flags) || flags.once === true;
 
-/** With flock, a command with no flag excludes those with -s or -x. Here it would run beside them, unnoticed. */
-function refuseFlockModes({ s, x }: { s?: true; x?: true }): void {
-  if (!s && !x) return;
-  throw usageError(
-    `There is no ${s ? "-s" : "-x"}, since it would not mean what it does in flock. For one at a time, give no flag. ` +
-      "For readers and writers, give --shared or --exclusive to every run of the name: neither excludes a plain run.",
-  );
+function announcePlace(name: string, flags: RunFlags, ahead: number): void {
+  // Quiet elsewhere, or cron would mail about each wait.
+  if (!flags.json && !isatty(2)) return;
+  const place = ahead === 0 ? "next in the queue" : `${ahead} ahead in the queue`;
+  printNotice(flags.json, `Waiting for the lease ${quote(name)}: ${place}.`, { event: "queued", name, ahead });
 }
 
 /** A name often comes from a variable. With what an env file left around it, it would be another lease's. */
@@ -63,12 +57,13 @@ export const run = new Command("run")
   .usage("[options] <NAME> -- <COMMAND...>")
   .arguments("<NAME> <COMMAND...>")
   .addOption(new Option("--fair", "Wait in the order asked. Runs without it can still go first.").conflicts(TASK_FLAGS))
-  .addOption(new Option("--shared", "Read under a read-write lock, NOT the plain lease.").conflicts(TASK_FLAGS))
+  .addOption(new Option("-s, --shared", "Share it with other readers. There is no LEASE_TOKEN.").conflicts(TASK_FLAGS))
   .addOption(
-    new Option("--exclusive", "Write under that lock, NOT the plain lease.").conflicts(["shared", ...TASK_FLAGS]),
+    new Option("-x, --exclusive", "Hold it alone, as with no flag, and wait in order.").conflicts([
+      "shared",
+      ...TASK_FLAGS,
+    ]),
   )
-  .addOption(new Option("-s").hideHelp())
-  .addOption(new Option("-x").hideHelp())
   .addOption(new Option("--once", "Run until it has succeeded once.").conflicts(["every", "cron"]))
   .addOption(durationOption("--every <TIME>", "Once in each period, counted in UTC.", { advice: CALENDAR_ADVICE }))
   .addOption(
@@ -91,12 +86,10 @@ export const run = new Command("run")
   .addOption(new Option("--orphans <ACTION>", "For processes left behind.").choices(ORPHAN_ACTIONS).default("wait"))
   .option("--label <TEXT>", "What others see as the holder. Default: HOST:PID.")
   .addOption(integerOption("-E, --busy-exit-code <N>", BUSY_HELP, 0, 255))
-  .addHelpText("after", LOCK_HELP)
   .addHelpText("after", exitCodeHelp({ except: EXIT.no }))
-  .action(async (name: string, program: string[], given: RunFlags & { w?: number; s?: true; x?: true }) => {
+  .action(async (name: string, program: string[], given: RunFlags & { w?: number }) => {
     const flags = { ...given, wait: given.wait ?? given.w };
     refuseLeftoversInName(name);
-    refuseFlockModes(flags);
     refuseIdleFlags(flags);
     // nohup may have left no other mark than this, and a SIGHUP to flock does not reach its command either.
     const ignoresHangUp = !isatty(1) && !isatty(2);

@@ -22,7 +22,7 @@ export interface RunFlags
   catchUp?: number;
 }
 
-/** undefined for the plain lease, and for a task. */
+/** undefined with neither flag. */
 export const lockModeOf = ({ shared, exclusive }: RunFlags): LockMode | undefined =>
   (shared && "shared") ?? (exclusive && "exclusive");
 

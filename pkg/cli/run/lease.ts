@@ -1,6 +1,5 @@
-// `run` under a plain lease or a read-write lock: flock across machines.
-import { type Lease, LeaseError } from "bucket-lease";
-import { hasCode } from "../../base/errors.js";
+// `run` under a lease, or as one of its readers: flock across machines.
+import type { Lease } from "bucket-lease";
 import { type LeaseInternals, RELEASE_UNUSED } from "../../base/internal.js";
 import { messageOf } from "../exit.js";
 import { locksOf } from "../locks.js";
@@ -17,20 +16,10 @@ function release(lease: Lease, failed: boolean, flags: RunFlags): Promise<boolea
   });
 }
 
-/** The library calls the writers' record a lease, which would send people looking for the plain one. */
-function aboutLock(error: unknown): never {
-  if (!hasCode(error, "BUSY")) throw error;
-  const message = `${error.message} This is the read-write lock, not the plain lease: see status --kind lock.`;
-  throw Object.assign(new LeaseError("BUSY", message.replace(/^The lease /, "The lock ")), { holder: error.holder });
-}
-
 function acquire({ name, flags, leases, signals }: Invocation): Promise<unknown> {
   const { ttl, wait, maxHold, fair } = flags;
   const [options, mode] = [{ ttl, wait, maxHold, signal: signals.waiting.signal }, lockModeOf(flags)];
-  if (!mode) return leases.acquire(name, { ...options, fair });
-  return locksOf(leases)
-    .acquire(name, { ...options, mode })
-    .catch(aboutLock);
+  return mode ? locksOf(leases).acquire(name, { ...options, mode }) : leases.acquire(name, { ...options, fair });
 }
 
 export async function runUnderLease(invocation: Invocation): Promise<number> {

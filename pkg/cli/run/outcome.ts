@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { LeaseError } from "bucket-lease";
 import { EXIT, exitCodeOfSignal } from "../exit.js";
 import { printNotice, quote } from "../output.js";
-import { type Invocation, lockModeOf } from "./invocation.js";
+import type { Invocation } from "./invocation.js";
 import type { JobResult } from "./job.js";
 
 const NO_INTERPRETER = "names an interpreter that was not found. Check its #! line, and save it with LF line endings";
@@ -42,7 +42,7 @@ export function announceEnd({ flags }: Invocation, exitCode: number): void {
   if (flags.json) printNotice(true, "The command is over.", { event: "ended", exitCode });
 }
 
-export function lostBeforeRelease({ name, flags }: Invocation, exitCode: number): LeaseError {
-  const taken = `the ${lockModeOf(flags) ? "lock" : "lease"} ${quote(name)} was revoked or taken over before its release`;
+export function lostBeforeRelease({ name }: Invocation, exitCode: number): LeaseError {
+  const taken = `the lease ${quote(name)} was revoked or taken over before its release`;
   return new LeaseError("LOST", `The command ended with ${exitCode}, but ${taken}. Check its work.`);
 }

@@ -1,7 +1,8 @@
 // One record, for people to read.
-import type { Kind, LeaseStatus, Waiter } from "bucket-lease";
+import type { Kind } from "bucket-lease";
 import { toJson } from "../exact.js";
 import { quote, table } from "../output.js";
+import type { Caller, Status } from "./callers.js";
 
 const MAX_JSON_CHARS = 1000;
 
@@ -14,7 +15,7 @@ export function roughly(ms: number): string {
   return seconds < 7200 ? `${Math.round(seconds / 60)}m` : `${Math.round(seconds / 3600)}h`;
 }
 
-export function timeLeft({ state, holder }: LeaseStatus): string {
+export function timeLeft({ state, holder }: Status): string {
   if (state !== "held") return "-";
   return typeof holder?.remainingMs === "number" ? roughly(holder.remainingMs) : "unknown";
 }
@@ -25,7 +26,7 @@ function truncatedJson(value: unknown): string | undefined {
 }
 
 /** Newest first, like the history. */
-function runLines({ runs }: LeaseStatus): string[] {
+function runLines({ runs }: Status): string[] {
   if (runs.length === 0) return [];
   const rows = runs
     .toReversed()
@@ -43,15 +44,12 @@ function runLines({ runs }: LeaseStatus): string[] {
 
 export const labelled = (label: string, lines: string[]) => lines.map((line, at) => [at ? "" : label, line]);
 
-export const callerLines = (callers: Waiter[]): string[] =>
-  table(callers.map(({ label, since }) => [quote(label), `since ${toSecond(since)}`]));
-
-export const historyLines = (history: LeaseStatus["history"]): string[] =>
-  table(history.toReversed().map(({ token, end, label }) => [`${token}`, end, quote(label)]));
+export const callerLines = (callers: Caller[] = []): string[] =>
+  table(callers.map(({ label, mode, since }) => [quote(label), mode, `since ${toSecond(since)}`]));
 
 /** `kind` is for a record that was found without being named. */
-export function describe(record: LeaseStatus, waiters: Waiter[], kind?: Kind): string[] {
-  const { holder } = record;
+export function describe(record: Status, kind?: Kind): string[] {
+  const { holder, readers, waiters, history } = record;
   const facts = Object.entries({
     name: quote(record.name),
     kind,
@@ -66,8 +64,9 @@ export function describe(record: LeaseStatus, waiters: Waiter[], kind?: Kind): s
   }).filter((fact): fact is [string, string] => Boolean(fact[1]));
   return table([
     ...facts,
+    ...labelled("readers", callerLines(readers)),
     ...labelled("waiting", callerLines(waiters)),
     ...labelled("runs", runLines(record)),
-    ...labelled("history", historyLines(record.history)),
+    ...labelled("history", table(history.toReversed().map(({ token, end, label }) => [`${token}`, end, quote(label)]))),
   ]);
 }

@@ -1,17 +1,14 @@
 // `status`: its flags, and finding the record that is meant.
-import type { Kind, Leases, Waiter } from "bucket-lease";
+import type { Kind, Leases } from "bucket-lease";
 import { Command } from "commander";
-import { hasCode } from "../../base/errors.js";
 import { connect, type SharedFlags } from "../connection.js";
-import { exactly, withExactInfo } from "../exact.js";
 import { EXIT, usageError } from "../exit.js";
 import { findRecords, type KindRecord, kindOrLockOption, otherKindHint, otherKinds } from "../kinds.js";
-import { isLockInUse } from "../locks.js";
 import { durationOption } from "../options.js";
 import { print, printJson, printNotice, quote, table } from "../output.js";
+import { asLock, findCallers, toStatus } from "./callers.js";
 import { callerLines, describe, labelled } from "./describe.js";
 import { listAll } from "./list.js";
-import { listLocks, showLock } from "./locks.js";
 import { checkSuccess } from "./success.js";
 
 interface StatusFlags extends SharedFlags {
@@ -26,14 +23,6 @@ const JOB_KINDS: Kind[] = ["once", "every"];
 const isCommandJob = ({ kind, record }: KindRecord) =>
   JOB_KINDS.includes(kind) && record.runs.some(({ exitCode }) => exitCode !== undefined);
 
-/** Keys that may read a record, but not its queue, still get the record. */
-function findWaiters(leases: Leases, name: string): Promise<Waiter[] | undefined> {
-  return leases.waiters(name).catch((error: unknown) => {
-    if (hasCode(error, "DENIED")) return undefined;
-    throw error;
-  });
-}
-
 /** Whether there was a record to show. */
 async function showOne(leases: Leases, name: string, flags: StatusFlags, kindGiven: boolean, place: string) {
   const { kind, json } = flags;
@@ -45,27 +34,26 @@ async function showOne(leases: Leases, name: string, flags: StatusFlags, kindGiv
   const record = named ?? only?.record ?? null;
   const choices = jobs.map((job) => `--kind ${job.kind}`).join(" or ");
 
-  const waiters = kind === "lease" && !only && (named || !json) ? await findWaiters(leases, name) : undefined;
+  const hasCallers = !JOB_KINDS.includes(kind) && !only && (named || !json);
+  const callers = hasCallers ? (await findCallers(leases, name))(name) : {};
+  const status = record && toStatus(record, callers);
 
-  if (json) printJson(record && { ...exactly(record), waiters: waiters?.map(withExactInfo) });
-  else if (record) print(...describe(exactly(record), waiters ?? [], only?.kind));
+  if (json) printJson(status && kind === "lock" ? asLock(status) : status);
+  else if (status) print(...describe(status, only?.kind));
   else {
     const hint = choices ? ` Did you mean ${choices}?` : await otherKindHint(leases, name, kind, others);
     print(`There is no ${kind} record ${quote(name)} in ${place}.${hint}`);
-    print(...table(labelled("waiting", callerLines(waiters ?? []))));
+    print(...table(labelled("waiting", callerLines(callers.waiters))));
   }
   if (named && choices) printNotice(false, `This is the lease. For the job of the same name, add ${choices}.`);
-  if (named && !kindGiven && !json && (await isLockInUse(leases, name))) {
-    printNotice(false, "This is the plain lease. A read-write lock of the same name is in use too: add --kind lock.");
-  }
   return record !== null;
 }
 
 export const status = new Command("status")
   .description(
-    "Show one lease, job or lock, or list them all. It only reads. One lease or lock is shown with those who " +
-      "wait in its queue. The locks of run --shared and --exclusive need --kind lock. With a NAME that has no record, the exit code is 1. A " +
-      "job that run has ended before is found without --kind, unless a lease has its name.",
+    "Show one lease or job, or list them all. It only reads. One lease is shown with its readers, and those who wait " +
+      "in its queue. With a NAME that has no record, the exit code is 1. A job that run has ended before is found " +
+      "without --kind, unless a lease has its name.",
   )
   .argument("[NAME]")
   .addOption(kindOrLockOption())
@@ -75,19 +63,11 @@ export const status = new Command("status")
     const { kind, startsWith, succeededWithin, json } = flags;
     if (name !== undefined && startsWith !== undefined) throw usageError("Give a NAME or --starts-with, not both.");
     if (name === undefined && succeededWithin !== undefined) throw usageError("--succeeded-within needs a NAME.");
-    if (kind === "lock" && succeededWithin !== undefined) {
-      throw usageError("--succeeded-within is for jobs, and a lock records no runs. Leave out --kind lock.");
-    }
     const { leases, bucket, prefix } = await connect(flags);
     const place = quote(`${bucket}/${prefix}`);
-    if (kind === "lock") {
-      if (name === undefined) await listLocks(leases, startsWith, json, place);
-      else if (!(await showLock(leases, name, json, place))) process.exitCode = EXIT.no;
-      return;
-    }
     if (name === undefined) {
-      const hint = kind === "lease" ? " For jobs and locks, add --kind every, once or lock." : "";
-      return listAll(leases.list({ kind, startsWith }), kind, json, `No ${kind} records found in ${place}.${hint}`);
+      const hint = kind === "lease" ? " For jobs, add --kind every or once." : "";
+      return listAll(leases, flags, `No ${kind} records found in ${place}.${hint}`);
     }
     const kindGiven = command.getOptionValueSource("kind") === "cli";
     if (succeededWithin === undefined) {

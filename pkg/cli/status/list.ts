@@ -1,40 +1,44 @@
 // Many records, one to a line.
-import type { Kind, LeaseStatus } from "bucket-lease";
-import { exactly, toJson } from "../exact.js";
+import type { Kind, Leases } from "bucket-lease";
+import { toJson } from "../exact.js";
 import { print, quote, table } from "../output.js";
+import { asLock, findCallers, type Status, toStatus } from "./callers.js";
 import { timeLeft, toSecond } from "./describe.js";
 
-function lastRun({ runs }: LeaseStatus): string {
+function lastRun({ runs }: Status): string {
   const last = runs.at(-1);
   return last ? `${last.outcome} ${toSecond(last.endedAt ?? last.startedAt)}` : "-";
 }
 
 export async function listAll(
-  records: AsyncIterable<LeaseStatus>,
-  kind: Kind,
-  json: boolean | undefined,
+  leases: Leases,
+  { kind, startsWith, json }: { kind: Kind; startsWith?: string; json?: true },
   none: string,
 ): Promise<void> {
+  const isTask = kind === "once" || kind === "every";
+  const callersOf = isTask ? () => ({}) : await findCallers(leases);
+  const records = leases.list({ kind, startsWith });
   if (json) {
     // Printed as they come, since each may hold a large value.
     let opening = "[";
     for await (const record of records) {
-      print(`${opening}${toJson(exactly(record))}`);
+      const status = toStatus(record, callersOf(record.name));
+      print(`${opening}${toJson(kind === "lock" ? asLock(status) : status)}`);
       opening = ",";
     }
     return print(opening === "[" ? "[]" : "]");
   }
-  const isTask = kind !== "lease";
   const rows = [["NAME", "STATE", "TOKEN", "LEFT", "HOLDER", isTask ? "LAST RUN" : ""]];
   for await (const record of records) {
-    const { name, state, token, holder } = record;
+    const status = toStatus(record, callersOf(record.name));
+    const { name, state, token, holder, readers = [] } = status;
     rows.push([
       quote(name),
       state,
       `${token}`,
-      timeLeft(record),
-      holder ? quote(holder.label) : "-",
-      isTask ? lastRun(record) : "",
+      timeLeft(status),
+      state === "shared" ? `${readers.length} reading` : quote(holder?.label ?? "-"),
+      isTask ? lastRun(status) : "",
     ]);
   }
   for (const line of rows.length > 1 ? table(rows) : [none]) print(line);
