@@ -59,14 +59,14 @@ export async function* list(caller: Caller, given?: ListOptions) {
   } while (cursor !== null);
 }
 
-/** Of every name, if none is given. */
-export async function participants(caller: Caller, name?: string): Promise<Participant[]> {
-  const call = onRecord("lease", name ?? "", { participants: name === undefined });
+/** With `isStart`, of every name that starts so. */
+export async function participants(caller: Caller, name: string, isStart: boolean): Promise<Participant[]> {
+  const call = onRecord("lease", name, { participants: isStart });
   return (await run<"participants">(caller, call)).participants.map(toParticipant);
 }
 
 export async function waiters(caller: Caller, name: string): Promise<Waiter[]> {
-  const found = await participants(caller, required("name", name, "string"));
+  const found = await participants(caller, required("name", name, "string"), false);
   return found
     .filter(({ waiting }) => waiting)
     .map((each) => {

@@ -21,5 +21,5 @@ export const locksOf = (client: Client): Locks => ({
     }),
   acquire: (name, options) =>
     reported(client, "locks.request", name, async (caller) => new HeldLease(await lock(caller, name, options, false))),
-  query: (name) => reported(client, "locks.query", name, (caller) => participants(caller, name)),
+  query: (name, isStart) => reported(client, "locks.query", name, (caller) => participants(caller, name, isStart)),
 });

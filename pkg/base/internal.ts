@@ -99,8 +99,8 @@ export interface Locks {
   request<R>(name: string, options: LockRequest, work: (lease: Lease & LeaseInternals) => R | Promise<R>): Promise<R>;
   /** Like `acquire`. */
   acquire(name: string, options: LockRequest): Promise<Lease & LeaseInternals>;
-  /** Holders first, and then waiters in their order. Of every lease, if no name is given. */
-  query(name?: string): Promise<Participant[]>;
+  /** Holders first, and then waiters in their order. With `isStart`, of every name that starts so. */
+  query(name: string, isStart: boolean): Promise<Participant[]>;
 }
 
 /** What every client has beyond its type. */

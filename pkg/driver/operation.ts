@@ -117,7 +117,9 @@ class Operation implements Recipient {
     clearInterval(timer);
     if (this.#hooks.body) this.#effects.keep(this.#hooks.body);
     this.#phase = "idle";
-    this.#step(() => start(this.#presence.id, this.#client, this.#call, this.#hooks.snapshot ?? "", queuedMs, silentMs));
+    this.#step(() =>
+      start(this.#presence.id, this.#client, this.#call, this.#hooks.snapshot ?? "", queuedMs, silentMs),
+    );
     if (this.#hooks.stopSignal?.aborted) this.#stop();
   }
 

@@ -17,7 +17,7 @@ export async function query(locks: Locks, members: Member[]): Promise<LockManage
   }
 
   const [held, pending]: [LockInfo[], LockInfo[]] = [[], []];
-  for (const { name, mode, waiting, info, label } of await locks.query()) {
+  for (const { name, mode, waiting, info, label } of await locks.query("", true)) {
     const clientId = (info as { clientId?: unknown } | null | undefined)?.clientId;
     const lock = { name, mode, clientId: typeof clientId === "string" ? clientId : label };
     const own = ownHolders.get(keyOf(lock));

@@ -50,7 +50,7 @@ impl Leases {
 
     /// The callers who have a place in a lease's queue, in their order. One listing, and a read for each.
     pub async fn waiters(&self, name: &str) -> Result<Vec<Participant>> {
-        let all = self.report("waiters", name).of(participants(&self.client.bucket, Some(name))).await?;
+        let all = self.report("waiters", name).of(participants(&self.client.bucket, name, false)).await?;
         Ok(all.into_iter().filter(|participant| participant.waiting).collect())
     }
 

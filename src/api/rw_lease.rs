@@ -55,7 +55,7 @@ impl RwLease {
 
     /// Its holders, and then its waiters in their order.
     pub async fn participants(&self) -> Result<Vec<Participant>> {
-        let call = participants(&self.leases.client.bucket, Some(&self.name));
+        let call = participants(&self.leases.client.bucket, &self.name, false);
         self.leases.report("participants", &self.name).of(call).await
     }
 

@@ -177,7 +177,7 @@ async fn on_record(client: &Client, kind: Kind, name: &str, call: RecordCall, st
             inspect::statuses(bucket, kind, name, &keys).await?.into_iter().map(Into::into).collect(),
         ),
         RecordCall::Participants(all) => {
-            let found = participants(bucket, (!all).then_some(name)).await?;
+            let found = participants(bucket, name, all).await?;
             CallResult::Participants(found.into_iter().map(Into::into).collect())
         }
         RecordCall::Revoke { token, abandon_commit } => {

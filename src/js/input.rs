@@ -183,7 +183,7 @@ pub(super) enum RecordCall {
     /// From this cursor. Here and in `Statuses` the name is only the start of names.
     ListKeys(Option<String>),
     Statuses(Vec<String>),
-    /// Of the name, or with true of every name.
+    /// Of the name, or with true of every name that starts so.
     Participants(bool),
     Revoke {
         token: Option<u64>,

@@ -16,15 +16,14 @@ use std::collections::{BTreeMap, BTreeSet};
 /// A record can claim any number of callers.
 const MAX_COUNT: u64 = 100_000;
 
-/// For one name, or with `None` for every lease. Holders come first, and then waiters in their order.
-pub(crate) async fn participants(bucket: &Bucket, name: Option<&str>) -> Result<Vec<Participant>> {
-    let (layout, subject, mut keys) = (&bucket.layout, name.unwrap_or_default(), BTreeSet::new());
-    let prefixes = match name {
-        Some(name) => {
-            keys.insert(layout.record(Kind::Lease, name)?.key);
-            vec![layout.queue(name)]
-        }
-        None => vec![layout.records(Kind::Lease, ""), layout.queues()],
+/// For one name, or with `is_start` for all that start so. Holders come first, and then waiters in their order.
+pub(crate) async fn participants(bucket: &Bucket, subject: &str, is_start: bool) -> Result<Vec<Participant>> {
+    let (layout, mut keys) = (&bucket.layout, BTreeSet::new());
+    let prefixes = if is_start {
+        vec![layout.records(Kind::Lease, subject), layout.queues(subject)]
+    } else {
+        keys.insert(layout.record(Kind::Lease, subject)?.key);
+        vec![layout.queue(subject)]
     };
     for prefix in &prefixes {
         let mut listing = Listing::default();
@@ -36,14 +35,14 @@ pub(crate) async fn participants(bucket: &Bucket, name: Option<&str>) -> Result<
     let reads: Vec<RecordRead> = read_all(reads.collect()).await?;
     let mut names = BTreeMap::<&str, Name<'_>>::new();
     for (key, read) in keys.iter().zip(&reads) {
-        let Some(record) = read.record() else { continue };
+        let Some(record) = read.record().filter(|record| record.name.starts_with(subject)) else { continue };
         let name = names.entry(&record.name).or_default();
         let is_live =
             time_to_vacancy(read, &mut None, bucket.capabilities().clock_slack_ms) > 0 && !record.is_held_by("");
         match key.strip_prefix(&layout.queue(&record.name)).map(|file| (file, Entry::of(file))) {
             Some((file, Some(Entry::Place { mode, .. }))) if is_live => name.places.push((file, mode, read)),
             Some((_, Some(Entry::Reader))) if is_live => name.readers.push(read),
-            None if !key.starts_with(&layout.queues()) => {
+            None if !key.starts_with(&layout.queues("")) => {
                 (name.is_flagged, name.taker) = (record.readers, is_live.then_some(read))
             }
             _ => {}

@@ -37,7 +37,7 @@ impl Line {
             return self.take_turn(id, now);
         } else if is_share && is_open && !has_commit && self.outage.is_none() {
             self.under_way.write = Some(id);
-            return Step::Share(self.readers_beside(id));
+            return Step::Share(self.readers_beside(id, now));
         } else if caller.params.order == Order::Any && self.is_time_to_look(id, now) {
             return self.list(id);
         }
@@ -63,8 +63,7 @@ impl Line {
         }
         // With a place it may wait for long, and those behind it need places too.
         self.contest.all_taken |= caller.place.is_some();
-        self.stir();
-        self.caller(id).state = State::Working;
+        self.set_working(id, now);
         Step::Go
     }
 
@@ -159,13 +158,13 @@ impl Line {
     }
 
     /// The readers who can share a record with the one in front.
-    fn readers_beside(&self, id: u64) -> Vec<u64> {
+    fn readers_beside(&self, id: u64, now: &Now<'_>) -> Vec<u64> {
         let AcquireParams { ttl_ms, info, .. } = &self.callers[&id].params;
         let joins = |other: &&u64| {
             let other = &self.callers[other];
             matches!(other.want, Want::Share) && other.params.ttl_ms == *ttl_ms && other.params.info == *info
         };
-        self.queue.callers.iter().take_while(joins).copied().collect()
+        self.queue.callers.iter().take_while(joins).copied().take_while(|id| self.is_clear(*id, now)).collect()
     }
 
     /// Takes the waiting changes for one write, in arrival order. Their callers can no longer leave.

@@ -74,10 +74,21 @@ impl Line {
         self.queue.remove(id);
     }
 
-    /// For a reader that was let in too late to have any time left.
+    /// It may be long in coming back, and those behind it need their places meanwhile.
+    pub(super) fn set_working(&mut self, id: u64, now: &Now<'_>) {
+        self.caller(id).state = State::Working;
+        self.queue.unplaced.remove(&id);
+        self.recount_place(id, now);
+        self.stir();
+    }
+
+    /// For a caller that has come back to wait.
     pub(crate) fn rejoin(&mut self, id: u64) {
-        self.queue.callers.insert(id);
-        self.queue.unplaced.extend(self.callers[&id].place.is_none().then_some(id));
+        let caller = &self.callers[&id];
+        if caller.follows_queue() {
+            self.queue.callers.insert(id);
+            self.queue.unplaced.extend(caller.place.is_none().then_some(id));
+        }
     }
 
     pub(super) fn answer(&mut self, id: u64, answer: Answer) {
@@ -132,7 +143,8 @@ impl Line {
         match std::mem::replace(&mut self.caller(id).state, State::Waiting) {
             State::Answered(answer) => return Step::Answer(answer),
             State::Riding => return self.ride(id),
-            State::Waiting | State::Working => {}
+            State::Working => self.rejoin(id),
+            State::Waiting => {}
         }
         if let Some(step) = self.unclaimed_term(id, now) {
             return step;
@@ -186,7 +198,7 @@ impl Line {
         let term = Box::new(Term { stored, sent: pending.sent, run_before: pending.run_before });
         self.wake_listeners();
         if owner == Some(id) {
-            self.caller(id).state = State::Working;
+            self.set_working(id, now);
             return Some(Step::Collect(term));
         }
         self.under_way.give_back = Some(id);

@@ -1,6 +1,6 @@
 //! A line's own places in the queue. Callers who would stand side by side share one, which the first of them keeps.
 
-use super::caller::{Answer, PlaceWrite, Step};
+use super::caller::{Answer, PlaceWrite, State, Step, Want};
 use super::state::{Line, Now, Place};
 use super::times::{DENIED_MS, PLACE_RENEWAL_MS, PLACE_RETRY_MS};
 use crate::base::error::{Error, ErrorCode};
@@ -35,7 +35,7 @@ impl Line {
         let (caller, keeper) = (&self.callers[&id], &self.callers[place.members.keys().next()?]);
         let is_alike =
             keeper.follows_queue() && keeper.mode() == caller.mode() && keeper.params.info == caller.params.info;
-        (is_alike && self.queue.others.last() < Some(&place.file)).then_some(*number)
+        (is_alike && !place.is_closed && self.queue.others.last() < Some(&place.file)).then_some(*number)
     }
 
     /// The time of the call orders callers who ask at nearly the same moment.
@@ -45,7 +45,10 @@ impl Line {
         let nonce = queue.nonce.get_or_insert_with(|| hex::encode((now.random)().to_be_bytes()));
         let file = Entry::Place { number, mode: caller.mode() }.file(nonce);
         queue.highest = queue.highest.max(number);
-        queue.places.insert(number, Place { file, members: [(id, 0)].into(), version: None, store_at_ms: now.ms });
+        queue.places.insert(
+            number,
+            Place { file, members: [(id, 0)].into(), version: None, store_at_ms: now.ms, is_closed: false },
+        );
         self.caller(id).place = Some(number);
         number
     }
@@ -56,7 +59,15 @@ impl Line {
 
     /// The caller's place, if it stands for no other.
     pub(super) fn sole_place(&mut self, id: u64) -> Option<String> {
-        self.place_of(id).filter(|place| place.members.len() == 1).map(|place| place.file.clone())
+        let place = self.place_of(id).filter(|place| place.members.len() == 1)?;
+        place.is_closed = true;
+        Some(place.file.clone())
+    }
+
+    pub(super) fn recount_place(&mut self, id: u64, now: &Now<'_>) {
+        if let Some(place) = self.place_of(id).filter(|place| place.members.len() > 1) {
+            place.store_at_ms = place.store_at_ms.min(now.ms + PLACE_RETRY_MS);
+        }
     }
 
     pub(crate) fn place(&mut self, id: u64) -> Option<String> {
@@ -64,7 +75,9 @@ impl Line {
     }
 
     pub(crate) fn keep_place(&mut self, id: u64, now: &Now<'_>) -> Step {
-        let since_wall_ms = self.callers[&id].arrived_wall_ms;
+        let caller = &self.callers[&id];
+        let has_term = matches!((&caller.want, &caller.state), (Want::Hold, State::Working));
+        let since_wall_ms = caller.arrived_wall_ms;
         let Some(place) = self.place_of(id).filter(|place| place.members.keys().next() == Some(&id)) else {
             return Step::IDLE;
         };
@@ -72,7 +85,8 @@ impl Line {
             return Step::Wait(place.store_at_ms);
         }
         place.store_at_ms = now.ms + PLACE_RENEWAL_MS;
-        let (file, version, count) = (place.file.clone(), place.version.clone(), place.members.len() as u64);
+        let (file, version) = (place.file.clone(), place.version.clone());
+        let count = (place.members.len() as u64 - u64::from(has_term)).max(1);
         Step::StorePlace(Box::new(PlaceWrite { file, version, count, since_wall_ms }))
     }
 

@@ -125,4 +125,6 @@ pub(super) struct Place {
     pub(super) members: BTreeMap<u64, u64>,
     pub(super) version: Option<Version>,
     pub(super) store_at_ms: u64,
+    /// The record of a term names it as served, so no other may join it.
+    pub(super) is_closed: bool,
 }

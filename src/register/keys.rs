@@ -21,7 +21,6 @@ const KEPT_OF_LONG_SEGMENT: usize = 134;
 #[non_exhaustive]
 pub enum Kind {
     /// A lease, which is also the read-write lock of its name.
-    #[serde(alias = "lock")]
     Lease,
     /// A key of [`Leases::once`](crate::Leases::once).
     Once,
@@ -104,9 +103,7 @@ impl Layout {
 
     /// What the key of every record whose name starts with `start` starts with.
     pub(crate) fn records(&self, kind: Kind, start: &str) -> String {
-        let mut start = escape(start);
-        start.truncate(KEPT_OF_LONG_SEGMENT);
-        [&self.prefix, kind.directory(), &start].concat()
+        [&self.prefix, kind.directory(), &start_of_segment(start)].concat()
     }
 
     /// The parent of a lease's pending directories.
@@ -119,20 +116,20 @@ impl Layout {
         [&self.pending(name), directory, "/"].concat()
     }
 
-    /// The parent of every queue's folder. No name's segment starts with `~q`, and policies allow deletes here.
-    pub(crate) fn queues(&self) -> String {
-        self.prefix.clone() + "pending/~queue/"
+    /// The same as `records`, for queues. No name's segment starts with `~q`, and policies allow deletes here.
+    pub(crate) fn queues(&self, start: &str) -> String {
+        [&self.prefix, "pending/~queue/", &start_of_segment(start)].concat()
     }
 
     /// The folder of a name's waiters and readers.
     pub(crate) fn queue(&self, name: &str) -> String {
-        [&self.queues(), &segment(name), "/"].concat()
+        [&self.queues(""), &segment(name), "/"].concat()
     }
 
     /// The folder of those who wait for any of these names, which are in order.
     pub(crate) fn queue_of_set(&self, names: &[String]) -> String {
         let segments = Vec::from_iter(names.iter().map(|name| segment(name)));
-        [&self.queues(), "~set-", &sha256_hex(segments.join("/")), "/"].concat()
+        [&self.queues(""), "~set-", &sha256_hex(segments.join("/")), "/"].concat()
     }
 
     pub(crate) fn probe(&self, file: &str) -> String {
@@ -176,6 +173,12 @@ fn segment(name: &str) -> String {
         segment.push_str(&sha256_hex(name));
     }
     segment
+}
+
+fn start_of_segment(start: &str) -> String {
+    let mut start = escape(start);
+    start.truncate(KEPT_OF_LONG_SEGMENT);
+    start
 }
 
 fn escape(name: &str) -> String {

@@ -343,6 +343,25 @@ fn readers_who_share_a_record_share_its_renewals_and_its_loss() {
 }
 
 #[test]
+fn callers_behind_their_own_clients_writer_are_in_the_queue_while_it_waits_for_readers() {
+    for behind_a_writer in [false, true] {
+        run(async {
+            let (bucket, a, b) = two_nodes();
+            let first = write(bucket.node("first"), 0).await.unwrap();
+            let reader = spawn(read(a.clone(), 9));
+            let first = if behind_a_writer { Some(first) } else { first.release().await.map(|_| None).unwrap() };
+            sleep(1).await;
+            let _writers = [0; 3].map(|_| spawn(write(b.clone(), 600)));
+            sleep(1).await;
+            drop(first);
+            let _reader = reader.await.unwrap();
+            sleep(5_000).await;
+            assert_eq!(a.waiters("job").await.unwrap().len(), 3);
+        });
+    }
+}
+
+#[test]
 fn a_readers_release_that_could_not_look_does_not_say_that_all_was_well() {
     run(async {
         let (_, a, b) = two_nodes();

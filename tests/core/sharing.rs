@@ -51,6 +51,42 @@ fn a_lease_passed_to_a_caller_who_has_gone_is_given_back() {
 }
 
 #[test]
+fn a_lease_passed_on_by_a_write_that_was_not_settled_is_collected_or_given_back() {
+    for waiter_stays in [true, false] {
+        run(async {
+            let (_, a, b) = two_nodes();
+            let lease = a.take().await;
+            let mut waiting = Box::pin(a.acquire("job", patiently()));
+            assert!(poll_immediate(&mut waiting).await.is_none());
+            let (write, released) = a.strand(RECORD_WRITE, owned!(lease => lease.release())).await;
+            assert_eq!(released.code(), bucket_lease::ErrorCode::Unavailable);
+            write.land();
+            if waiter_stays {
+                assert_eq!(waiting.await.unwrap().token(), lease.token() + 1);
+            } else {
+                drop(waiting);
+                assert!(lease.release().await.unwrap());
+                assert_eq!(b.try_take().await.map(|lease| lease.token()), Some(lease.token() + 2));
+            }
+        });
+    }
+}
+
+#[test]
+fn three_hundred_fair_callers_take_turns_for_about_a_request_each() {
+    run(async {
+        let (_, a, _) = two_nodes();
+        let caller = |_| {
+            let work = async |lease: Lease| Ok::<_, Error>((sleep(10).await, lease.token()).1);
+            owned!(a => a.with_lease("job", patiently().fair(true), work))
+        };
+        let tokens: Vec<_> = each((0..300).map(caller)).await.into_iter().map(Result::unwrap).collect();
+        assert!(tokens.is_sorted());
+        assert!(a.count(EVERYTHING) <= 400, "{} requests", a.count(EVERYTHING));
+    });
+}
+
+#[test]
 fn a_lease_that_is_passed_on_expires_by_when_its_write_was_sent() {
     run(async {
         let (_, a, _) = two_nodes();

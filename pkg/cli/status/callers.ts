@@ -10,12 +10,12 @@ export type Caller = Omit<Participant, "name" | "waiting">;
 export type Callers = { readers?: Caller[]; waiters?: Caller[] };
 export type Status = Omit<LeaseStatus, "state"> & Callers & { state: LeaseStatus["state"] | "shared" };
 
-/** Of one lease, or of all. Keys that may read a record, but not its queue, still get the record. */
-export async function findCallers(leases: Leases, only?: string): Promise<(name: string) => Callers> {
+/** Of one lease, or of all that start so. Keys that may read a record, but not its queue, still get the record. */
+export async function findCallers(leases: Leases, name: string, isStart = false): Promise<(name: string) => Callers> {
   const found = new Map<string, Required<Callers>>();
   const callersOf = (name: string) => found.get(name) ?? { readers: [], waiters: [] };
   try {
-    for (const participant of await locksOf(leases).query(only)) {
+    for (const participant of await locksOf(leases).query(name, isStart)) {
       const { name, waiting, ...caller } = withExactInfo(participant);
       found.set(name, callersOf(name));
       if (waiting || caller.mode === "shared") callersOf(name)[waiting ? "waiters" : "readers"].push(caller);

@@ -16,7 +16,7 @@ export async function listAll(
   none: string,
 ): Promise<void> {
   const isTask = kind === "once" || kind === "every";
-  const callersOf = isTask ? () => ({}) : await findCallers(leases);
+  const callersOf = isTask ? () => ({}) : await findCallers(leases, startsWith ?? "", true);
   const records = leases.list({ kind, startsWith });
   if (json) {
     // Printed as they come, since each may hold a large value.

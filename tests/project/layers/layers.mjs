@@ -15,7 +15,10 @@ export const RUST = {
   loose: /^(lib|objects)\.rs$/,
   banned: {
     ...Object.fromEntries(
-      ["register", "record", "name", "lease", "commit", "acquire", "task", "objects.rs"].map((it) => [it, ["backends"]]),
+      ["register", "record", "name", "lease", "commit", "acquire", "task", "objects.rs"].map((it) => [
+        it,
+        ["backends"],
+      ]),
     ),
     js: ["custom"],
   },

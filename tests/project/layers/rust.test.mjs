@@ -16,21 +16,21 @@ const GOOD = {
   "backends/memory.rs": "use crate::store::Store;",
   "backends/s3/mod.rs": "mod sign; use sign::sign; pub(in crate::backends) struct S3;",
   "backends/s3/sign.rs": "use super::super::http::Request; use ::http::Uri;",
-  "model/mod.rs": "",
-  "cas/mod.rs": "",
+  "record/mod.rs": "",
+  "register/mod.rs": "",
   "lease/mod.rs": "mod claim; mod wait; pub struct Policy;",
   "lease/claim.rs": "use super::{wait, Policy};",
   "lease/wait.rs": "",
-  "recipes/mod.rs": "pub mod every; pub mod once; pub struct Shared;",
-  "recipes/every.rs": "use super::Shared; use crate::lease::Policy;",
-  "recipes/once/mod.rs": "mod finish; use self::finish::Finish;",
-  "recipes/once/finish.rs": "",
+  "task/mod.rs": "pub mod every; pub mod once; pub struct Shared;",
+  "task/every.rs": "use super::Shared; use crate::lease::Policy;",
+  "task/once/mod.rs": "mod finish; use self::finish::Finish;",
+  "task/once/finish.rs": "",
   "runtime/mod.rs": `#[cfg_attr(unix, path = "native.rs")] #[cfg_attr(not(unix), path = "web.rs")] mod platform;
     mod host; pub use host::Host;`,
   "runtime/host.rs": "use super::platform;",
   "runtime/native.rs": "",
   "runtime/web.rs": "",
-  "api/mod.rs": "use crate::{backends::S3, recipes::{every, once}};",
+  "api/mod.rs": "use crate::{backends::S3, task::{every, once}};",
   "api/guide.md": "use crate::js::start;",
   "js/mod.rs": UP,
 };
@@ -40,7 +40,7 @@ const check = (t, changes) => checkRust(writeTree(t, "src", { ...GOOD, ...change
 test("a crate that keeps the rules passes", (t) => assert.deepEqual(check(t, {}), []));
 
 test("test code may import anything", (t) => {
-  assert.deepEqual(check(t, { "tests/mod.rs": UP, "cas/tests.rs": UP, "cas/tests/deep/more.rs": UP }), []);
+  assert.deepEqual(check(t, { "tests/mod.rs": UP, "register/tests.rs": UP, "register/tests/deep/more.rs": UP }), []);
 });
 
 const NOT_IMPORTS = {
@@ -54,8 +54,8 @@ const NOT_IMPORTS = {
 };
 for (const [what, text] of Object.entries(NOT_IMPORTS)) {
   test(`the scan passes over ${what}, and no further`, (t) => {
-    assert.deepEqual(check(t, { "cas/mod.rs": `${text}\nuse crate::js::start;` }), [
-      `src/cas/mod.rs:${text.split("\n").length + 1} imports crate::js::start: cas may not import js`,
+    assert.deepEqual(check(t, { "register/mod.rs": `${text}\nuse crate::js::start;` }), [
+      `src/register/mod.rs:${text.split("\n").length + 1} imports crate::js::start: register may not import js`,
     ]);
   });
 }
@@ -74,11 +74,13 @@ const UPWARD = {
 };
 for (const [what, [text, report]] of Object.entries(UPWARD)) {
   test(`a later layer is reported in ${what}`, (t) => {
-    assert.deepEqual(check(t, { "cas/mod.rs": text }), [`src/cas/mod.rs:${report}: cas may not import api`]);
+    assert.deepEqual(check(t, { "register/mod.rs": text }), [
+      `src/register/mod.rs:${report}: register may not import api`,
+    ]);
   });
 }
 
-for (const layer of ["model", "cas", "lease", "recipes"]) {
+for (const layer of ["record", "register", "lease", "task"]) {
   test(`${layer} may not import backends`, (t) => {
     assert.deepEqual(check(t, { [`${layer}/mod.rs`]: "use crate::backends::http::Request;" }), [
       `src/${layer}/mod.rs:1 imports crate::backends::http::Request: ${layer} may not import backends`,
@@ -97,13 +99,9 @@ const FAULTS = {
     { "js/mod.rs": "use super::*;" },
     "src/js/mod.rs:1 imports super::*: a path through the crate root hides the layer",
   ],
-  "a recipe that imports another": [
-    { "recipes/once/finish.rs": "use crate::recipes::every::Period;" },
-    "src/recipes/once/finish.rs:1 imports crate::recipes::every::Period: recipes/once may not import recipes/every",
-  ],
-  "a recipe that reaches another through an imported module": [
-    { "recipes/every.rs": "use crate::recipes as all;\nfn f() { all::once::run() }" },
-    "src/recipes/every.rs:2 imports all::once::run: recipes/every may not import recipes/once",
+  "a backend that reaches another through an imported module": [
+    { "backends/memory.rs": "use crate::backends as all;\nfn f() { all::s3::sign() }" },
+    "src/backends/memory.rs:2 imports all::s3::sign: backends/memory may not import backends/s3",
   ],
   "a backend that imports another": [
     { "backends/http/mod.rs": "use super::memory::Memory;" },
