@@ -46,6 +46,11 @@ test("100 concurrent deliveries of one key run the job once, and all get its res
   assert.equal(replies.filter((reply) => reply.ran).length, 1);
 });
 
+test("none of 1,000 calls in one request is taken for vanished", async (t) => {
+  const { call } = await setUp(t);
+  assert.deepEqual(await call("/crowd", { count: 1_000 }), [...Array(1_000).keys()]);
+});
+
 test("a new key costs 2 requests, a repeat at most 2, and another payload is MISMATCH", async (t) => {
   const { call, proxy, runs } = await setUp(t, () => 0);
   const deliver = (fingerprint) => call("/once", { key: "event", options: { fingerprint } });
