@@ -68,8 +68,6 @@ async function bundle({ entry, executable, plugins = [], ...options }, wasm) {
     bundle: true,
     // The package has no dependencies, so its libraries go inside.
     external: ["bucket-lease", "zarrita"],
-    // lru-cache's build for Node loads diagnostics_channel, which nothing here needs.
-    conditions: executable ? [] : ["browser"],
     alias: { "#core": resolve(GLUE, "core.js") },
     format: "esm",
     platform: "neutral",

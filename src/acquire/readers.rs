@@ -43,24 +43,23 @@ impl Call<'_> {
         let (Request { client, params, stop, .. }, member) = (self.request, &self.member);
         // Any reader that this misses stored its record later, and will find the lease taken.
         let mut readers = self.folder.readers().await?;
-        let (had_readers, mut poll_ms, mut sweep_at_ms) = (!readers.is_empty(), POLL_MS.0 / 2, 0);
-        if params.order == Order::Steal && had_readers {
+        if params.order == Order::Steal && !readers.is_empty() {
             // Their records stay until they expire, and so does the flag, for the next taker to delete them.
             return self.folder.revoke(&readers).await.map(|()| None);
         }
-        while !readers.is_empty() && handle.phase() == Phase::Open {
+        let (mut poll_ms, mut sweep_at_ms) = (POLL_MS.0 / 2, 0);
+        while !readers.is_empty() {
             let woken = member.listen();
             if member.now_ms() >= sweep_at_ms || member.left_ms() == 0 {
                 sweep_at_ms = self.folder.sweep(&mut readers).await? + member.now_ms();
             }
-            if !readers.is_empty() {
+            if let Some(first) = readers.first().cloned() {
                 if stop.is_raised() || member.left_ms() == 0 {
                     return Ok(if stop.is_raised() { None } else { Some(self.shared_by(&readers).await) });
                 }
-                let (began_ms, first) = (member.now_ms(), readers[0].clone());
-                let until_ms =
-                    (began_ms + jitter(&*client.bucket.host, poll_ms).min(member.left_ms())).min(sweep_at_ms);
-                unless(stop.raised(), member.wait(until_ms, woken)).await;
+                let (began_ms, pause_ms) =
+                    (member.now_ms(), jitter(&*client.bucket.host, poll_ms).min(member.left_ms()));
+                unless(stop.raised(), member.wait(sweep_at_ms.min(began_ms + pause_ms), woken)).await;
                 Meter::count_wait(member.now_ms().saturating_sub(began_ms));
                 poll_ms = (poll_ms * 2).min(POLL_MS.1);
                 let listed = self.folder.readers().await?;
@@ -70,13 +69,11 @@ impl Call<'_> {
                     sweep_at_ms = sweep_at_ms.min(member.now_ms() + POLL_MS.1);
                 }
             }
-        }
-        // A thief takes the record and then fences the readers, so their going may mean that this term is over.
-        if had_readers && !client.look(&handle.id).await?.0.record().is_some_and(|it| it.is_held_by(&handle.holder_id))
-        {
-            write::renew(client, handle, None).await?;
-        } else if handle.phase() != Phase::Open {
-            return Err(handle.lost());
+            // A thief takes the record and then fences the readers, so their going may mean that this term is over.
+            let (read, _) = client.look(&handle.id).await?;
+            if handle.phase() != Phase::Open || !read.record().is_some_and(|it| it.is_held_by(&handle.holder_id)) {
+                write::renew(client, handle, None).await?;
+            }
         }
         handle.update(|state| state.stored.record.readers = false);
         Ok(None)

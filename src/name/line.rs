@@ -143,7 +143,10 @@ impl Line {
         match std::mem::replace(&mut self.caller(id).state, State::Waiting) {
             State::Answered(answer) => return Step::Answer(answer),
             State::Riding => return self.ride(id),
-            State::Working => self.rejoin(id),
+            State::Working => {
+                self.rejoin(id);
+                self.recount_place(id, now);
+            }
             State::Waiting => {}
         }
         if let Some(step) = self.unclaimed_term(id, now) {

@@ -86,6 +86,7 @@ impl Line {
                 self.memory.look_at_ms = now.ms + COURTESY_MS;
             }
             (self.memory.own_token, self.contest) = (Some(token), Contest::default());
+            self.queue.has_readers = false;
         }
     }
 

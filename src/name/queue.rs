@@ -37,7 +37,7 @@ impl Line {
             return self.queue.is_in_doubt && !caller.is_late;
         }
         let has_signs = || {
-            let is_marked = self.seen().and_then(|seen| seen.read.record()).is_some_and(|record| record.queued);
+            let is_marked = self.seen().and_then(|seen| seen.read.record()).is_some_and(|it| it.queued || it.readers);
             is_marked || self.is_time_to_look(id, now)
         };
         match (&caller.want, caller.params.order) {
@@ -50,7 +50,9 @@ impl Line {
     }
 
     pub(super) fn must_wait(&self, id: u64) -> bool {
-        self.is_held() || self.has_lost_too_often(id) || self.callers[&id].follows_queue() && self.ahead_of_head() > 0
+        let caller = &self.callers[&id];
+        let is_behind = self.ahead_of_head() > 0 || self.queue.has_readers && caller.mode() == Mode::Exclusive;
+        self.is_held() || self.has_lost_too_often(id) || caller.follows_queue() && is_behind
     }
 
     /// What the record of a new term is to say of the queue. `None` if this line has not looked.
@@ -142,6 +144,7 @@ impl Line {
             queue.others.push(file.clone());
             queue.writers.extend((mode == Mode::Exclusive).then(|| file.clone()));
         }
+        queue.has_readers = files.iter().any(|file| Entry::of(file) == Some(Entry::Reader));
         queue.others.sort();
         queue.writers.sort();
         if !queue.others.is_empty() && self.repeats(now) {

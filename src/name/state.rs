@@ -96,6 +96,8 @@ pub(super) struct Queue {
     /// Others' places in order, and those of them that are writers'.
     pub(super) others: Vec<String>,
     pub(super) writers: Vec<String>,
+    /// The last listing showed readers, whom a writer will have to wait for.
+    pub(super) has_readers: bool,
     /// When the last listing and the last sweep began.
     pub(super) listed: u64,
     pub(super) swept: u64,

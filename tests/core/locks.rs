@@ -56,7 +56,7 @@ fn an_uncontended_writer_costs_what_a_lease_does_and_a_reader_five_requests() {
         read(a.clone(), 9).await.unwrap().release().await.unwrap();
         assert_eq!(a.count(EVERYTHING) - before, 5);
         // The first looks for readers, and clears the flag.
-        assert_eq!([cycle().await, cycle().await], [3, 2]);
+        assert_eq!([cycle().await, cycle().await], [4, 2]);
     });
 }
 

@@ -58,7 +58,7 @@ describe("the tarball", { concurrency: 2 }, () => {
         seen.add(name);
       }
     }
-    assert.ok(seen.has("commander") && seen.has("lru-cache"));
+    assert.ok(seen.has("commander") && seen.has("canonicalize"));
   });
 
   test("publint has nothing to say", async () => {

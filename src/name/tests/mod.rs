@@ -88,6 +88,7 @@ fn the_queue() {
     table(&[], &[
         ("a lock does not look at it", &[Arrives('a', Lock, LONG), Next('a', "Read"), Reads(Vacant), Next('a', "Take")]),
         ("unless the record says to", &[Arrives('a', Lock, LONG), Next('a', "Read"), Reads(Queued), Next('a', "List")]),
+        ("or there may be readers", &[Arrives('a', Lock, LONG), Next('a', "Read"), Reads(Flagged), Next('a', "List")]),
         ("or it has to wait", &[Arrives('a', Lock, LONG), Next('a', "Read"), Reads(Held), Next('a', "List")]),
         ("a fair caller looks first", &[Arrives('a', Fair, LONG), Next('a', "List"), Lists(0), Next('a', "Read"), Reads(Vacant), Next('a', "Take")]),
         ("with no wait, it only clears the dead", &[Arrives('a', Fair, 0), Next('a', "List"), Lists(1), Next('a', "Sweep")]),

@@ -1,6 +1,9 @@
 // One client's callers of a lease wait in line, and each passes it to the next.
 import assert from "node:assert/strict";
 import { AsyncLocalStorage } from "node:async_hooks";
+import { test } from "node:test";
+import { Leases, r2 } from "bucket-lease";
+import { fakeBinding } from "../../stores/binding.mjs";
 import { until } from "../../support/wait.mjs";
 import { gate } from "../gate.mjs";
 import { failure, never, QUIET, suite, WRITE } from "../scene.mjs";
@@ -94,4 +97,36 @@ suite("passing a lease on", (test) => {
     }
     assert.deepEqual(await bucket.keys("bucket-lease/pending/"), []);
   });
+});
+
+test("whichever request an abort of acquireAny meets, no name is left taken", async () => {
+  for (const fair of [false, true]) {
+    for (let abortAt = 1, wasAborted = true; wasAborted; abortAt++) {
+      const [inner, controller] = [fakeBinding(), new AbortController()];
+      let requests = 0;
+      const counted =
+        (method) =>
+        async (...parameters) => {
+          if (++requests === abortAt) controller.abort();
+          return inner[method](...parameters);
+        };
+      const binding = Object.fromEntries(["head", "get", "put", "list", "delete"].map((it) => [it, counted(it)]));
+      const other = new Leases({ store: r2(inner) });
+      const held = [await other.acquire("a"), await other.acquire("b")];
+      const release = () => Promise.all(held.map((lease) => lease.release()));
+      const leases = new Leases({ store: r2(binding), onEvent: ({ type }) => type === "busy" && release() });
+
+      const options = { wait: "1 min", ttl: "1h", fair, signal: controller.signal };
+      await leases.acquireAny(["a", "b"], options).then(
+        (lease) => {
+          wasAborted = false;
+          return lease.release();
+        },
+        (error) => assert.equal(error, controller.signal.reason),
+      );
+      await release();
+      for (const name of ["a", "b"])
+        await until(`${name} to be free`, async () => (await other.inspect(name)).state === "free");
+    }
+  }
 });
