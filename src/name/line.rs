@@ -285,7 +285,7 @@ impl Line {
         // The one in front may be a future that nobody polls.
         let jumps_at_ms = if order == Order::Any { until_ms.saturating_add(LAST_CHANCE_MS) } else { u64::MAX };
         let goes = |line: &Self| order == Order::Steal || now.ms >= jumps_at_ms || line.front(now) == Some(id);
-        let step = self.queue_step(id, now);
+        let step = self.queue_step(id, now).or(|| self.report_place(id));
         let step = step.or(|| if goes(self) { self.front_step(id, now) } else { Step::Wait(jumps_at_ms) });
         step.or(|| if is_late { self.last_try(id, now) } else { self.report_wait(id, now).or(|| Step::Wait(until_ms)) })
     }
@@ -310,8 +310,7 @@ impl Line {
 
     fn report_wait(&mut self, id: u64, now: &Now<'_>) -> Step {
         let is_behind = matches!(self.callers[&id].want, Want::Hold) && self.front(now).is_some_and(|front| front < id);
-        let step = if is_behind || self.must_wait(id) { self.report_busy(id) } else { Step::IDLE };
-        step.or(|| self.report_place(id))
+        if is_behind || self.must_wait(id) { self.report_busy(id) } else { Step::IDLE }
     }
 
     pub(super) fn report_busy(&mut self, id: u64) -> Step {
