@@ -146,7 +146,15 @@ impl Line {
 
     /// The caller's step failed. An error unless that is an outage which the caller has time to wait out.
     pub(crate) fn failed(&mut self, id: u64, error: Error, now: &Now<'_>) -> Result<()> {
-        if error.code() != ErrorCode::Unavailable {
+        let is_spoken_for = match self.callers[&id].state {
+            State::Answered(_) => true,
+            State::Riding => self.under_way.write != Some(id),
+            State::Waiting | State::Working => false,
+        };
+        if is_spoken_for {
+            // Meanwhile another has acted for it, and may have written its change.
+            return Ok(());
+        } else if error.code() != ErrorCode::Unavailable {
             return Err(error);
         }
         self.outage = Some(error.clone());
@@ -161,7 +169,13 @@ impl Line {
     /// A read that began at `order` was refused for a reason that holds for every caller.
     pub(crate) fn read_refused(&mut self, order: u64, error: &Error) {
         let asked: Vec<_> = self.listeners.range(..order).copied().collect();
-        asked.into_iter().for_each(|id| self.answer(id, Answer::Failed(error.clone())));
+        self.refuse(asked, error);
+    }
+
+    /// Fails those of `callers` for whom nothing has been done yet.
+    pub(super) fn refuse(&mut self, mut callers: Vec<u64>, error: &Error) {
+        callers.retain(|id| matches!(self.callers[id].state, State::Waiting));
+        callers.into_iter().for_each(|id| self.answer(id, Answer::Failed(error.clone())));
     }
 
     /// Gives each caller whose change was being written its answer, or with `None` lets it wait for the next write.

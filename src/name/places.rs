@@ -1,6 +1,6 @@
 //! A line's own places in the queue. Callers who would stand side by side share one, which the first of them keeps.
 
-use super::caller::{Answer, PlaceWrite, State, Step, Want};
+use super::caller::{PlaceWrite, State, Step, Want};
 use super::state::{Line, Now, Place};
 use super::times::{DENIED_MS, PLACE_RENEWAL_MS, PLACE_RETRY_MS};
 use crate::base::error::{Error, ErrorCode};
@@ -110,7 +110,7 @@ impl Line {
             return;
         } else if follows_queue {
             let members: Vec<_> = place.members.keys().copied().collect();
-            return members.into_iter().for_each(|id| self.answer(id, Answer::Failed(error.clone())));
+            return self.refuse(members, error);
         }
         self.caller(id).place.take().and_then(|number| self.queue.places.remove(&number));
         self.courtesy_failed(error, now);
