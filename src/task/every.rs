@@ -39,6 +39,8 @@ pub(crate) struct EveryPolicy {
     at: Option<u64>,
     /// Fixed by the first read.
     tick: Option<Tick>,
+    /// The last that a read gave.
+    store_time: Option<u64>,
     catch_up: u64,
     rules: RunRules,
     /// The run that was decided on makes up an earlier period.
@@ -63,7 +65,7 @@ impl EveryPolicy {
         if catch_up > MAX_CATCH_UP {
             return Err(Error::invalid("`catchUp` must be a whole number of periods, from 0 to 1,000."));
         }
-        Ok(Self { calendar, at, tick: None, catch_up, rules, behind: false, skip: Skip::Done })
+        Ok(Self { calendar, at, tick: None, store_time: None, catch_up, rules, behind: false, skip: Skip::Done })
     }
 
     /// If more is to be done after the run that was decided on: the `at` to call again with.
@@ -138,7 +140,12 @@ impl EveryPolicy {
     }
 
     fn judge(&mut self, read: &RecordRead, vacant: bool, wall_ms: u64) -> Result<Decision> {
-        let now = read.store_time.unwrap_or(wall_ms).min(MAX_TIME_MS);
+        // The reply to another caller's write does not tell the store's time, and this machine's may be hours off.
+        if read.own_write && self.tick.is_none() {
+            return Ok(Decision::Later(0));
+        }
+        self.store_time = read.store_time.or(self.store_time);
+        let now = self.store_time.unwrap_or(wall_ms).min(MAX_TIME_MS);
         let (tick, early_ms) = self.tick.map_or_else(|| self.find_tick(wall_ms, now), |tick| Ok((tick, 0)))?;
         self.tick = Some(tick);
         let absent = Record::default();
