@@ -220,7 +220,7 @@ impl Call<'_> {
             let place = self.folder.id(&file);
             match &outcome {
                 // It is deleted beside the caller's work.
-                Ok(AcquireOutcome::Won(handle)) => handle.update(|state| state.old_place = Some(place.key)),
+                Ok(AcquireOutcome::Won(handle)) => handle.update(|state| state.old_places.push(place.key)),
                 _ => drop(Box::pin(remove_place(&self.request.client.bucket, &place, u64::MAX)).await),
             }
         }

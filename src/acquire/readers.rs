@@ -96,9 +96,10 @@ pub(crate) async fn revoke(client: &Client, id: &RecordId, token: Option<u64>, a
     }
     // Only a holder can fence readers and be sure that no other comes meanwhile.
     let steal = AcquireParams { order: Order::Steal, ..AcquireParams::default() };
-    if let AcquireOutcome::Won(handle) = acquire(client, &id.name, Want::Hold, &steal, None, &Signal::default()).await?
-    {
-        give_back(client, &[handle]).await;
+    match acquire(client, &id.name, Want::Hold, &steal, None, &Signal::default()).await? {
+        AcquireOutcome::Won(handle) => give_back(client, &[handle]).await,
+        AcquireOutcome::Busy(error) => return Err(error),
+        _ => unreachable!("a steal that nothing stops is won or busy"),
     }
     Ok(true)
 }

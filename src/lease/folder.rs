@@ -155,11 +155,15 @@ pub(crate) async fn remove_place(bucket: &Bucket, id: &RecordId, limit_ms: u64) 
 
 /// Deletes the place that a holder came from. Its heartbeat tries first, and its release if that failed.
 pub(super) async fn remove_old_place(bucket: &Bucket, handle: &Handle) {
-    let (Some(key), ttl_ms) = handle.with(|state| (state.old_place.clone(), state.ttl_ms)) else { return };
+    let (keys, ttl_ms) = handle.with(|state| (state.old_places.clone(), state.ttl_ms));
     // A renewal waits for this.
-    let removed = Box::pin(remove_place(bucket, &RecordId { key, ..handle.id.clone() }, ttl_ms / 4)).await;
-    handle.update(|state| {
-        state.old_place.take_if(|_| removed);
-        state.tried_old_place = true;
-    });
+    let limit_ms = ttl_ms / 4 / keys.len().max(1) as u64;
+    for key in keys {
+        let id = RecordId { key, ..handle.id.clone() };
+        let removed = Box::pin(remove_place(bucket, &id, limit_ms)).await;
+        handle.update(|state| {
+            state.old_places.retain(|key| !removed || *key != id.key);
+            state.tried_old_place = true;
+        });
+    }
 }

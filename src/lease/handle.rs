@@ -47,8 +47,8 @@ pub(crate) struct HandleState {
     pub(crate) release: Option<Edit>,
     /// Why the lease was lost, or why the last renewal failed.
     pub(crate) problem: Option<String>,
-    /// The key of the place in the queue that it came from, until that is deleted.
-    pub(crate) old_place: Option<String>,
+    /// The keys of the places that it came from, until they are deleted. One of several names can have two.
+    pub(crate) old_places: Vec<String>,
     pub(crate) tried_old_place: bool,
 }
 
@@ -90,7 +90,7 @@ impl HandleState {
     }
 
     pub(crate) fn has_place_to_delete(&self) -> bool {
-        self.old_place.is_some() && !self.tried_old_place
+        !self.old_places.is_empty() && !self.tried_old_place
     }
 
     /// When the heartbeat should next renew, if ever.
@@ -115,7 +115,7 @@ impl Handle {
             drained: None,
             release: None,
             problem: None,
-            old_place: None,
+            old_places: Vec::new(),
             tried_old_place: false,
             sent,
         };
