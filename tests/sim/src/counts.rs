@@ -87,8 +87,8 @@ counts! {
     "Sharing" {
         PassedOn "lease passed on in one write"
         PassedOnUncollected "term given back that no caller collected"
-        MarkerStored "waiter's marker stored"
-        MarkersListed "busy client looked for markers"
+        PlainPlaceStored "place stored by a plain waiter that was shut out"
+        PlainListed "queue listed by a plain caller"
         NotModified "read answered without the body"
         UpdateDone "update reported done"
         UpdateShared "update written together with another"
@@ -99,6 +99,7 @@ counts! {
     }
     "Queues" {
         PlaceStored "place stored"
+        PlaceShared "place stored for several callers"
         PlaceRenewed "place renewed"
         PlaceStoredAgain "place stored by a call that had had one"
         AskedBehindPlace "call asked behind a stored place"
@@ -112,9 +113,14 @@ counts! {
     }
     "Readers and writers" {
         ReadersShared "reader given the lock beside another"
+        RecordShared "reader given the same record as another"
+        FlagSet "vacant record flagged by a reader"
         ReaderServedInTurn "lock given to a reader with a place"
         WriterServedInTurn "lock given to a writer with a place"
         WriterMetReaders "writer with the record listed readers"
+        UpdateMetReaders "update with the record listed readers"
+        RefreshMetReaders "refresh with the record listed readers"
+        RevokeMetReaders "revoke found readers"
         ReaderFenced "expired reader fenced"
         WriterFenced "expired writer fenced by a reader"
         DeadReaderCleared "reader's record deleted by another process"

@@ -1,7 +1,7 @@
 //! P1 and P4: what handles report, checked after every step of every task.
 
 use super::record::{End, Value};
-use super::{Judge, require};
+use super::{Judge, LOCKED, require};
 use crate::counts::Count;
 use crate::world::{self, Process};
 use bucket_lease::{Lease, Run, TermEnd};
@@ -50,6 +50,8 @@ impl Judge {
         world::note(|| format!("<- holds {key} with token {token}"));
         world::count(Count::HandedOut);
         require!(handle.remaining_ms() > 0, "a lease was handed out with no time left");
+        let stolen_early = key == LOCKED && self.locks.stolen_early.contains(&token);
+        require!(!stolen_early, "term {token} was stolen as it waited, and handed out");
         let term = self.term(key, token);
         require!(term.handles_due > 0 && term.process == process, "P1: token {token} went to a second caller");
         require!(!term.known_over, "term {token} was handed out by a caller that had read of its end");
@@ -93,6 +95,9 @@ impl Judge {
                 Some(End::Revoked) => {}
                 Some(end) => world::fail(format!("P4: {} reports held, and its term has {end:?}", process.label())),
                 None => {
+                    if key == LOCKED {
+                        self.locks.require_no_reader("a holder of the lease reports holding");
+                    }
                     let ttl_ms = book.current.as_ref().and_then(|it| it.holder.as_ref()).map_or(0, |it| it.ttl_ms);
                     let until = world::now() + process.true_duration(remaining_ms);
                     let over_ms = until.saturating_sub(book.written_at + ttl_ms);

@@ -18,9 +18,9 @@ mod updates;
 mod writes;
 
 pub(crate) use commits::{OP_METADATA, Planned, Step};
-pub(crate) use locks::WRITERS;
+pub(crate) use locks::LOCKED;
 pub(crate) use periods::{Starts, Tick};
-pub(crate) use queues::{Asking, PATIENT_MS, Wants};
+pub(crate) use queues::{Asking, PATIENT_MS, Party, Wants};
 pub(crate) use record::{Value, record_key};
 pub(crate) use tasks::TaskRules;
 pub(crate) use writes::{Told, Write};
@@ -42,7 +42,6 @@ macro_rules! require {
 pub(crate) use require;
 
 pub(crate) const OBJECT_PREFIX: &str = "objects/";
-const MARKER_PREFIX: &str = "bucket-lease/pending/~queue/";
 pub(crate) const FINAL_PREFIX: &str = "out/";
 
 /// What a call was made for, which decides what its requests may do.
@@ -69,6 +68,8 @@ struct Call {
     pinned: Option<u64>,
     /// The bucket has accepted a record from it.
     wrote: bool,
+    /// As an operator's, it found readers to fence.
+    met_readers: bool,
     update: updates::Update,
 }
 
@@ -119,8 +120,8 @@ impl Observer for Clerk {
             judge(|judge| judge.record_sent(request));
         } else if request.is_put() && queues::is_reader(&request.key) {
             judge(|judge| judge.locks.reader_sent(request));
-        } else if request.listing && request.key.starts_with(MARKER_PREFIX) {
-            world::count(Count::MarkersListed);
+        } else if request.listing && queues::is_entry(&request.key) {
+            judge(|judge| judge.queue_listed(request));
         }
     }
 
@@ -130,9 +131,6 @@ impl Observer for Clerk {
             key if key.starts_with(FINAL_PREFIX) => judge.final_key_changed(change),
             key if key.starts_with(OBJECT_PREFIX) => judge.objects.changed(change),
             key if queues::is_entry(key) => judge.entry_changed(change),
-            key if key.starts_with(MARKER_PREFIX) => {
-                change.after.iter().for_each(|_| world::count(Count::MarkerStored))
-            }
             _ => judge.commits.staged(change),
         });
     }

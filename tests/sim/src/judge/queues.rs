@@ -3,13 +3,14 @@
 use super::record::Record;
 use super::{Intent, Judge, expect_named, require};
 use crate::counts::Count;
-use crate::world::{self, Change, Process};
+use crate::world::{self, Change, Process, Request};
 use bucket_lease::{Error, ErrorCode};
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 
 const LEASE_FOLDERS: &str = "bucket-lease/pending/~queue/";
-pub(super) const LOCK_FOLDER: &str = "bucket-lease/pending/~lock/a/";
+pub(super) const LOCK_FOLDER: &str = "bucket-lease/pending/~queue/a/";
 /// The wait of a caller that must be served.
 pub(crate) const PATIENT_MS: u64 = 3_600_000;
 
@@ -22,24 +23,60 @@ pub(crate) enum Wants {
     Steal,
 }
 
-/// A call that has not been answered, dropped or killed. It gives its number as its `info`, which marks what it stores.
+/// A call that has not been answered, dropped or killed.
 pub(crate) struct Asking(pub(crate) Rc<u64>);
+
+/// Calls of one process that give the same `info`.
+#[derive(Default)]
+pub(crate) struct Party(OnceCell<u64>);
+
+impl Party {
+    pub(crate) fn info(&self) -> &u64 {
+        self.0.get().expect("one of them has asked")
+    }
+}
 
 pub(super) struct Waiter {
     pub(super) wants: Wants,
+    /// What it gives as its `info`, which marks what it stores: its own number, or that of the first of several calls
+    /// that ask alike. Only those can share a place or a reader's record.
+    pub(super) party: u64,
     process: Process,
     asking: Weak<u64>,
-    asked_at: u64,
+    pub(super) asked_at: u64,
     wait_ms: u64,
     asked_in_calm: bool,
     /// The places that it may not pass: stored before it asked, and ever since.
     ahead: Vec<String>,
-    had_place: bool,
+    /// When a place was first stored by it.
+    placed_at: Option<u64>,
     /// It has done nothing that may leave an object behind.
-    pub(super) tidy: bool,
+    tidy: bool,
 }
 
 impl Waiter {
+    /// A writer need not look at the queue before it has a place.
+    pub(super) fn went_for_lease(&mut self, at: u64) {
+        if self.placed_at.is_none_or(|placed_at| placed_at >= at) {
+            self.ahead.clear();
+        }
+    }
+
+    /// Its clock may run 1% fast.
+    fn wait_ends_from(&self) -> u64 {
+        self.asked_at + self.wait_ms * 98 / 100
+    }
+
+    /// A call deletes its place between leaving the queue and being answered.
+    fn may_have_left(&self) -> bool {
+        !self.needs_place() || world::now() >= self.wait_ends_from()
+    }
+
+    /// A caller of several names no longer needs its place for one that it has.
+    fn needs_place(&self) -> bool {
+        self.asking.strong_count() > 0 && !matches!(self.wants, Wants::AllLeases { .. })
+    }
+
     pub(super) fn is_thief_in(&self, process: Process) -> bool {
         self.wants == Wants::Steal && self.process == process
     }
@@ -47,7 +84,11 @@ impl Waiter {
 
 /// A place, or a reader's record.
 struct Entry {
-    owner: u64,
+    process: Process,
+    /// A plain caller has none.
+    party: Option<u64>,
+    /// The waiter that stored it last.
+    keeper: Option<u64>,
     /// When a new process must find it dead.
     dead_from: u64,
 }
@@ -58,9 +99,14 @@ pub(super) struct Queues {
     entries: BTreeMap<String, Entry>,
 }
 
+impl Queues {
+    pub(super) fn members(&self, party: u64) -> impl Iterator<Item = &Waiter> {
+        self.waiters.range(party..).map(|(_, waiter)| waiter).filter(move |waiter| waiter.party == party)
+    }
+}
+
 pub(super) fn is_entry(key: &str) -> bool {
-    // A marker's name has no dot.
-    (key.starts_with(LEASE_FOLDERS) || key.starts_with(LOCK_FOLDER)) && key.contains('.')
+    key.starts_with(LEASE_FOLDERS)
 }
 
 pub(super) fn is_reader(key: &str) -> bool {
@@ -68,42 +114,51 @@ pub(super) fn is_reader(key: &str) -> bool {
 }
 
 fn folders(wants: Wants, names: &[&str]) -> Vec<String> {
-    let mut sorted = names.to_vec();
-    sorted.sort_unstable();
     match wants {
-        Wants::AnyLease => vec![format!("{LEASE_FOLDERS}{}/", sorted.join("~0A"))],
-        Wants::AllLeases { fair: true } => names.iter().map(|name| format!("{LEASE_FOLDERS}{name}/")).collect(),
+        // Only one set of names is ever used.
+        Wants::AnyLease if names.len() > 1 => vec![format!("{LEASE_FOLDERS}~set-")],
+        Wants::AnyLease | Wants::AllLeases { fair: true } => {
+            names.iter().map(|name| format!("{LEASE_FOLDERS}{name}/")).collect()
+        }
         Wants::Read | Wants::Write => vec![LOCK_FOLDER.to_owned()],
         Wants::AllLeases { fair: false } | Wants::Steal => Vec::new(),
     }
 }
 
 impl Judge {
-    pub(crate) fn asks(&mut self, wants: Wants, names: &[&str], wait_ms: u64) -> Asking {
+    pub(crate) fn asks(&mut self, wants: Wants, names: &[&str], wait_ms: u64, party: &Party) -> Asking {
         let (call, folders) = (Rc::new(self.begin(Intent::Lease)), folders(wants, names));
-        world::note(|| format!("call {call} asks for {wants:?} of {names:?}, and waits {wait_ms} ms"));
+        let party = *party.0.get_or_init(|| *call);
+        world::note(|| format!("call {call} of party {party} asks for {wants:?} of {names:?}, and waits {wait_ms} ms"));
         let Queues { waiters, entries } = &mut self.queues;
-        let is_ahead = |(key, entry): &(&String, &Entry)| {
-            let both_read = wants == Wants::Read && waiters[&entry.owner].wants == Wants::Read;
+        let is_ahead = |key: &&String| {
+            let both_read = wants == Wants::Read && key.contains(".s.");
             !is_reader(key) && !both_read && folders.iter().any(|folder| key.starts_with(folder))
         };
-        let ahead: Vec<_> = entries.iter().filter(is_ahead).map(|(key, _)| key.clone()).collect();
+        let ahead: Vec<_> = entries.keys().filter(is_ahead).cloned().collect();
         if !ahead.is_empty() {
             world::count(Count::AskedBehindPlace);
         }
         let waiter = Waiter {
             wants,
+            party,
             process: Process::current(),
             asking: Rc::downgrade(&call),
             asked_at: world::now(),
             wait_ms,
             asked_in_calm: world::calm_since().is_some(),
             ahead,
-            had_place: false,
+            placed_at: None,
             tidy: true,
         };
         waiters.insert(*call, waiter);
         Asking(call)
+    }
+
+    pub(super) fn queue_listed(&self, request: &Request) {
+        if self.calls.contains_key(&request.call) && !self.queues.waiters.contains_key(&request.call) {
+            world::count(Count::PlainListed);
+        }
     }
 
     pub(super) fn entry_changed(&mut self, change: &Change) {
@@ -111,15 +166,21 @@ impl Judge {
         let Some(object) = &change.after else { return self.entry_deleted(key, request.sender) };
         let record: Record = serde_json::from_slice(&object.body).expect("an entry is a record");
         let holder = record.holder.as_ref().expect("an entry has a holder");
-        let owner = holder.info.expect("an entry has its caller's info");
+        let (party, waiters) = (holder.info, &self.queues.waiters);
+        let process = party.map_or(request.sender, |party| waiters[&party].process);
+        let keeper = Some(request.call).filter(|call| waiters.get(call).is_some_and(|it| Some(it.party) == party));
         let dead_from = super::terms::taken_from(super::terms::looks_written_at(request), holder.ttl_ms);
-        self.queues.entries.insert(key.clone(), Entry { owner, dead_from });
+        self.queues.entries.insert(key.clone(), Entry { process, party, keeper, dead_from });
         if is_reader(key) {
-            return self.reader_written(change, owner, &record);
+            return self.reader_written(change, &record, dead_from);
+        } else if holder.count > 1 {
+            world::count(Count::PlaceShared);
         }
-        let had_place = std::mem::replace(&mut self.waiter(owner).had_place, true);
+        let had_place =
+            keeper.is_some_and(|keeper| *self.waiter(keeper).placed_at.get_or_insert(world::now()) < world::now());
         world::count(match change.before {
             Some(_) => Count::PlaceRenewed,
+            None if party.is_none() => Count::PlainPlaceStored,
             None if had_place => Count::PlaceStoredAgain,
             None => Count::PlaceStored,
         });
@@ -127,13 +188,13 @@ impl Judge {
 
     fn entry_deleted(&mut self, key: &str, by: Process) {
         self.queues.waiters.values_mut().for_each(|waiter| waiter.ahead.retain(|place| place != key));
-        let Some(Entry { owner, .. }) = self.queues.entries.remove(key) else { return };
-        let waiter = self.waiter(owner);
-        if waiter.process != by {
-            // A caller of several names no longer needs its place for one that it has.
-            let waits = waiter.asking.strong_count() > 0 && !matches!(waiter.wants, Wants::AllLeases { .. });
-            require!(!(waits && waiter.asked_in_calm) || is_reader(key), "call {owner} met no fault, and lost {key}");
-            world::count(if is_reader(key) { Count::DeadReaderCleared } else { Count::DeadPlaceCleared });
+        self.locks.reader_deleted(key);
+        let Some(entry) = self.queues.entries.remove(key).filter(|entry| entry.process != by) else { return };
+        world::count(if is_reader(key) { Count::DeadReaderCleared } else { Count::DeadPlaceCleared });
+        if let Some(keeper) = entry.keeper.filter(|_| !is_reader(key)) {
+            let waiter = &self.queues.waiters[&keeper];
+            let met_no_fault = self.queues.members(waiter.party).all(|it| it.asked_in_calm);
+            require!(!(waiter.needs_place() && met_no_fault), "call {keeper} met no fault, and lost {key}");
         }
     }
 
@@ -146,14 +207,14 @@ impl Judge {
         let waiter = &waiters[&call];
         for place in &waiter.ahead {
             // A client knows when a caller of its own has left a queue, even if the place could not be deleted.
-            let owner = &waiters[&entries[place].owner];
-            let may_have_left = owner.asking.strong_count() == 0 || matches!(owner.wants, Wants::AllLeases { .. });
-            require!(owner.process == waiter.process && may_have_left, "order: call {call} passed {place}");
+            let Entry { process, keeper, .. } = entries[place];
+            let may_have_left = keeper.is_none_or(|keeper| keeper == call || waiters[&keeper].may_have_left());
+            require!(process == waiter.process && may_have_left, "order: call {call} passed {place}");
         }
         world::count(match waiter.wants {
             Wants::AllLeases { .. } => Count::AllHeld,
             Wants::Steal => Count::Stole,
-            _ if !waiter.had_place => Count::ServedAtOnce,
+            _ if waiter.placed_at.is_none() => Count::ServedAtOnce,
             Wants::AnyLease => Count::ServedInTurn,
             Wants::Read => Count::ReaderServedInTurn,
             Wants::Write => Count::WriterServedInTurn,
@@ -167,13 +228,13 @@ impl Judge {
         expect_named(error, &[ErrorCode::Busy]);
         let (call, waiter) = (*asking.0, self.waiter(*asking.0));
         // A store that fails a call's first requests is taken for a wrong setting. Each of several names starts afresh.
-        let was_answered = waiter.had_place && !matches!(waiter.wants, Wants::AllLeases { .. });
+        let was_answered = waiter.placed_at.is_some() && !matches!(waiter.wants, Wants::AllLeases { .. });
         if error.code() == ErrorCode::Busy || was_answered {
             world::count(Count::WaitRanOut);
-            let early_ms = (waiter.asked_at + waiter.wait_ms * 98 / 100).saturating_sub(world::now());
+            let early_ms = waiter.wait_ends_from().saturating_sub(world::now());
             require!(early_ms == 0, "call {call} was turned away with {early_ms} ms of its wait left: {error}");
         }
-        if waiter.asked_in_calm {
+        if waiter.asked_in_calm && self.queues.members(call).count() == 1 {
             // A term that was passed on as the call left is given back by the holder before.
             let is_kept =
                 |it: &Record| !it.was_passed_on() && it.holder.as_ref().is_some_and(|it| it.info == Some(call));
@@ -183,12 +244,12 @@ impl Judge {
     }
 
     pub(crate) fn dropped(&mut self, asking: Asking) {
-        if self.waiter(*asking.0).had_place {
+        if self.waiter(*asking.0).placed_at.is_some() {
             world::count(Count::DroppedWithPlace);
         }
     }
 
-    /// The call has dropped its leases unreleased, which sends nothing more.
+    /// The call may leave an object behind, as one does that drops its leases unreleased.
     pub(crate) fn abandoned(&mut self, call: u64) {
         self.waiter(call).tidy = false;
     }
@@ -201,9 +262,9 @@ impl Judge {
 
     /// Every call has run to its end.
     pub(crate) fn all_finished(&self) {
-        for (key, entry) in &self.queues.entries {
-            let owner = &self.queues.waiters[&entry.owner];
-            require!(!(owner.asked_in_calm && owner.tidy), "call {} met no fault, and left {key}", entry.owner);
+        for (key, party) in self.queues.entries.iter().filter_map(|(key, entry)| Some((key, entry.party?))) {
+            let is_excused = self.queues.members(party).any(|it| !it.asked_in_calm || !it.tidy);
+            require!(is_excused, "party {party} met no fault, and left {key}");
         }
     }
 
@@ -212,7 +273,16 @@ impl Judge {
         self.queues.entries.values().map(|entry| entry.dead_from).max()
     }
 
-    pub(crate) fn require_cleared(&self) {
-        require!(self.queues.entries.is_empty(), "a later caller left {:?}", self.queues.entries.keys());
+    pub(crate) fn require_cleared(&self, of_readers: bool) {
+        // Where only watching can tell its age, a fenced record holds up nobody, and may stay.
+        let is_due =
+            |key: &&String| !is_reader(key) || of_readers && (self.store_reports_time || !self.locks.is_fenced(key));
+        let left: Vec<_> = self.queues.entries.keys().filter(is_due).collect();
+        require!(left.is_empty(), "a later caller left {left:?}");
+    }
+
+    /// Whether the next to take the lease will look for readers.
+    pub(crate) fn is_flagged(&mut self) -> bool {
+        self.book(super::LOCKED).current.as_ref().is_some_and(|record| record.readers)
     }
 }

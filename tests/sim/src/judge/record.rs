@@ -21,6 +21,8 @@ pub(super) struct Record {
     pub(super) history: Vec<Past>,
     pub(super) pending: Option<String>,
     #[serde(default)]
+    pub(super) readers: bool,
+    #[serde(default)]
     pub(super) run: Run,
     #[serde(default)]
     saved: Saved,
@@ -47,8 +49,11 @@ struct Step {
 pub(super) struct Holder {
     pub(super) id: String,
     pub(super) ttl_ms: u64,
-    /// The number of its call, if that goes by a queue.
+    /// The number of its party, if that goes by a queue.
     pub(super) info: Option<u64>,
+    /// How many callers a place or a reader's record stands for.
+    #[serde(default)]
+    pub(super) count: u64,
 }
 
 #[derive(Deserialize)]
@@ -99,7 +104,8 @@ impl Record {
         let value = self.value.map_or(String::new(), |value| format!(", value of op {}", value.op));
         let pending = self.pending.as_ref().map_or(String::new(), |directory| format!(", pending {directory:.20}"));
         let saves: String = self.saves().map(|number| format!(", save {number}")).collect();
-        format!("token {}, {holder}{value}{pending}{saves}", self.token)
+        let readers = if self.readers { ", readers" } else { "" };
+        format!("token {}, {holder}{value}{pending}{saves}{readers}", self.token)
     }
 }
 
@@ -113,6 +119,6 @@ pub(crate) fn record_key(kind: Kind, name: &str) -> String {
 }
 
 pub(super) fn is_record(key: &str) -> bool {
-    let in_directory = |key: &str| ["leases/", "once/", "every/", "locks/"].iter().any(|start| key.starts_with(start));
+    let in_directory = |key: &str| ["leases/", "once/", "every/"].iter().any(|start| key.starts_with(start));
     key.strip_prefix("bucket-lease/").is_some_and(in_directory)
 }

@@ -3,7 +3,7 @@
 use super::record::{End, Record, Value};
 use super::steps::{Unfinished, Work};
 use super::tasks::{TaskRules, TaskState};
-use super::{Intent, Judge, WRITERS, require};
+use super::{Intent, Judge, LOCKED, require};
 use crate::counts::Count;
 use crate::world::{self, Change, Guard, Process, Request};
 use std::collections::BTreeMap;
@@ -34,6 +34,8 @@ pub(super) struct Term {
     /// The call whose request began it, until that call sends another write in it.
     pub(super) unclaimed_by: Option<u64>,
     pub(super) end: Option<End>,
+    /// When the write that began it was first sent, and when it landed.
+    pub(super) sent_at: u64,
     pub(super) began_at: u64,
     pub(super) ended_at: Option<u64>,
     pub(super) previous: Option<End>,
@@ -79,10 +81,15 @@ impl Judge {
         book.looks_written_at = looks_written_at(request);
 
         let before = before.as_deref();
+        if key == LOCKED && !next.readers {
+            self.locks.require_no_reader("the record says that there are no readers");
+        }
         let ends_no_term_of_its_own = |before: &Record| {
             before.token == next.token && (before.holder.is_none() || next.end_of(next.token) == Some(End::Expired))
         };
-        if next.holder.is_none() && before.is_none_or(ends_no_term_of_its_own) && self.schedule_noted(request.call, key)
+        if next.holder.is_none()
+            && before.is_none_or(ends_no_term_of_its_own)
+            && (self.schedule_noted(request.call, key) || self.flag_set(request, before, &next))
         {
             if let Some(before) = before.filter(|before| before.holder.is_some()) {
                 self.term_expired(request, before, &next, age_ms);
@@ -117,8 +124,8 @@ impl Judge {
             require!(by_holder, "P2: term {} was passed on by someone other than its holder", before.token);
             self.term_released(request, before, next);
         } else if let Some(before) = before.filter(|before| before.holder.is_some()) {
-            if key == WRITERS && next.end_of(before.token) == Some(End::Revoked) {
-                self.writer_stolen(before.token, next);
+            if key == LOCKED && next.end_of(before.token) == Some(End::Revoked) {
+                self.writer_stolen(request, before.token, next);
                 self.term_ended(request, before, End::Revoked, next);
             } else {
                 self.term_expired(request, before, next, age_ms);
@@ -132,11 +139,13 @@ impl Judge {
             _ => Work::default(),
         };
         self.book(key).task.end_cooldown();
+        let sent_at = self.traffic.first_sent_at[&next.write];
         let terms = &mut self.book(&request.key).terms;
         let term = Term {
             process: request.sender,
             unclaimed_by: (!next.was_passed_on()).then_some(request.call),
             end: None,
+            sent_at,
             began_at: world::now(),
             ended_at: None,
             previous: terms.values().last().and_then(|last| match last.previous {
@@ -155,6 +164,9 @@ impl Judge {
         };
         terms.insert(next.token, term);
         if is_update {
+            if key == LOCKED {
+                self.locks.require_no_reader("an update has landed");
+            }
             require!(next.pending.is_none(), "an update was written before the pending commit was published");
             self.term_ended(request, next, End::Released, next);
             self.book(key).unfinished.repaired();
@@ -192,7 +204,14 @@ impl Judge {
     }
 
     fn term_continued(&mut self, request: &Request, before: &Record, next: &Record, age_ms: u64) {
-        let (key, token, intent) = (&request.key, before.token, self.intent(request.call));
+        let (key, token) = (&request.key, before.token);
+        let intent = match self.intent(request.call) {
+            // To fence readers it takes a term of its own.
+            Intent::Revoke { .. } if before.holder.is_some() && next.end_of(token) != Some(End::Revoked) => {
+                Intent::Lease
+            }
+            intent => intent,
+        };
         if let Intent::Revoke { .. } | Intent::Forget { .. } = intent {
             let pinned = self.calls[&request.call].pinned;
             require!(pinned == Some(token), "an operator's call meant for term {pinned:?} changed term {token}");
@@ -218,10 +237,6 @@ impl Judge {
             Intent::Resume if next.holder.is_some() && next.holder_id() != before.holder_id() => {
                 let term = self.term(key, token);
                 (term.process, term.handles_due) = (request.sender, term.handles_due + 1);
-            }
-            _ if key == WRITERS && next.end_of(token) == Some(End::Expired) => {
-                world::count(Count::WriterFenced);
-                self.term_expired(request, before, next, age_ms);
             }
             _ => {
                 let holder = self.term(key, token).process;
@@ -274,6 +289,7 @@ impl Judge {
         self.refused_for_holder(call, key);
         let began = self.calls[&call].began;
         let vacant = self.vacant_from(key).is_some_and(|from| from <= began) && self.book(key).written_at < began;
+        let vacant = vacant && !(key == LOCKED && self.had_readers_since(began));
         require!(!vacant, "P5: BUSY, though {key} was there for the taking throughout the call");
     }
 
@@ -290,10 +306,12 @@ impl Judge {
     }
 
     pub(crate) fn told_revoked(&mut self, call: u64, key: &str, revoked: bool) {
-        let super::Call { intent, pinned, wrote, .. } = self.calls[&call];
+        let super::Call { intent, pinned, wrote, met_readers, .. } = self.calls[&call];
         if !revoked {
             require!(!wrote, "revoke gave false, and had written");
-        } else if let Intent::Revoke { abandon_commit: false } = intent {
+        } else if let Intent::Revoke { abandon_commit: false } = intent
+            && !met_readers
+        {
             let end = pinned.and_then(|token| self.term(key, token).end);
             require!(end == Some(End::Revoked), "revoke gave true, and the end of term {pinned:?} is {end:?}");
         }

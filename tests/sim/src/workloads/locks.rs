@@ -1,13 +1,15 @@
-//! Readers, writers and thieves of one read-write lock.
+//! Readers, writers and thieves of one name, among callers of every other kind.
 
 use super::holder::maybe_dropped;
 use super::{Actor, ms};
 use crate::counts::Count;
-use crate::judge::{Asking, WRITERS, Wants, expect_named, judge, require};
-use crate::world::{self, one_in, pick};
+use crate::judge::{Asking, LOCKED, Party, Wants, expect_named, judge, require};
+use crate::world::{self, Process, one_in, pick, random, sleep};
 use bucket_lease::{ErrorCode, LockOptions, ReadGuard, WriteGuard};
 use futures_util::TryFutureExt;
+use futures_util::future::join_all;
 use std::rc::Rc;
+use std::time::Duration;
 
 enum Guard {
     Read(ReadGuard),
@@ -16,17 +18,39 @@ enum Guard {
 
 impl Actor {
     pub(super) async fn use_lock(&self) {
-        if self.plan.meddler && one_in(6) {
-            self.lock(Wants::Steal, 0).await;
-        } else {
-            self.lock(pick(&[Wants::Read, Wants::Read, Wants::Write]), self.queue_wait_ms()).await;
+        match random(0..=if self.plan.is_mixed { 15 } else { 8 }) {
+            0 if self.plan.meddler => _ = self.lock(Wants::Steal, 0, self.ttl(), &Party::default()).await,
+            0..6 => self.ask_alike(Wants::Read).await,
+            6..9 => self.ask_alike(Wants::Write).await,
+            9 | 10 => self.ask_alike(Wants::AnyLease).await,
+            11 | 12 => self.update().await,
+            13 => self.refresh().await,
+            _ => self.take_lease().await,
         }
     }
 
+    /// One caller, or several that ask at about the same time, and may share a place or a reader's record.
+    pub(super) async fn ask_alike(&self, wants: Wants) {
+        let (party, ttl) = (Rc::new(Party::default()), self.ttl());
+        let names = if one_in(2) { self.plan.names.to_vec() } else { vec![pick(self.plan.names)] };
+        let (callers, spread_ms) = (pick(&[1, 1, 1, 2, 3]), pick(&[0, 0, 300]));
+        let calls = (0..callers).map(|_| {
+            let (actor, party, names) = (self.clone(), party.clone(), names.clone());
+            Process::current().spawn(async move {
+                sleep(random(0..=spread_ms)).await;
+                match wants {
+                    Wants::AnyLease => actor.take_turn(&names, actor.queue_wait_ms(), &party).await,
+                    _ => actor.lock(wants, actor.queue_wait_ms(), ttl, &party).await,
+                }
+            })
+        });
+        join_all(calls).await;
+    }
+
     /// True if it was served.
-    pub(super) async fn lock(&self, wants: Wants, wait_ms: u64) -> bool {
-        let (lock, asking) = (self.leases.rw_lease("a"), judge(|judge| judge.asks(wants, &["a"], wait_ms)));
-        let options = LockOptions::new().ttl(self.ttl()).wait(ms(wait_ms)).info(&*asking.0);
+    pub(super) async fn lock(&self, wants: Wants, wait_ms: u64, ttl: Duration, party: &Party) -> bool {
+        let (lock, asking) = (self.leases.rw_lease("a"), judge(|judge| judge.asks(wants, &["a"], wait_ms, party)));
+        let options = LockOptions::new().ttl(ttl).wait(ms(wait_ms)).info(party.info());
         let options = if one_in(8) { options.max_hold(ms(self.plan.ttl_ms)) } else { options };
         let call = async {
             match wants {
@@ -55,7 +79,7 @@ impl Actor {
         } else {
             self.hold_briefly().await
         }
-        let (guard, was_over) = (unwatched(guard), judge(|judge| judge.share_is_over(call)));
+        let (guard, was_over) = (unwatched(guard), judge(|judge| judge.reader_done(call)));
         if one_in(4) {
             return world::note(|| "drops its guard".to_owned());
         }
@@ -76,7 +100,7 @@ impl Actor {
         }
         world::note(|| "releases".to_owned());
         match unwatched(guard).release().await {
-            Ok(released) => judge(|judge| judge.told_released(WRITERS, token, released)),
+            Ok(released) => judge(|judge| judge.told_released(LOCKED, token, released)),
             Err(error) => expect_named(&error, &[ErrorCode::OutcomeUnknown]),
         }
     }

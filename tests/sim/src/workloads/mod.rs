@@ -33,6 +33,7 @@ enum Workload {
     Queue,
     /// Two names at once.
     Several,
+    /// Readers and writers.
     Locks,
     Election,
     Commits,
@@ -54,6 +55,8 @@ pub(crate) struct Plan {
     names: &'static [&'static str],
     /// Someone revokes and forgets, steals, or writes objects by other means.
     meddler: bool,
+    /// Plain, fair, updating and refreshing callers join the readers and writers.
+    is_mixed: bool,
     times: tasks::Times,
     /// One job in this many fails.
     fails_one_in: u64,
@@ -63,7 +66,7 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub(crate) fn draw(rng: &mut fastrand::Rng, store: &StoreModel) -> Self {
-        let workload = match rng.u8(0..60) {
+        let workload = match rng.u8(0..64) {
             0..13 => Workload::Leases,
             13 => Workload::Churn,
             14..16 => Workload::Election,
@@ -96,6 +99,7 @@ impl Plan {
             processes: rng.u64(2..=3),
             names: if several { &["a", "b"] } else { &["a"] },
             meddler: rng.bool(),
+            is_mixed: rng.u8(0..4) > 0,
             times: tasks::TIMES[rng.usize(0..tasks::TIMES.len())],
             fails_one_in: [2, 4][rng.usize(0..2)],
             over: Cell::new(false),
@@ -200,7 +204,7 @@ pub(crate) fn start(plan: &Rc<Plan>) {
         let callers = if plan.workload == Workload::Crowd { random(2..=8) } else { pick(&[1, 1, 1, 2, 4]) };
         keep_running(plan, callers, Actor::work);
     }
-    if plan.meddler && plan.workload != Workload::Locks {
+    if plan.meddler && (plan.workload != Workload::Locks || one_in(3)) {
         keep_running(plan, 1, Actor::meddle);
     }
 }

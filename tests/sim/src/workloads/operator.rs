@@ -26,13 +26,18 @@ impl Actor {
         let mut options = if abandon_commit { RevokeOptions::new().abandon_commit() } else { RevokeOptions::new() };
         let seen = if one_in(4) { self.leases.inspect(kind, name).await.ok().flatten() } else { None };
         let call = judge(|judge| judge.begin(Intent::Revoke { abandon_commit }));
-        if let Some(status) = seen {
+        if let Some(status) = &seen {
             options = options.token(status.token);
             judge(|judge| judge.pin(call, status.token));
         }
         world::note(|| format!("revoke {name} {options:?}"));
         match self.leases.revoke(kind, name, options).await {
-            Ok(revoked) => judge(|judge| judge.told_revoked(call, &record_key(kind, name), revoked)),
+            Ok(revoked) => judge(|judge| {
+                judge.told_revoked(call, &record_key(kind, name), revoked);
+                if seen.is_none() {
+                    judge.readers_revoked(call);
+                }
+            }),
             Err(error) => expect_named(&error, &[ErrorCode::OutcomeUnknown]),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::holder::{Holder, maybe_dropped};
 use super::{Actor, ms};
-use crate::judge::{PATIENT_MS, Wants, expect_named, judge};
+use crate::judge::{PATIENT_MS, Party, Wants, expect_named, judge};
 use crate::world::{one_in, pick, random, sleep};
 use bucket_lease::{AcquireOptions, ErrorCode, Lease, RunError};
 use std::cell::Cell;
@@ -21,15 +21,14 @@ impl Actor {
         if one_in(8) {
             return self.take_lease().await;
         }
-        let names = if one_in(2) { self.plan.names } else { &[pick(self.plan.names)] };
-        self.take_turn(names, self.queue_wait_ms()).await;
+        self.ask_alike(Wants::AnyLease).await;
     }
 
     /// True if it was served.
-    pub(super) async fn take_turn(&self, names: &[&str], wait_ms: u64) -> bool {
+    pub(super) async fn take_turn(&self, names: &[&str], wait_ms: u64, party: &Party) -> bool {
         let options = AcquireOptions::new().ttl(self.ttl()).wait(ms(wait_ms)).auto_renew(!one_in(4)).fair(true);
-        let asking = judge(|judge| judge.asks(Wants::AnyLease, names, wait_ms));
-        match maybe_dropped(wait_ms, self.leases.acquire_any(names, options.info(&*asking.0))).await {
+        let asking = judge(|judge| judge.asks(Wants::AnyLease, names, wait_ms, party));
+        match maybe_dropped(wait_ms, self.leases.acquire_any(names, options.info(party.info()))).await {
             None => judge(|judge| judge.dropped(asking)),
             Some(Err(error)) => judge(|judge| judge.turned_away(asking, &error)),
             Some(Ok(lease)) => {
@@ -49,7 +48,7 @@ impl Actor {
         }
         let names = pick(&[["a", "b"], ["b", "a"]]);
         let (fair, wait_ms) = (one_in(2), self.queue_wait_ms());
-        let asking = judge(|judge| judge.asks(Wants::AllLeases { fair }, &names, wait_ms));
+        let asking = judge(|judge| judge.asks(Wants::AllLeases { fair }, &names, wait_ms, &Party::default()));
         let options = AcquireOptions::new().ttl(self.ttl()).wait(ms(wait_ms)).fair(fair).info(&*asking.0);
         let (call, asking) = (*asking.0, Cell::new(Some(asking)));
         let work = async |leases: Vec<Lease>| {

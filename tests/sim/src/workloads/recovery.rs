@@ -3,7 +3,7 @@
 use super::tasks::TaskCall;
 use super::{Actor, Plan, Workload, commits, ms};
 use crate::counts::Count;
-use crate::judge::{PATIENT_MS, Planned, Starts, TaskRules, Tick, Value, Wants, judge, record_key, require};
+use crate::judge::{PATIENT_MS, Party, Planned, Starts, TaskRules, Tick, Value, Wants, judge, record_key, require};
 use crate::world::{self, EPOCH_MS, Process, one_in, sleep};
 use bucket_lease::{AcquireOptions, Error, ErrorCode, Every, EveryOptions, Kind, OnceOptions, RunError, TermEnd};
 use std::rc::Rc;
@@ -16,7 +16,7 @@ pub(crate) async fn recover(plan: Rc<Plan>) {
     if plan.workload == Workload::Locks || judge(|judge| judge.entries_dead_from()).is_some() {
         clear_queues(&plan).await;
     }
-    for name in plan.names.iter().filter(|_| plan.workload != Workload::Locks) {
+    for name in plan.names {
         let key = record_key(plan.kind(), name);
         let (vacant_from, dead_holder) = judge(|judge| (judge.vacant_from(&key), judge.has_holder(&key)));
         sleep(vacant_from.unwrap_or(0).saturating_sub(world::now())).await;
@@ -41,7 +41,17 @@ async fn clear_queues(plan: &Rc<Plan>) {
     let process = Process::start();
     let leases = process.client().check_store(false).build().expect("the settings are valid");
     let actor = Actor { plan: plan.clone(), leases };
+    let reads = plan.workload == Workload::Locks && judge(|judge| judge.store_reports_time) && one_in(2);
+    // A reader that died before it could flag the record is in no writer's way, and is left for the next reader.
+    let clears_readers = reads || judge(|judge| judge.is_flagged());
     let served = process.spawn(async move {
+        if reads {
+            // A reader that has to queue clears only the writers ahead of it. The next, if alone, clears the rest.
+            let read = async || actor.lock(Wants::Read, PATIENT_MS, actor.ttl(), &Party::default()).await;
+            let served = read().await;
+            sleep(WATCHING_MS).await;
+            return served && read().await;
+        }
         let served = actor.join_each_queue().await;
         if judge(|judge| judge.store_reports_time) {
             return served;
@@ -54,23 +64,14 @@ async fn clear_queues(plan: &Rc<Plan>) {
     while !world::is_idle() {
         sleep(100).await;
     }
-    judge(|judge| judge.require_cleared());
+    judge(|judge| judge.require_cleared(clears_readers));
 }
 
 impl Actor {
     async fn join_each_queue(&self) -> bool {
-        if self.plan.workload == Workload::Locks {
-            if judge(|judge| judge.store_reports_time) && one_in(2) {
-                // A reader that has to queue clears only the writers ahead of it. The next, if alone, clears the rest.
-                let served = self.lock(Wants::Read, PATIENT_MS).await;
-                sleep(WATCHING_MS).await;
-                return served && self.lock(Wants::Read, PATIENT_MS).await;
-            }
-            return self.lock(Wants::Write, PATIENT_MS).await;
-        }
         let mut served = true;
         for names in self.plan.names.chunks(1).chain([self.plan.names]) {
-            served &= self.take_turn(names, PATIENT_MS).await;
+            served &= self.take_turn(names, PATIENT_MS, &Party::default()).await;
         }
         served
     }

@@ -132,18 +132,21 @@ impl Process {
     }
 }
 
+/// A dropped call reads the clocks as it leaves, even as the world kills its process or ends. Nobody hears that one.
+fn read_clock(read: impl FnOnce(&World) -> u64) -> u64 {
+    WORLD.with(|world| world.try_borrow().ok()?.as_ref().map(read)).unwrap_or(0)
+}
+
 impl Host for Process {
     fn wall_ms(&self) -> u64 {
-        with(|world| {
+        read_clock(|world| {
             let node = &world.nodes[self.0];
             (EPOCH_MS + world.now * node.rate / TRUE_RATE).saturating_add_signed(node.wall_offset_ms)
         })
     }
 
     fn monotonic_ms(&self) -> u64 {
-        // A dropped call reads this for its event, even as the world kills its process or ends. Nobody hears that one.
-        let read = |world: &World| world.nodes[self.0].monotonic(world.now);
-        WORLD.with(|world| world.try_borrow().ok()?.as_ref().map(read)).unwrap_or(0)
+        read_clock(|world| world.nodes[self.0].monotonic(world.now))
     }
 
     fn sleep(&self, ms: u64) -> BoxFuture<'static, ()> {
