@@ -23,6 +23,7 @@ mod limits;
 mod locks;
 mod objects;
 mod queue;
+mod races;
 mod records;
 mod reports;
 mod schedules;
