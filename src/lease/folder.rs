@@ -1,7 +1,7 @@
 //! Listing a queue's folder, and clearing it of the dead.
 
 use super::client::Client;
-use super::handle::Handle;
+use super::handle::{Handle, Phase};
 use super::records;
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::host::BoxFuture;
@@ -156,8 +156,8 @@ pub(crate) async fn remove_place(bucket: &Bucket, id: &RecordId, limit_ms: u64) 
 /// Deletes the place that a holder came from. Its heartbeat tries first, and its release if that failed.
 pub(super) async fn remove_old_place(bucket: &Bucket, handle: &Handle) {
     let (keys, ttl_ms) = handle.with(|state| (state.old_places.clone(), state.ttl_ms));
-    // A renewal waits for this.
-    let limit_ms = ttl_ms / 4 / keys.len().max(1) as u64;
+    // While it holds, a renewal waits for this.
+    let limit_ms = if handle.phase() == Phase::Open { ttl_ms / 4 / keys.len().max(1) as u64 } else { u64::MAX };
     for key in keys {
         let id = RecordId { key, ..handle.id.clone() };
         let removed = Box::pin(remove_place(bucket, &id, limit_ms)).await;

@@ -30,8 +30,9 @@ pub(crate) async fn set_value(client: &Client, handle: &Handle, value: ValueEdit
 pub(crate) async fn release(client: &Client, handle: &Handle, edit: Edit) -> Result<bool> {
     edit.value.check()?;
     if let Some(reader) = handle.reader {
+        let released = Box::pin(reader::release(client, handle, reader)).await;
         remove_old_place(&client.bucket, handle).await;
-        return Box::pin(reader::release(client, handle, reader)).await;
+        return released;
     }
     let has_value = edit.has_value();
     let outcome = match (handle.phase(), handle.with(|state| state.release.clone())) {
