@@ -56,3 +56,31 @@ export class Backlogs {
     return typeof call.lease === "string" || "renew" in call.lease ? undefined : this.of("holderRequest");
   }
 }
+
+/** Times one call's stay in a backlog. In slices, of which a frozen process loses only one. */
+export class HeldBack {
+  readonly #since = performance.now();
+  readonly #count: (ms?: number) => void;
+  readonly #timer: ReturnType<typeof setInterval>;
+  #silentMs = 0;
+
+  constructor(backlogs: Backlogs, timeoutMs: number, onTimeout: () => void) {
+    const sliceMs = Math.ceil(timeoutMs / 10);
+    let [answers, at] = [backlogs.answers, this.#since];
+    this.#count = (ms = Math.min(performance.now() - at, sliceMs)) => {
+      this.#silentMs = answers === backlogs.answers ? this.#silentMs + ms : 0;
+      [answers, at] = [backlogs.answers, performance.now()];
+    };
+    this.#timer = setInterval(() => {
+      this.#count(sliceMs);
+      if (this.#silentMs >= timeoutMs) onTimeout();
+    }, sliceMs);
+  }
+
+  /** How long it has been, and for how much of the end of that the store answered nothing. */
+  end(): [number, number] {
+    clearInterval(this.#timer);
+    this.#count();
+    return [performance.now() - this.#since, this.#silentMs];
+  }
+}

@@ -5,7 +5,7 @@ import { notify } from "../base/errors.js";
 import { LeaseError } from "../base/lease-error.js";
 import type { LeaseEvent } from "../base/types.js";
 import type { Bytes, Reply } from "./backend.js";
-import type { Backlog } from "./backlog.js";
+import { type Backlog, HeldBack } from "./backlog.js";
 import type { Caller } from "./caller.js";
 import type { Client } from "./client.js";
 import { Effects, type Recipient } from "./effects.js";
@@ -63,8 +63,7 @@ class Operation implements Recipient {
   readonly #steps: (() => Output[])[] = [];
   /** Apart from the operation, so that a backlog keeps nothing of a vanished request alive. */
   readonly #place: { backlog?: Backlog | undefined } = {};
-  /** `silentMs` is for how long the store has answered nothing. */
-  #heldBack: { since: number; silentMs: number; timer: ReturnType<typeof setInterval> } | undefined;
+  #heldBack: HeldBack | undefined;
   #phase: "held back" | "idle" | "stepping" | "over" = "held back";
   #queue: Queue | undefined;
 
@@ -97,24 +96,13 @@ class Operation implements Recipient {
       this.start();
       return;
     }
-    let { answers } = store.backlogs;
-    // In slices, of which a frozen process loses only one.
-    const sliceMs = Math.ceil(timeoutMs / 10);
-    const timer = setInterval(() => {
-      heldBack.silentMs = answers === store.backlogs.answers ? heldBack.silentMs + sliceMs : 0;
-      answers = store.backlogs.answers;
-      if (heldBack.silentMs >= timeoutMs) this.start();
-    }, sliceMs);
-    const heldBack = { since: performance.now(), silentMs: 0, timer };
-    this.#heldBack = heldBack;
+    this.#heldBack = new HeldBack(store.backlogs, timeoutMs, () => this.start());
     this.#moveTo(backlog, false);
     this.#pulse.listen(true);
   }
 
   start(): void {
-    const { since, silentMs = 0, timer } = this.#heldBack ?? {};
-    const queuedMs = since === undefined ? 0 : performance.now() - since;
-    clearInterval(timer);
+    const [queuedMs, silentMs] = this.#heldBack?.end() ?? [0, 0];
     if (this.#hooks.body) this.#effects.keep(this.#hooks.body);
     this.#phase = "idle";
     this.#step(() =>
@@ -207,7 +195,7 @@ class Operation implements Recipient {
     this.#presence.leave();
     this.#pulse.stop();
     this.#effects.clear();
-    clearInterval(this.#heldBack?.timer);
+    this.#heldBack?.end();
     (this.#hooks.signal ?? this.#hooks.stopSignal)?.removeEventListener("abort", this.#stop);
   }
 

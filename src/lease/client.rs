@@ -116,10 +116,11 @@ impl Client {
 
     /// In an outage, cuts `request` short at the caller's deadline.
     pub(crate) async fn in_time<T>(&self, member: &Member<'_>, request: impl Future<Output = Result<T>>) -> Result<T> {
-        let Some((left_ms, outage)) = member.with(|line, now| line.patience(member.id, now)) else {
-            return request.await;
-        };
-        unless(self.bucket.host.sleep(left_ms), request).await.unwrap_or(Err(outage))
+        let (patience_ms, outage) = member.with(|line, now| (line.patience_ms(member.id, now), line.outage.clone()));
+        let is_failing = outage.is_some() || self.bucket.store.gate.traffic().is_failing;
+        let Some(left_ms) = patience_ms.filter(|_| is_failing) else { return request.await };
+        let late = || Err(outage.unwrap_or_else(|| StoreError::transient("no reply by the call's deadline").into()));
+        unless(self.bucket.host.sleep(left_ms), request).await.unwrap_or_else(late)
     }
 
     /// Sends a write of a record, and tells its line what became of it.

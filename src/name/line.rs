@@ -226,13 +226,10 @@ impl Line {
         }
     }
 
-    /// If a request has failed already: how long the caller may spend on another, and that failure.
-    pub(crate) fn patience(&self, id: u64, now: &Now<'_>) -> Option<(u64, Error)> {
+    /// How long the caller may spend on a request to a store that is failing, if that is less than `timeout`.
+    pub(crate) fn patience_ms(&self, id: u64, now: &Now<'_>) -> Option<u64> {
         let left_ms = self.deadline_ms(id, now).saturating_sub(now.ms);
-        self.outage
-            .clone()
-            .filter(|_| left_ms < now.timeout_ms)
-            .map(|outage| (left_ms.max(now.timeout_ms / 10), outage))
+        (left_ms < now.timeout_ms).then(|| left_ms.max(now.timeout_ms / 10))
     }
 
     pub(super) fn is_fresh_for(&self, id: u64) -> bool {

@@ -157,10 +157,14 @@ impl Line {
         } else if error.code() != ErrorCode::Unavailable {
             return Err(error);
         }
-        self.outage = Some(error.clone());
+        if self.outage.replace(error.clone()).is_none() {
+            // Some may be past their deadlines, and waiting only for this request.
+            self.wake_all();
+        }
         self.back_off(now);
         self.queue.list_at_ms = self.memory.poll_at_ms;
-        self.wake_all();
+        self.wake_listeners();
+        self.stir();
         let caller = &self.callers[&id];
         let waits = (self.was_reached || caller.params.outlasts_outage) && now.ms < caller.until_ms();
         if waits { Ok(()) } else { Err(error) }

@@ -48,7 +48,7 @@ pub(crate) struct Line {
     /// The store has answered, or may have taken a write.
     pub(super) was_reached: bool,
     /// Why the last request failed, until one succeeds.
-    pub(super) outage: Option<Error>,
+    pub(crate) outage: Option<Error>,
     /// The output: callers that have something new to do.
     pub(super) woken: Vec<u64>,
 }

@@ -123,8 +123,10 @@ impl<'a> Budget<'a> {
             } else if charged_ms > 0 && self.is_spent() {
                 return Err(StoreError::transient("the requests in front of this one got no reply"));
             }
+            let began_ms = bucket.host.monotonic_ms();
             let granted = unless(bucket.host.sleep(slice_ms), bucket.queued(queue, permit.granted().raised())).await;
-            let waited_ms = if granted.is_some() { 0 } else { slice_ms };
+            let waited_ms =
+                granted.map_or(slice_ms, |()| bucket.host.monotonic_ms().saturating_sub(began_ms).min(slice_ms));
             self.silent_ms = if gate.traffic().answered == before.answered { self.silent_ms + waited_ms } else { 0 };
         }
     }
