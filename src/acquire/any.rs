@@ -14,6 +14,7 @@ use crate::register::keys::Kind;
 use futures_util::StreamExt;
 use futures_util::future::join;
 use futures_util::stream::FuturesUnordered;
+use std::slice;
 
 const MAX_NAMES: usize = 1_000;
 
@@ -73,6 +74,13 @@ impl Call<'_> {
                 AcquireOutcome::Busy(_) if member.left_ms() > 0 => {
                     member.with(|line, _| line.found_all_taken());
                     Ok(None)
+                }
+                // The last write of its place may have been slow.
+                AcquireOutcome::Won(handle) => {
+                    match hand_over_all(request.client, slice::from_ref(&handle), &request.params, request.stop).await {
+                        Err(error) if error.code() == ErrorCode::Busy => Ok(None),
+                        is_wanted => Ok(is_wanted?.then_some(AcquireOutcome::Won(handle))),
+                    }
                 }
                 outcome => Ok(Some(outcome)),
             }

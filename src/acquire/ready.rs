@@ -28,7 +28,7 @@ pub(super) async fn catch_up(client: &Client, handle: &Handle) -> Result<()> {
     renew_if_run_out(client, handle).await
 }
 
-async fn renew_if_run_out(client: &Client, handle: &Handle) -> Result<()> {
+pub(super) async fn renew_if_run_out(client: &Client, handle: &Handle) -> Result<()> {
     for _ in 0..MAX_CATCH_UP_RENEWALS {
         if handle.has_time(&client.bucket) {
             return Ok(());

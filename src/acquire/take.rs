@@ -2,7 +2,7 @@
 
 use super::call::{Call, Request, Stepped};
 use super::outcome::AcquireOutcome;
-use super::ready::{catch_up, hand_over};
+use super::ready::{catch_up, hand_over, renew_if_run_out};
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::sync::unless;
 use crate::lease::handle::{Handle, Phase};
@@ -77,7 +77,11 @@ impl Call<'_> {
                 busy => Ok(busy),
             }
         };
-        let prepared = self.keeping_place(prepare).await;
+        let prepared = match self.keeping_place(prepare).await {
+            // The last write of its place may have been slow.
+            Ok(None) if !stop.is_raised() => renew_if_run_out(client, &handle).await.map(|()| None),
+            prepared => prepared,
+        };
         let keeps = matches!(self.want, Want::Hold | Want::Task { .. });
         if keeps && matches!(prepared, Ok(None)) && !stop.is_raised() {
             hand_over(client, &handle, params);
