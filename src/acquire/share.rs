@@ -34,7 +34,8 @@ impl Call<'_> {
         let admitted = match RecordWrite::new(id, None, &record, Pacing::since(None)).send(&mut self.budget()).await {
             Swapped::Landed { version, .. } => {
                 let handle = self.open_share(StoredRecord { record, version }, sent);
-                let is_free = renewing_during(client, &[&handle], self.keeping_place(self.is_free(&handle))).await;
+                let is_free =
+                    renewing_during(client, &[&handle], self.keeping_place(Box::pin(self.is_free(&handle)))).await;
                 match is_free {
                     Ok(true) if !handle.has_time(&client.bucket) => Err(too_slow()),
                     is_free => is_free.map(|is_free| is_free && self.admit(&handle, &readers)),

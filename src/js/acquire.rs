@@ -57,7 +57,9 @@ pub(super) async fn acquire(client: &Client, call: AcquireCall, wait_ms: u64, st
         _ => None,
     };
     let outcome = match (recipe, &mut policy) {
-        (Recipe::Resume { ticket }, _) => hand_off::resume(client, &ticket, params.renew_for_ms, stop).await?,
+        (Recipe::Resume { ticket }, _) => {
+            Box::pin(hand_off::resume(client, &ticket, params.renew_for_ms, stop)).await?
+        }
         (Recipe::Lock { mode: Mode::Shared, .. }, _) => {
             call::acquire(client, name, Want::Share, params, None, stop).await?
         }

@@ -181,9 +181,11 @@ async fn on_record(client: &Client, kind: Kind, name: &str, call: RecordCall, st
             CallResult::Participants(found.into_iter().map(Into::into).collect())
         }
         RecordCall::Revoke { token, abandon_commit } => {
-            CallResult::Changed(revoke(client, &id?, token, abandon_commit).await.map_err(about)?)
+            CallResult::Changed(Box::pin(revoke(client, &id?, token, abandon_commit)).await.map_err(about)?)
         }
-        RecordCall::Forget { steps } => CallResult::Changed(forget(client, &id?, steps).await.map_err(about)?),
+        RecordCall::Forget { steps } => {
+            CallResult::Changed(Box::pin(forget(client, &id?, steps)).await.map_err(about)?)
+        }
     })
 }
 

@@ -111,7 +111,7 @@ impl Client {
             }
             member.with(|line, now| read.map(|read| line.saw(Arc::new(read), now))).and(checked)
         };
-        self.in_time(member, both).await
+        self.in_time(member, Box::pin(both)).await
     }
 
     /// In an outage, cuts `request` short at the caller's deadline.

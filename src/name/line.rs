@@ -4,7 +4,6 @@ use super::caller::{AcquireParams, Answer, Caller, Order, State, Step, Term, Wan
 use super::memory::{Memory, Seen};
 use super::state::{Line, Now, UnderWay};
 use super::times::{LAST_CHANCE_MS, POLL_MS, TRUST_MS};
-use crate::base::error::Error;
 
 impl Line {
     pub(super) fn new(memory: Memory) -> Self {
