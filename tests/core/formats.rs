@@ -5,6 +5,7 @@ use crate::world::*;
 use bucket_lease::ErrorCode::{self, Abandoned, Busy, Invalid, Mismatch};
 use bucket_lease::RunOutcome::{Crashed, Failed, Finished};
 use bucket_lease::{AfterCrash, Error, Every, EveryOptions, Kind, OnceOptions, RefreshOptions, UpdateOptions};
+use bucket_lease::{LockOptions, RevokeOptions};
 use serde_json::{Value, json};
 
 const FORMAT_2: &str = include_str!("../fixtures/format-2/bucket.json");
@@ -152,5 +153,24 @@ fn a_lease_in_format_2_keeps_its_value_floor_and_crash() {
         assert_eq!(node.take().await.token(), START_MS + 999);
         let error = node.acquire("held", for_seconds(30)).await.unwrap_err();
         assert_eq!(error.holder().unwrap().info().unwrap(), Some(80));
+    });
+}
+
+#[test]
+fn readers_and_places_in_format_2_keep_their_meaning() {
+    run(async {
+        let (bucket, node) = open(include_str!("../fixtures/format-2/queues.json"));
+        let lock = node.rw_lease("job");
+        let all = lock.participants().await.unwrap();
+        let labels =
+            |waiting| String::from_iter(all.iter().filter(|it| it.waiting == waiting).map(|it| &*it.holder.label));
+        assert_eq!([labels(false), labels(true)], ["aaa", "bbbc"]);
+
+        for name in ["job", "queued"] {
+            let token = bucket.json(&format!("bucket-lease/leases/{name}.json"))["token"].as_u64().unwrap();
+            assert!(node.revoke(Kind::Lease, name, RevokeOptions::new().token(token)).await.unwrap());
+        }
+        assert_eq!(node.acquire("job", for_seconds(30)).await.unwrap_err().holder().unwrap().label, "a");
+        assert_eq!(node.rw_lease("queued").write(LockOptions::new()).await.code(), Busy);
     });
 }

@@ -116,6 +116,7 @@ fn a_reader_that_is_cut_off_is_told_before_a_writer_starts() {
 
         let _writer = writer.await.unwrap();
         assert!((told_ms + 1..35_000).contains(&elapsed_ms()));
+        sleep(1).await;
         assert_eq!(bucket.keys(FOLDER), [""; 0]);
         a.heal();
         assert!(!reader.release().await.unwrap());
@@ -312,6 +313,7 @@ fn a_thousand_readers_that_ask_together_hold_together_and_keep_a_writer_out_to_t
             join(each((0..1_000).map(|_| read(a.clone(), 9))), sleep(1).then(|()| writer.release())).await;
         let mut readers: Vec<_> = readers.into_iter().map(Result::unwrap).collect();
         assert!(elapsed_ms() < 200);
+        sleep(1).await;
         assert_eq!(b.rw_lease("job").participants().await.unwrap().len(), 1_000);
         let last = readers.pop().unwrap();
         assert!(each(readers.into_iter().map(ReadGuard::release)).await.into_iter().all(Result::unwrap));

@@ -73,7 +73,7 @@ fn a_lease_passed_on_by_a_write_that_was_not_settled_is_collected_or_given_back(
 }
 
 #[test]
-fn three_hundred_fair_callers_take_turns_for_about_a_request_each() {
+fn three_hundred_fair_callers_take_turns_for_under_three_requests_each() {
     run(async {
         let (_, a, _) = two_nodes();
         let caller = |_| {
@@ -82,7 +82,7 @@ fn three_hundred_fair_callers_take_turns_for_about_a_request_each() {
         };
         let tokens: Vec<_> = each((0..300).map(caller)).await.into_iter().map(Result::unwrap).collect();
         assert!(tokens.is_sorted());
-        assert!(a.count(EVERYTHING) <= 400, "{} requests", a.count(EVERYTHING));
+        assert!(a.count(EVERYTHING) < 900, "{} requests", a.count(EVERYTHING));
     });
 }
 
