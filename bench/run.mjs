@@ -5,7 +5,7 @@ import { LOCK_NAMES, plot } from "./plot.mjs";
 import { keys, refresh, turns, verrou } from "./rows/callers.mjs";
 import { simulated, takeover, waiters } from "./rows/contention.mjs";
 import { cpu, latency, requests } from "./rows/cycles.mjs";
-import { fair, killed, locks } from "./rows/queue.mjs";
+import { fair, killed, locks, together } from "./rows/queue.mjs";
 import { commit, leases, memory } from "./rows/scale.mjs";
 import { cold, size, worker } from "./rows/start.mjs";
 import { starvation } from "./rows/starvation.mjs";
@@ -15,7 +15,7 @@ import { stopServers } from "./servers.mjs";
 const ROWS = {
   ...{ requests, latency, cpu, cold, worker, size },
   ...{ updates, counters, throttled, turns, verrou, refresh, starvation, keys },
-  ...{ waiters, takeover, fair, killed, locks, simulated, leases, memory, commit },
+  ...{ waiters, takeover, fair, killed, locks, together, simulated, leases, memory, commit },
 };
 const PLOT = "target/bench/performance.svg";
 

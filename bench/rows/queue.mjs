@@ -98,3 +98,39 @@ export async function locks() {
     met: Math.max(shared.requests, exclusive.requests) <= 6,
   };
 }
+
+/** Crowds on one client, which share a place or a reader's record. */
+export async function together() {
+  const bucket = await newSlowBucket();
+  const leases = bucket.newClient();
+  const cost = async (work) => {
+    const before = process.cpuUsage();
+    const { requests } = await bucket.counting(work);
+    const { user, system } = process.cpuUsage(before);
+    return { requests, cpuMs: (user + system) / 1000 };
+  };
+  const turns = (count) =>
+    cost(() => Promise.all(range(count).map(() => leases.withLease(`${count}`, FAIR, () => {}))));
+  await turns(100);
+  const [few, many] = [await turns(30), await turns(300)];
+
+  const [manager, allHold] = [lockManager(leases), Promise.withResolvers()];
+  let holding = 0;
+  const read = () =>
+    manager.request("read", { mode: "shared" }, () => (++holding < 1000 ? allHold.promise : allHold.resolve()));
+  const readers = await cost(() => Promise.all(range(1000).map(read)));
+  return [
+    {
+      measure: "300 fair callers on one client",
+      target: "≤ 900 requests; at most 12× the CPU of 30",
+      measured: `${many.requests} requests; ${(many.cpuMs / few.cpuMs).toFixed(1)}× the CPU of 30`,
+      met: many.requests <= 900 && many.cpuMs <= 12 * few.cpuMs,
+    },
+    {
+      measure: "1,000 readers on one client, who hold together and release",
+      target: "≤ 20 requests",
+      measured: `${readers.requests} requests; ${(readers.cpuMs / 1000).toFixed(1)} s of CPU`,
+      met: readers.requests <= 20,
+    },
+  ];
+}

@@ -12,7 +12,6 @@ use crate::register::retry::Budget;
 use crate::register::swap::{self, Found, Pacing, ReadBack, Swapped, Write};
 use crate::store::{Action, Body, GetReply, Object, ObjectHeaders, StoreError, Version};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// Reads the record at `key`, whatever its name. Also tells whether a lifecycle rule will delete it.
 pub(crate) async fn read_key(
@@ -142,7 +141,8 @@ impl ReadBack for RecordWrite<'_> {
 }
 
 fn warn_of_lifecycle(bucket: &Bucket, id: &RecordId) {
-    if id.kind != Kind::Once && !bucket.warned_of_lifecycle.swap(true, Relaxed) {
+    if id.kind != Kind::Once && !bucket.store.quirks.get().warned_of_lifecycle {
+        bucket.store.quirks.learn(|quirks| quirks.warned_of_lifecycle = true);
         bucket.warn_of(
             "lifecycle",
             &id.name,

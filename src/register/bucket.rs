@@ -10,7 +10,6 @@ use crate::store::{Capabilities, Condition, Store, Version};
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 pub(crate) const DEFAULT_PREFIX: &str = "bucket-lease/";
 pub(crate) const DEFAULT_TIMEOUT_MS: u64 = 10_000;
@@ -40,7 +39,6 @@ pub(crate) struct Bucket {
     pub(crate) check_store: bool,
     /// Told whenever a call is left waiting for another, for a host that wakes calls itself.
     pub(crate) on_queued: fn(Queue),
-    pub(crate) warned_of_lifecycle: AtomicBool,
 }
 
 impl Bucket {
@@ -54,7 +52,6 @@ impl Bucket {
             timeout_ms: DEFAULT_TIMEOUT_MS,
             check_store: true,
             on_queued: |_| (),
-            warned_of_lifecycle: false.into(),
         }
     }
 

@@ -8,6 +8,7 @@ use std::sync::Mutex;
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct LearnedQuirks {
     pub(crate) passed_check: bool,
+    pub(crate) warned_of_lifecycle: bool,
     /// Conditions work only in their alternate form.
     pub(crate) alternate_form: bool,
     /// Whether a wrong version in the alternate form is refused, once a probe has told.
