@@ -23,8 +23,6 @@ pub(crate) struct LearnedQuirks {
     pub(crate) needs_checksum: bool,
     /// What to add to the wall clock when signing.
     pub(crate) signing_skew_ms: i64,
-    /// The wall clock when a request about waiters' markers was last denied.
-    pub(crate) markers_denied_at: Option<u64>,
     /// The wall clock when the store last throttled a write.
     pub(crate) throttled_at: Option<u64>,
     /// For a store that does not date its objects: when the last request that it answered was sent.
