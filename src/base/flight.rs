@@ -1,49 +1,41 @@
-//! Work that one caller does on behalf of all who want it at the same time.
+//! A probe of the store that one caller makes on behalf of all who want it at the same time.
 
 use super::sync::lock;
 use event_listener::Event;
 use std::sync::Mutex;
 
-pub(crate) struct Flight<T> {
-    state: Mutex<State<T>>,
+#[derive(Default)]
+pub(crate) struct Flight {
+    state: Mutex<State>,
     ended: Event,
 }
 
-struct State<T> {
-    begun: u64,
-    running: bool,
-    /// The latest round that was finished, and its result if that may be shared.
-    last: (u64, Option<T>),
+#[derive(Default)]
+struct State {
+    is_running: bool,
+    finished: u64,
+    /// Of the last that finished.
+    succeeded: bool,
 }
 
-pub(crate) enum Role<'a, T> {
-    Lead(Leader<'a, T>),
-    /// `None` if the leader failed. A failure is the leader's own, so each follower then tries for itself.
-    Follow(Option<T>),
+pub(crate) enum Role<'a> {
+    Lead(Leader<'a>),
+    /// Whether the leader succeeded. A failure is the leader's own, so each follower then tries for itself.
+    Follow(bool),
 }
 
 /// If dropped unfinished, a follower leads instead.
-pub(crate) struct Leader<'a, T>(&'a Flight<T>);
+pub(crate) struct Leader<'a>(&'a Flight);
 
-impl<T> Default for Flight<T> {
-    fn default() -> Self {
-        Self { state: Mutex::new(State { begun: 0, running: false, last: (0, None) }), ended: Event::new() }
-    }
-}
-
-impl<T: Clone> Flight<T> {
-    /// Leads a round or follows one. With `current`, a round that has begun already will do.
-    pub(crate) async fn join(&self, current: bool) -> Role<'_, T> {
-        let mut wanted = None;
+impl Flight {
+    pub(crate) async fn join(&self) -> Role<'_> {
+        let before = lock(&self.state).finished;
         loop {
             let ended = {
                 let mut state = lock(&self.state);
-                let wanted = *wanted.get_or_insert(state.begun + u64::from(!(current && state.running)));
-                if state.last.0 >= wanted {
-                    return Role::Follow(state.last.1.clone());
-                }
-                if !state.running {
-                    (state.running, state.begun) = (true, state.begun + 1);
+                if state.finished > before {
+                    return Role::Follow(state.succeeded);
+                } else if !std::mem::replace(&mut state.is_running, true) {
                     return Role::Lead(Leader(self));
                 }
                 self.ended.listen()
@@ -53,16 +45,16 @@ impl<T: Clone> Flight<T> {
     }
 }
 
-impl<T> Leader<'_, T> {
-    pub(crate) fn finish(self, shared: Option<T>) {
+impl Leader<'_> {
+    pub(crate) fn finish(self, succeeded: bool) {
         let mut state = lock(&self.0.state);
-        state.last = (state.begun, shared);
+        (state.finished, state.succeeded) = (state.finished + 1, succeeded);
     }
 }
 
-impl<T> Drop for Leader<'_, T> {
+impl Drop for Leader<'_> {
     fn drop(&mut self) {
-        lock(&self.0.state).running = false;
+        lock(&self.0.state).is_running = false;
         self.0.ended.notify(usize::MAX);
     }
 }

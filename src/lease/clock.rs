@@ -24,9 +24,9 @@ pub(super) fn decides(bucket: &Bucket, key: &str, read: &RecordRead) -> bool {
 pub(super) async fn prove(budget: &mut Budget<'_>) -> Result<(), StoreError> {
     let bucket = budget.bucket;
     budget.unreserve();
-    let joined = bucket.queued(Queue::Request, bucket.store.clock_probe.join(true));
+    let joined = bucket.queued(Queue::Request, bucket.store.clock_probe.join());
     let role = unless(bucket.host.sleep(bucket.timeout_ms * 3 / 10), joined).await;
-    if let Some(Role::Follow(Some(()))) = role {
+    if let Some(Role::Follow(true)) = role {
         return Ok(());
     }
     // A key of its own, since R2 takes one write a second to each.
@@ -34,7 +34,7 @@ pub(super) async fn prove(budget: &mut Budget<'_>) -> Result<(), StoreError> {
     let put = Action::Put { body: &Body::default(), headers: &ObjectHeaders::new(), condition: Condition::Always };
     budget.request(&key, &put).await?;
     if let Some(Role::Lead(leader)) = role {
-        leader.finish(Some(()));
+        leader.finish(true);
     }
     // If it stays, it is only an empty object.
     let _ = budget.attempt(&key, &Action::Delete { condition: Condition::Always }).await;

@@ -24,12 +24,12 @@ async fn check_or_follow(bucket: &Bucket, subject: &str) -> Result<()> {
     let mut budget = Budget::new(bucket, subject);
     let patience_ms = budget.attempt_ms();
     let role =
-        unless(bucket.host.sleep(patience_ms), bucket.queued(Queue::Request, bucket.store.check.join(true))).await;
+        unless(bucket.host.sleep(patience_ms), bucket.queued(Queue::Request, bucket.store.check.join())).await;
     match role {
         _ if bucket.store.quirks.get().passed_check => Ok(()),
         Some(Role::Lead(leader)) => {
             let checked = check(budget).await;
-            leader.finish(None);
+            leader.finish(checked.is_ok());
             checked
         }
         _ => {

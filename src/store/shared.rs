@@ -19,9 +19,9 @@ pub struct Store {
     pub(crate) quirks: Arc<Quirks>,
     pub(crate) gate: Arc<Gate>,
     /// The store check, which all clients share.
-    pub(crate) check: Arc<Flight<()>>,
+    pub(crate) check: Arc<Flight>,
     /// The same for the write that proves its clock.
-    pub(crate) clock_probe: Arc<Flight<()>>,
+    pub(crate) clock_probe: Arc<Flight>,
 }
 
 impl<S: CustomStore> From<S> for Store {
