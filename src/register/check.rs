@@ -23,8 +23,7 @@ pub(crate) async fn ensure_safe(bucket: &Bucket, subject: &str) -> Result<()> {
 async fn check_or_follow(bucket: &Bucket, subject: &str) -> Result<()> {
     let mut budget = Budget::new(bucket, subject);
     let patience_ms = budget.attempt_ms();
-    let role =
-        unless(bucket.host.sleep(patience_ms), bucket.queued(Queue::Request, bucket.store.check.join())).await;
+    let role = unless(bucket.host.sleep(patience_ms), bucket.queued(Queue::Request, bucket.store.check.join())).await;
     match role {
         _ if bucket.store.quirks.get().passed_check => Ok(()),
         Some(Role::Lead(leader)) => {
