@@ -309,14 +309,23 @@ fn a_thousand_readers_that_ask_together_hold_together_and_keep_a_writer_out_to_t
     run(async {
         let (bucket, a, b) = two_nodes();
         let writer = write(b.clone(), 0).await.unwrap();
-        let (readers, _) =
-            join(each((0..1_000).map(|_| read(a.clone(), 9))), sleep(1).then(|()| writer.release())).await;
+        // Requests take no time here, so the first is held up until all have asked.
+        let slowly = async |request: Later<Caught>| {
+            let request = request.await;
+            sleep(1).await;
+            request.pass();
+        };
+        let first = Box::pin(a.catch(("PUT", FOLDER)));
+        let released = slowly(first).then(|()| sleep(1)).then(|()| writer.release());
+        let (readers, _) = join(each((0..1_000).map(|_| read(a.clone(), 9))), released).await;
         let mut readers: Vec<_> = readers.into_iter().map(Result::unwrap).collect();
         assert!(elapsed_ms() < 200);
         sleep(1).await;
         assert_eq!(b.rw_lease("job").participants().await.unwrap().len(), 1_000);
         let last = readers.pop().unwrap();
-        assert!(each(readers.into_iter().map(ReadGuard::release)).await.into_iter().all(Result::unwrap));
+        let first = Box::pin(a.catch(("GET", FOLDER)));
+        let (released, ()) = join(each(readers.into_iter().map(ReadGuard::release)), slowly(first)).await;
+        assert!(released.into_iter().all(Result::unwrap));
         assert!(a.count(EVERYTHING) <= 20, "{} requests", a.count(EVERYTHING));
 
         sleep(100_000).await;

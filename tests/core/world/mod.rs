@@ -6,7 +6,7 @@ mod node;
 
 pub(crate) use bucket::Bucket;
 pub(crate) use executor::{START_MS, each, elapsed_ms, run, sleep, spawn};
-pub(crate) use node::{Filter, Node};
+pub(crate) use node::{Caught, Filter, Node};
 
 use bucket_lease::{AcquireOptions, Error, ErrorCode, Kind, Lease, LeaseStatus, RevokeOptions, RunError};
 use std::pin::Pin;
