@@ -53,7 +53,7 @@ describe("conformance", { concurrency: true }, () => {
 
   describe("./dev conformance", () => {
     const command = (t, bucket, { endpoint }, env, only = "lost its reply") => {
-      const args = [`--bucket=${bucket}`, `--endpoint=${endpoint}`, "--prefix=own", `--only=${only}`];
+      const args = [`--bucket=${bucket}`, `--endpoint=${endpoint}`, "--prefix=own", "--timeout=60s", `--only=${only}`];
       return spawnNode(t, new URL("run.mjs", import.meta.url), { args, env: { ...CLEAN_ENV, ...env } }).exited;
     };
     const keys = (prefix, { credentials }) => ({
