@@ -31,7 +31,8 @@ impl Line {
         let record = seen.and_then(|seen| seen.read.record());
         let (has_commit, has_readers) = record.map_or((false, false), |it| (it.pending.is_some(), it.readers));
         let (is_change, is_share) = (caller.is_change(), matches!(caller.want, Want::Share));
-        if self.under_way.write.is_some() {
+        // A write whose sender has gone must be settled first, by one of those whose changes are in it.
+        if self.under_way.write.is_some() || !self.riders.is_empty() {
             return Step::IDLE;
         } else if matches!(caller.want, Want::Turn) {
             return self.take_turn(id, now);

@@ -2,6 +2,7 @@
 
 use crate::world::*;
 use bucket_lease::{Error, Every, EveryOptions, Run, RunError, UpdateOptions};
+use futures_util::future::{poll_immediate, select};
 use std::future::ready;
 
 async fn increment(node: Node, wait_seconds: u64) -> Result<u32, RunError<u32, Error>> {
@@ -54,5 +55,26 @@ fn a_tick_that_hears_of_another_ticks_write_still_goes_by_the_stores_clock() {
         slow_read.pass();
 
         assert_eq!((second.await.unwrap(), third.await.unwrap()), (Every::Done, Every::Done));
+    });
+}
+
+#[test]
+fn a_late_update_does_not_pass_a_write_that_is_left_to_be_settled() {
+    run(async {
+        let (bucket, a, _) = two_nodes();
+        let (first_write, _) = a.stop_at(RECORD_WRITE, increment(a.clone(), 10)).await;
+        drop(spawn(select(Box::pin(increment(a.clone(), 10)), Box::pin(sleep(100)))));
+        sleep(1).await;
+        let mut follower = Box::pin(increment(a.clone(), 10));
+        assert!(poll_immediate(&mut follower).await.is_none());
+        let shared = a.catch(RECORD_WRITE);
+        first_write.pass();
+        shared.await.land();
+
+        // The sender is dropped, and the follower is not polled until the late one could have passed it.
+        let late = spawn(increment(a.clone(), 0));
+        sleep(2_000).await;
+        assert_eq!((follower.await.unwrap(), late.await.unwrap()), (3, 4));
+        assert_eq!(bucket.json(RECORD)["value"], 4);
     });
 }
