@@ -1,7 +1,7 @@
 //! The queue that waiters in all processes share, as one line knows it: who is ahead, and when to look again.
 
 use super::caller::{Answer, Order, Step, Want};
-use super::state::{GivingWay, Line, Now};
+use super::state::{GivingWay, Line, Now, Place};
 use super::times::COURTESY_MS;
 use crate::base::json::MAX_SAFE_INTEGER;
 use crate::record::queue::{Entry, Mode};
@@ -16,7 +16,10 @@ impl Line {
     pub(super) fn ahead(&self, id: u64) -> &[String] {
         let (caller, queue) = (&self.callers[&id], &self.queue);
         let rivals = if caller.mode() == Mode::Shared { &queue.writers } else { &queue.others };
-        match caller.place.and_then(|number| queue.places.get(&number)) {
+        // A head that came back to wait may stand behind its own line's places. Two such lines would wait for each other.
+        let is_queued = |place: &&Place| place.members.range(id..).any(|(it, _)| self.callers[it].follows_queue());
+        let first = queue.places.values().find(is_queued).filter(|_| queue.callers.first() == Some(&id));
+        match caller.place.and_then(|number| first.or(queue.places.get(&number))) {
             Some(place) if caller.follows_queue() => &rivals[..rivals.partition_point(|file| *file < place.file)],
             _ => rivals,
         }
