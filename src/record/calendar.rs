@@ -1,10 +1,9 @@
 //! When periods start: at even intervals from the epoch, or at the times of a cron expression in a time zone.
 
-use super::cron;
+use super::cron::{self, CronTimes};
 use super::local_time::{LocalTime, Zone, is_utc, zone_named};
 use super::schedule::ScheduleText;
 use crate::base::error::{Error, Result, quoted};
-use croner::Cron;
 
 pub(crate) struct Calendar {
     pub(crate) text: ScheduleText,
@@ -14,7 +13,7 @@ pub(crate) struct Calendar {
 enum Times {
     /// In milliseconds.
     Interval(u64),
-    Cron(Box<Cron>, Box<dyn Zone>),
+    Cron(Box<CronTimes>, Box<dyn Zone>),
 }
 
 impl Calendar {
@@ -44,9 +43,7 @@ impl Calendar {
     pub(crate) fn start_of(&self, at_ms: u64) -> Option<u64> {
         match &self.times {
             Times::Interval(period_ms) => Some(at_ms - at_ms % period_ms),
-            Times::Cron(cron, zone) => {
-                cron.find_previous_occurrence(&LocalTime::at(at_ms, &**zone)?, true).ok()?.epoch_ms()
-            }
+            Times::Cron(cron, zone) => cron.latest(&LocalTime::at(at_ms, &**zone)?),
         }
     }
 

@@ -1,5 +1,7 @@
 //! Reading cron text, and refusing what cannot mean what its writer meant.
 
+use super::local_time::LocalTime;
+use super::month_end::MonthEnd;
 use crate::base::error::{Error, Result, quoted};
 use croner::Cron;
 use croner::parser::{CronParser, FixedTimeRule, Year};
@@ -24,18 +26,73 @@ pub(super) fn split_zone(text: &str) -> (Option<&str>, &str) {
     }
 }
 
-pub(super) fn parse(text: &str) -> Result<Cron> {
+/// The times of any of these, each kept to its day at the month's end if it has one.
+#[derive(PartialEq)]
+pub(super) struct CronTimes(Vec<(Cron, Option<MonthEnd>)>);
+
+impl CronTimes {
+    /// The last one up to `time`, in epoch ms.
+    pub(super) fn latest(&self, time: &LocalTime<'_>) -> Option<u64> {
+        let latest = |(cron, month_end): &(Cron, Option<MonthEnd>)| match month_end {
+            Some(month_end) => month_end.latest(cron, time.clone())?.epoch_ms(),
+            None => cron.find_previous_occurrence(time, true).ok()?.epoch_ms(),
+        };
+        self.0.iter().filter_map(latest).max()
+    }
+}
+
+pub(super) fn parse(text: &str) -> Result<CronTimes> {
     let refuse = |problem: &str| Error::invalid(format!("The cron text {} {problem}", quoted(text)));
     if text.len() > MAX_BYTES {
         return Err(refuse("is over 1,024 bytes. Use ranges such as 1-5, and steps such as */10."));
     }
-    let fields: Vec<_> = text.split_whitespace().collect();
-    let parser = parser_for(&fields);
-    let cron = parser.parse(text).map_err(|_| refuse(&why_unreadable(&parser, &fields)))?;
-    match oversized_step(&parser, &fields).or_else(|| ambiguous_weekday(&fields)) {
-        Some(problem) => Err(refuse(&problem)),
-        None => Ok(cron),
+    let mut fields: Vec<_> = text.split_whitespace().collect();
+    let mut month_end = None;
+    if let [.., date, _, _] = &mut fields[..]
+        && let Some(day) = MonthEnd::parse(date)
+    {
+        (*date, month_end) = ("*", Some(day));
     }
+    let parser = parser_for(&fields);
+    let read = |fields: &[&str]| {
+        let text = match fields.len() {
+            5 | 6 => Vec::from_iter(placed(fields).map(|(field, place)| unwrapped(&parser, field, place))).join(" "),
+            _ => fields.join(" "),
+        };
+        parser.parse(&text).map_err(|_| refuse(&why_unreadable(&parser, fields)))
+    };
+    let cron = read(&fields)?;
+    let problem = oversized_step(&parser, &fields).or_else(|| ambiguous_weekday(&fields, month_end.is_some()));
+    if let Some(problem) = problem {
+        return Err(refuse(&problem));
+    }
+    match &mut fields[..] {
+        // A day may match either field.
+        [.., weekday] if month_end.is_some() && !weekday.starts_with(['*', '?']) => {
+            *weekday = "*";
+            Ok(CronTimes(vec![(cron, None), (read(&fields)?, month_end)]))
+        }
+        _ => Ok(CronTimes(vec![(cron, month_end)])),
+    }
+}
+
+/// The field with each range that wraps, such as `22-2` or `FRI-MON`, as a list. The parser takes no such range.
+fn unwrapped(parser: &CronParser, field: &str, place: usize) -> String {
+    let listed = |item: &str| {
+        let (range, step) = item.split_once('/').unwrap_or((item, "1"));
+        let (step, (from, to)) = (step.parse().ok().filter(|step| *step > 0)?, range.split_once('-')?);
+        let value = |end: &str| {
+            let is_plain = end.bytes().all(|byte| byte.is_ascii_alphanumeric());
+            values(parser, end, place).filter(|_| is_plain)?.first().copied()
+        };
+        let (from, to, all) = (value(from)?, value(to)?, values(parser, "*", place)?);
+        // Sunday is there as both 0 and 7.
+        let all = all.iter().take(FIELDS[place].2 as usize);
+        let turn = all.clone().filter(|it| **it >= from).chain(all.filter(|it| **it <= to));
+        let wraps = from > to && values(parser, range, place).is_none();
+        wraps.then(|| Vec::from_iter(turn.step_by(step).map(u16::to_string)).join(","))
+    };
+    Vec::from_iter(field.split(',').map(|item| listed(item).unwrap_or_else(|| item.to_owned()))).join(",")
 }
 
 fn parser_for(fields: &[&str]) -> CronParser {
@@ -59,10 +116,14 @@ fn placed<'a>(fields: &'a [&str]) -> impl Iterator<Item = (&'a str, usize)> {
 
 /// How many values the field has. `None` if it cannot be read.
 fn count_values(parser: &CronParser, field: &str, place: usize) -> Option<usize> {
+    Some(values(parser, &unwrapped(parser, field, place), place)?.len())
+}
+
+fn values(parser: &CronParser, field: &str, place: usize) -> Option<Vec<u16>> {
     let mut fields = ["*"; FIELDS.len()];
     fields[place] = field;
     let all = parser.parse(&fields.join(" ")).ok()?.pattern;
-    Some([all.seconds, all.minutes, all.hours, all.days, all.months, all.days_of_week][place].values().len())
+    Some([all.seconds, all.minutes, all.hours, all.days, all.months, all.days_of_week][place].values())
 }
 
 fn why_unreadable(parser: &CronParser, fields: &[&str]) -> String {
@@ -78,9 +139,10 @@ fn why_unreadable(parser: &CronParser, fields: &[&str]) -> String {
     let Some((field, place)) = wrong else { return "cannot be read.".to_owned() };
     let note = if fields.len() == 6 { " Of six fields, the first is the second, and none is a year." } else { "" };
     let (name, range, _) = FIELDS[place];
-    let wrap = if field.contains('-') { " A range cannot wrap: for 22-2, write 22-23,0-2." } else { "" };
+    let from_end =
+        if place == 3 && field.contains(['L', 'l']) { " It also takes one of L-1 to L-30 alone." } else { "" };
     format!(
-        "has {} as its {name}, which takes *, {range}, and lists, ranges and steps of those.{wrap}{note}",
+        "has {} as its {name}, which takes *, {range}, and lists, ranges and steps of those.{from_end}{note}",
         quoted(field)
     )
 }
@@ -103,12 +165,12 @@ fn oversized_step(parser: &CronParser, fields: &[&str]) -> Option<String> {
     Some(format!("has a step of {step} in its {name}, which is longer than its range. {advice}"))
 }
 
-fn ambiguous_weekday(fields: &[&str]) -> Option<String> {
+fn ambiguous_weekday(fields: &[&str], from_month_end: bool) -> Option<String> {
     let [.., date, _, weekday] = fields else { return None };
     weekday.split(',').find_map(|item| {
         let days = item.split(['/', '#']).next().unwrap_or(item);
         // Quartz brought `?`, `L` and `#`, and its week starts with 1 for Sunday, as do Cloudflare's and EventBridge's.
-        let is_quartz = *date == "?" || item.contains(['#', 'L', 'l']);
+        let is_quartz = from_month_end || *date == "?" || item.contains(['#', 'L', 'l']);
         let problem = if is_quartz && days.contains(|c: char| c.is_ascii_digit()) {
             "Beside ?, L or #, some schedulers count Sunday as 0 and others as 1. Write days as names, such as MON-FRI, \
              FRI#2, or FRIL for the last Friday."

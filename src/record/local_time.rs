@@ -45,6 +45,17 @@ impl<'a> LocalTime<'a> {
         Self::new((epoch_ms / 1000) as i64, zone)
     }
 
+    /// The last second of the day before. Days differ in length, so it is searched for.
+    pub(super) fn end_of_day_before(&self) -> Option<Self> {
+        let (mut before, mut within) = (self.epoch_s - 2 * DAY_S, self.epoch_s);
+        while within - before > 1 {
+            let middle = before.midpoint(within);
+            let is_before = Self::new(middle, self.zone)?.clock.date() < self.clock.date();
+            *(if is_before { &mut before } else { &mut within }) = middle;
+        }
+        Self::new(before, self.zone)
+    }
+
     pub(super) fn epoch_ms(&self) -> Option<u64> {
         (self.epoch_s * 1000).try_into().ok()
     }

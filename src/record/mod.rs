@@ -9,6 +9,7 @@ pub(crate) mod format;
 mod format_1;
 pub(crate) mod history;
 pub(crate) mod local_time;
+mod month_end;
 mod parse;
 pub(crate) mod queue;
 pub(crate) mod read;
