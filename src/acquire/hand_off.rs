@@ -81,7 +81,7 @@ async fn redeem(client: &Client, ticket: &Ticket<'_>, renew_for_ms: u64) -> Resu
         let sent = bucket.now();
         found = match RecordWrite::new(id, Some(&version), &record, Pacing::since(None)).send(budget).await {
             Swapped::Landed { version, .. } => {
-                return Ok(Handle::open(id, StoredRecord { record, version }, sent, bucket.now(), renew_for_ms));
+                return Ok(Handle::open(id, StoredRecord { record, version }, sent, bucket, renew_for_ms));
             }
             Swapped::MovedOn { .. } if budget.is_spent() => return Err(StoreError::ConditionFailed.into()),
             Swapped::MovedOn { found, .. } => found.stored.clone(),

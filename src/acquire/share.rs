@@ -55,7 +55,7 @@ impl Call<'_> {
 
     fn open_share(&self, stored: StoredRecord, sent: Moment) -> Box<Handle> {
         let (Request { client, params, .. }, id) = (self.request, self.folder.id(&file_of(&stored.record)));
-        let mut handle = Handle::open(&id, stored, sent, client.bucket.now(), params.renew_for_ms);
+        let mut handle = Handle::open(&id, stored, sent, &client.bucket, params.renew_for_ms);
         let is_alone = handle.with(|state| state.stored.record.holder.as_ref().is_some_and(|holder| holder.count == 1));
         handle.reader = Some(Reader { member: self.member.id, is_alone });
         handle

@@ -70,7 +70,7 @@ impl Call<'_> {
     /// Waits for readers and finishes an earlier commit. A caller that took the lease only for that then gives it back.
     pub(super) async fn collect(&self, term: Term) -> Stepped {
         let (Request { client, params, stop, .. }, member) = (self.request, &self.member);
-        let handle = Handle::open(member.record, term.stored, term.sent, client.bucket.now(), params.renew_for_ms);
+        let handle = Handle::open(member.record, term.stored, term.sent, &client.bucket, params.renew_for_ms);
         let prepare = async {
             match Box::pin(self.outwait_readers(&handle)).await? {
                 None if !stop.is_raised() => catch_up(client, &handle).await.map(|()| None),

@@ -9,7 +9,7 @@ use crate::base::time::Moment;
 use crate::name::Member;
 use crate::record::edit::Edit;
 use crate::record::expiry::holder_deadline;
-use crate::record::format::{PendingCommit, Record};
+use crate::record::format::{PendingCommit, Record, check_room};
 use crate::record::history::Fate;
 use crate::record::read::StoredRecord;
 use crate::record::status::TermEnd;
@@ -67,6 +67,9 @@ pub(super) async fn write_paced(
         }
         next.write = bucket.nonce()?;
         edit.apply(&mut next, ttl_ms);
+        if let Some(saved) = next.saved.as_ref().filter(|_| edit.has_value() && !releasing) {
+            check_room(next.value.as_ref(), saved.size(), bucket.capabilities().max_data_bytes)?;
+        }
 
         // The write may land with no reply ever coming, so whatever it takes away is given up first.
         let sent = bucket.now();
@@ -116,9 +119,9 @@ pub(super) async fn write_paced(
 }
 
 fn landed(bucket: &Bucket, handle: &Handle, edit: &Edit, stored: StoredRecord, sent: Moment) {
-    let (now, id, released) = (bucket.now(), &handle.id, edit.end.is_some());
+    let (id, released) = (&handle.id, edit.end.is_some());
     handle.update(|state| {
-        state.adopt(stored, sent, now);
+        state.adopt(stored, sent, bucket);
         if released {
             state.phase = Phase::Released;
         }

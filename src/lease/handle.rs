@@ -72,17 +72,18 @@ pub(crate) struct Handle {
 }
 
 impl HandleState {
-    /// Counts the lease from `sent`, when the write that landed was first sent.
-    fn extend(&mut self, sent: Moment, now: Moment) {
-        self.deadline = holder_deadline(sent, self.ttl_ms);
-        self.renew_at = sent.plus(self.ttl_ms / 3);
-        (self.sent, self.wrote_at, self.problem) = (sent, now, None);
+    /// Counts the lease from `sent`, when the write that landed was first sent, or from its date if that is earlier.
+    fn extend(&mut self, sent: Moment, bucket: &Bucket) {
+        let backdated_ms = bucket.store.quirks.get().clock.backdated_ms(sent);
+        self.deadline = holder_deadline(sent, self.ttl_ms.saturating_sub(backdated_ms));
+        self.renew_at = sent.plus((self.ttl_ms / 3).saturating_sub(backdated_ms));
+        (self.sent, self.wrote_at, self.problem) = (sent, bucket.now(), None);
     }
 
     /// Takes in a write of this term's that has landed.
-    pub(crate) fn adopt(&mut self, stored: StoredRecord, sent: Moment, now: Moment) {
+    pub(crate) fn adopt(&mut self, stored: StoredRecord, sent: Moment, bucket: &Bucket) {
         self.stored = stored;
-        self.extend(sent, now);
+        self.extend(sent, bucket);
     }
 
     pub(crate) fn remaining_ms(&self, now: Moment) -> u64 {
@@ -101,7 +102,13 @@ impl HandleState {
 
 impl Handle {
     /// For the holder that `stored` names, whose write was first sent at `sent`.
-    pub(crate) fn open(id: &RecordId, stored: StoredRecord, sent: Moment, now: Moment, renew_for_ms: u64) -> Box<Self> {
+    pub(crate) fn open(
+        id: &RecordId,
+        stored: StoredRecord,
+        sent: Moment,
+        bucket: &Bucket,
+        renew_for_ms: u64,
+    ) -> Box<Self> {
         let (token, holder) = (stored.record.token, stored.record.holder.clone().unwrap_or_default());
         let mut state = HandleState {
             phase: Phase::Open,
@@ -111,7 +118,7 @@ impl Handle {
             deadline: sent,
             renew_at: sent,
             renew_until: sent.plus(renew_for_ms),
-            wrote_at: now,
+            wrote_at: sent,
             drained: None,
             release: None,
             problem: None,
@@ -119,7 +126,7 @@ impl Handle {
             tried_old_place: false,
             sent,
         };
-        state.extend(sent, now);
+        state.extend(sent, bucket);
         Box::new(Self {
             id: id.clone(),
             token,

@@ -32,7 +32,7 @@ pub(super) async fn renew(client: &Client, handle: &Handle) -> Result<()> {
     });
     match shared {
         Some((_, Some(why), _)) => lose(bucket, handle, why),
-        Some((Some((stored, sent)), ..)) => handle.update(|state| state.adopt(stored, sent, now)),
+        Some((Some((stored, sent)), ..)) => handle.update(|state| state.adopt(stored, sent, bucket)),
         Some((_, _, None)) => handle.update(|state| state.renew_at = now.plus(FOLLOW_MS)),
         Some((_, _, Some(_))) | None => {
             if let Some((_, _, Some(count))) = shared {

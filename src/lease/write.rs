@@ -92,6 +92,6 @@ async fn pass_on(client: &Client, handle: &Handle, edit: &Edit) -> Result<Writte
 
 /// Gives back a term that this client began, and that no caller will collect. If that fails, it expires.
 pub(crate) async fn give_back_term(client: &Client, id: &RecordId, term: Term) {
-    let handle = Handle::open(id, term.stored, term.sent, client.bucket.now(), 0);
+    let handle = Handle::open(id, term.stored, term.sent, &client.bucket, 0);
     let _ = write(client, &handle, &handle.unused(term.run_before)).await;
 }

@@ -173,6 +173,18 @@ pub(crate) fn not_a_record(key: &str) -> Error {
     )
 }
 
+/// Refuses more data than a store with small records holds. `saved_bytes` is for a job's steps and progress.
+pub(crate) fn check_room(value: Option<&Json>, saved_bytes: usize, limit: Option<usize>) -> Result<()> {
+    let size = value.map_or(0, |json| json.text().len()) + saved_bytes;
+    limit.filter(|limit| size > *limit).map_or(Ok(()), |limit| {
+        Err(Error::invalid(format!(
+            "The value or last result, with the job's steps and progress, would be {size} bytes of JSON, and this \
+             store's limit is {} KiB. Put the data in a bucket and keep its key here.",
+            limit / 1024
+        )))
+    })
+}
+
 /// Refuses a value or an `info` that is over its limit.
 pub(crate) fn check_size(what: &str, json: Option<&Json>, limit: usize) -> Result<()> {
     match json.map(|json| json.text().len()) {

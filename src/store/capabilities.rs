@@ -28,6 +28,8 @@ pub struct Capabilities {
     pub(crate) has_clock: bool,
     /// By how much `now - modified` may overstate an object's age.
     pub(crate) clock_slack_ms: u64,
+    /// What a record's value, steps and progress may take together, where their own limits add up to more than it holds.
+    pub(crate) max_data_bytes: Option<usize>,
 }
 
 impl Default for Capabilities {
@@ -43,6 +45,7 @@ impl Default for Capabilities {
             conditional_delete: Some(false),
             has_clock: false,
             clock_slack_ms: 0,
+            max_data_bytes: None,
         }
     }
 }

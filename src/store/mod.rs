@@ -9,6 +9,7 @@ mod headers;
 mod interface;
 mod progress;
 mod quirks;
+pub(crate) mod reading;
 mod replies;
 mod requests;
 mod shared;

@@ -1,7 +1,8 @@
-//! What has been learned about a store by using it. Forgetting any of it costs requests, never safety.
+//! What has been learned about a store by using it. Forgetting any of it between calls costs requests,
+//! never safety.
 
+use super::reading::ClockReading;
 use crate::base::sync::lock;
-use crate::base::time::Moment;
 use serde::{Deserialize, Serialize};
 use std::sync::Mutex;
 
@@ -25,10 +26,8 @@ pub(crate) struct LearnedQuirks {
     pub(crate) signing_skew_ms: i64,
     /// The wall clock when the store last throttled a write.
     pub(crate) throttled_at: Option<u64>,
-    /// For a store that does not date its objects: when the last request that it answered was sent.
-    pub(crate) clock_asked_at: Option<Moment>,
-    /// The time in that answer.
-    pub(crate) clock_answer: Option<u64>,
+    /// For a store that does not date its objects.
+    pub(crate) clock: ClockReading,
 }
 
 impl LearnedQuirks {

@@ -8,6 +8,7 @@ use crate::lease::client::Client;
 use crate::lease::fenced::write;
 use crate::lease::handle::Handle;
 use crate::record::edit::{Edit, SavedEdit, ValueEdit};
+use crate::record::format::check_room;
 use crate::record::saved::{Saved, Step};
 use crate::register::bucket::Bucket;
 
@@ -19,9 +20,10 @@ fn saved(handle: &Handle) -> Saved {
     handle.with(|state| state.stored.record.saved_for_attempt().cloned().unwrap_or_default())
 }
 
-fn check_size(saved: &Saved, more: usize) -> Result<()> {
+fn check_size(bucket: &Bucket, handle: &Handle, saved: &Saved, more: usize) -> Result<()> {
+    let limit = bucket.capabilities().max_data_bytes;
     match saved.size() + more {
-        ..=MAX_SAVED_BYTES => Ok(()),
+        size @ ..=MAX_SAVED_BYTES => handle.with(|state| check_room(state.stored.record.value.as_ref(), size, limit)),
         size => Err(Error::invalid(format!(
             "The job's steps and progress would be {size} bytes of JSON, and the limit is 256 KiB. Put the data in an \
              object and keep its key here."
@@ -51,7 +53,11 @@ pub(crate) fn begin(bucket: &Bucket, handle: &Handle, name: &str, in_use: bool) 
         }
         // Its result could be refused, and whoever has taken over may be doing the same work.
         None if handle.with(|state| state.remaining_ms(bucket.now())) == 0 => return Err(handle.interruption()),
-        None => return check_size(&saved, name.len()).map(|()| None).map_err(|error| error.about(&handle.id.name)),
+        None => {
+            return check_size(bucket, handle, &saved, name.len())
+                .map(|()| None)
+                .map_err(|error| error.about(&handle.id.name));
+        }
     };
     Err(Error::invalid(problem).about(&handle.id.name))
 }
@@ -67,7 +73,7 @@ pub(crate) async fn end(
     let entry = |result, unstorable| Step { name: name.to_owned(), result, unstorable };
     let step = returned
         .map(|result| entry(result, false))
-        .and_then(|step| check_size(&saved(handle), step.size()).map(|()| step));
+        .and_then(|step| check_size(&client.bucket, handle, &saved(handle), step.size()).map(|()| step));
     // Marked as done even so, or every attempt would do the work again.
     save(client, handle, SavedEdit::Step(step.clone().unwrap_or_else(|_| entry(None, true))), stop).await?;
     step.map_err(|error| error.wrap(ErrorCode::Invalid, &unstorable(name)).about(&handle.id.name))?;
@@ -78,7 +84,7 @@ pub(crate) async fn save_progress(client: &Client, handle: &Handle, progress: Va
     if let ValueEdit::Set(progress) = &progress {
         let mut saved = saved(handle);
         saved.progress = Some(progress.clone());
-        check_size(&saved, 0).map_err(|error| error.about(&handle.id.name))?;
+        check_size(&client.bucket, handle, &saved, 0).map_err(|error| error.about(&handle.id.name))?;
     }
     save(client, handle, SavedEdit::Progress(progress), stop).await
 }

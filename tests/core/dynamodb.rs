@@ -1,10 +1,12 @@
 //! DynamoDB: its settings, its items, and the dates that writers give them.
 
 use crate::scripted::*;
-use bucket_lease::ErrorCode::{Corrupt, Denied, Invalid, Misconfigured};
+use bucket_lease::ErrorCode::{Corrupt, Denied, Invalid, Misconfigured, Unavailable};
 use bucket_lease::{Change, CommitOptions, Credentials, DynamoDb, Error, Kind, Lease, LeaseState, Leases, OnceOptions};
+use bucket_lease::{RefreshOptions, Run};
 use futures_util::TryStreamExt;
 use serde_json::{Value, json};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 fn open(settings: DynamoDb) -> (Server, Leases) {
     let server = Server::default();
@@ -90,6 +92,79 @@ fn a_write_without_a_recent_reading_of_the_clock_reads_first() {
     server.state().wall_ms += 300_001;
     server.play(&[done(), done()], lease.renew()).unwrap();
     assert_eq!(dated(&server, 1), 0);
+}
+
+/// A success, `ms` after the usual date.
+fn done_after(ms: u64) -> Answer {
+    let date = jiff::Timestamp::from_millisecond((DATE_MS + ms) as i64).unwrap().strftime("%a, %d %b %Y %T GMT");
+    answer(200, &[("date", &date.to_string())], "{}")
+}
+
+#[test]
+fn a_write_that_was_dated_by_clocks_that_stood_still_counts_from_its_date() {
+    let (server, lease) = holding();
+    server.state().latency_ms = 1;
+    let whole = lease.remaining();
+    server.play(&[done_after(600_000)], lease.renew()).unwrap();
+    assert_eq!((dated(&server, 0), (whole - lease.remaining()).as_secs()), (0, 594));
+    server.play(&[done_after(600_000)], lease.renew()).unwrap();
+    assert_eq!((dated(&server, 0) / 1000, (whole - lease.remaining()).as_secs()), (600, 0));
+}
+
+#[test]
+fn a_write_whose_signature_was_too_old_is_dated_anew() {
+    let (server, lease) = holding();
+    let expired = json!({ "__type": "a#InvalidSignatureException", "message": "Signature expired" }).to_string();
+    let answers = [answer(400, &[("date", "Fri, 24 May 2013 00:20:00 GMT")], &expired), done_after(1_200_000)];
+    server.play(&answers, lease.release()).unwrap();
+    assert_eq!((dated(&server, 0), dated(&server, 1)), (0, 1_200_000));
+}
+
+/// The item that the last call's request `index` put, as a read gives it.
+fn stored(server: &Server, index: usize) -> Answer {
+    output(json!({ "Item": input(server, index)["Item"] }))
+}
+
+#[test]
+fn a_step_that_would_overflow_the_item_is_not_run_again() {
+    let (server, leases) = client();
+    server
+        .play(
+            &[done(), done()],
+            leases.update("a", Default::default(), |_: Option<String>| Ok::<_, Error>("v".repeat(250_000))),
+        )
+        .unwrap();
+    let (mut item, runs) = (stored(&server, 1), &AtomicU32::new(0));
+    for requests in [4, 3] {
+        let (server, leases) = client();
+        let work = move || async move { Ok::<_, Error>(runs.fetch_add(1, Relaxed).to_string().repeat(200_000)) };
+        let job = move |_, run: Run| async move { run.step("big", work).await };
+        let refresh = leases.refresh("a", RefreshOptions::new(), |_: &String| false, job);
+        let error = server.play(&[vec![item], vec![done(); requests - 1]].concat(), refresh).unwrap_err();
+        assert!(format!("{error:?}").contains("has run, but its result could not be stored"), "{error:?}");
+        item = stored(&server, requests - 1);
+    }
+    assert_eq!(runs.load(Relaxed), 1);
+
+    let (server, leases) = client();
+    let mut record: Value = json!({ "format": 2, "name": "a", "token": 1, "write": "w", "history": [] });
+    record["saved"] = json!({ "steps": [{ "name": "big", "result": "s".repeat(200_000) }] });
+    let item = output(json!({ "Item": { "body": { "S": record.to_string() }, "version": { "S": "1" } } }));
+    let lease = server.play(&[item, done()], leases.acquire("a", unrenewed())).unwrap();
+    assert_fails(server.play(&[], lease.set_value(&"v".repeat(200_000))), Invalid, "limit is 352 KiB");
+}
+
+#[test]
+fn a_throttled_write_is_sent_again_and_a_full_partition_is_named() {
+    let (server, lease) = holding();
+    let (held, throttled) = (stored(&server, 1), exception("ProvisionedThroughputExceededException", ""));
+    server.play(&[throttled.clone(), held, done()], lease.set_value(&1)).unwrap();
+    assert_eq!(input(&server, 0), input(&server, 2));
+
+    let (server, leases) = client();
+    server.state().latency_ms = 180_000;
+    let read = server.play(&vec![throttled; 4], leases.list(Kind::Lease, "").try_collect::<Vec<_>>());
+    assert_fails(read, Unavailable, "prefixes that differ in their first folder");
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! DynamoDB's requests and responses.
 
-use super::clock::date_of_write;
 use super::request::operation;
 use super::response;
 use crate::backends::http::ask::Ask;
@@ -12,7 +11,8 @@ use crate::backends::http::service::Words;
 use crate::backends::http::transport::{BodyUse, HttpRequest, HttpResponse};
 use crate::backends::http::{reply, request, sigv4};
 use crate::base::error::Result;
-use crate::store::{GetReply, ListReply, StoreError};
+use crate::base::time::Moment;
+use crate::store::{GetReply, ListReply, StoreError, Try};
 
 pub(super) const WORDS: Words = Words {
     api: "DynamoDB",
@@ -30,7 +30,8 @@ pub(super) struct DynamoDialect {
 
 impl Dialect for DynamoDialect {
     fn request(&self, ask: Ask<'_>) -> Result<HttpRequest> {
-        let (name, mut input) = operation(ask, date_of_write(ask.target().1))?;
+        let Try { host, quirks, .. } = *ask.target().1;
+        let (name, mut input) = operation(ask, quirks.get().clock.date_at(Moment::now(host)))?;
         input["TableName"] = self.table.as_str().into();
         let mut request = request::new("POST", self.url.clone());
         request.add("content-type", "application/x-amz-json-1.0");

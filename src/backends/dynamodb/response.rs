@@ -19,11 +19,10 @@ pub(super) fn failure(response: &HttpResponse) -> ErrorResponse {
         "ConditionalCheckFailedException" => Meaning::ConditionFailed,
         "ResourceNotFoundException" => Meaning::NoBucket,
         // These all come as 400.
-        "ProvisionedThroughputExceededException"
-        | "ThrottlingException"
-        | "RequestLimitExceeded"
-        | "TransactionConflictException"
-        | "ReplicatedWriteConflictException" => Meaning::TryAgain,
+        "ProvisionedThroughputExceededException" | "ThrottlingException" | "RequestLimitExceeded" => {
+            Meaning::OverCapacity
+        }
+        "TransactionConflictException" | "ReplicatedWriteConflictException" => Meaning::TryAgain,
         "ExpiredTokenException" => Meaning::SessionExpired,
         // "Signature expired" and "Signature not yet current".
         "InvalidSignatureException" if message.starts_with("Signature ") => Meaning::ClockSkewed,

@@ -99,6 +99,8 @@ impl DynamoDb {
                 if_missing: format!(" in {region}. Create it, or check its name, the region and the endpoint."),
                 capabilities: Capabilities {
                     records_only: true,
+                    // An item holds 400 KiB. The rest is for `info`, the history and the logs, so that a takeover fits.
+                    max_data_bytes: Some(352 * 1024),
                     ..Capabilities::remote(own_region.is_some()).conditional_deletes()
                 },
                 unused_version: "0",

@@ -78,6 +78,10 @@ impl ErrorResponse {
             ),
             // Whatever the code, the write may have landed.
             (_, 408 | 499..) | (Meaning::TryAgain, _) => StoreError::transient(said),
+            (Meaning::OverCapacity, _) => StoreError::transient(format!(
+                "The {place} {bucket} is over its capacity, or the partition that this prefix's records share is. Raise \
+                 the capacity, or spread the names over prefixes that differ in their first folder. {said}"
+            )),
             (_, 429) if write => StoreError::Throttled,
             (Meaning::ConditionFailed | Meaning::NoKey, _) if write => StoreError::ConditionFailed,
             (meaning, 304 | 412) if write && meaning != Meaning::Locked => StoreError::ConditionFailed,

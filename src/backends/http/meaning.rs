@@ -7,6 +7,9 @@ pub(crate) enum Meaning {
     NoBucket,
     ConditionFailed,
     TryAgain,
+    /// The same, where a whole table or partition is at its limit. Spacing the writes to one key would not help.
+    #[cfg_attr(not(feature = "dynamodb"), expect(dead_code, reason = "only a table says so"))]
+    OverCapacity,
     ClockSkewed,
     SessionExpired,
     BadCredentials,

@@ -110,6 +110,12 @@ impl Process {
         with(|world| world.pause(self, ms, false));
     }
 
+    /// The same, with both of its clocks standing still, as in a paused VM.
+    pub fn suspend(self, ms: u64) {
+        with(|world| world.pause(self, ms, true));
+        self.shift_wall_clock(-(ms as i64));
+    }
+
     pub fn any_is_paused() -> bool {
         with(|world| world.nodes.iter().any(|node| node.paused_until > world.now))
     }

@@ -64,3 +64,23 @@ fn a_run_that_died_in_a_cold_process_is_run_again_by_the_next_on_dynamodb() {
         assert_eq!(again.unwrap().result, 2);
     });
 }
+
+/// With no read first, the acquisition is dated by a reading of the store's clock from before the pause.
+#[test]
+fn a_lease_taken_after_both_clocks_stood_still_is_not_taken_over_early_on_dynamodb() {
+    for pause_ms in [5_000, 60_000, 3_600_000] {
+        scripted(StoreModel::dynamodb(), async move {
+            let process = Process::start();
+            let leases = process.client().build().unwrap();
+            leases.acquire("a", unrenewed()).await.unwrap().release().await.unwrap();
+            process.suspend(pause_ms);
+            sleep(pause_ms).await;
+            let lease = leases.acquire("a", unrenewed()).await.unwrap();
+            assert!(lease.held());
+            while client().try_acquire("a", unrenewed()).await.unwrap().is_none() {
+                sleep(200).await;
+            }
+            assert!(!lease.held(), "two hold after a pause of {pause_ms} ms");
+        });
+    }
+}
