@@ -11,11 +11,16 @@ use crate::store::{Action, Body, Condition, ObjectHeaders, StoreError};
 /// Leaves room for a suffix where a segment of a key can have 255 bytes.
 const MAX_PROBED_SEGMENT: usize = 200;
 
-/// Tries a delete that harms nothing, on an unused key that any policy for `key` is likely to cover too.
-pub(super) async fn check_may_delete(bucket: &Bucket, name: &str, key: &str) -> Result<()> {
+/// An unused key that any policy for `key` is likely to cover too.
+pub(super) fn unused_beside(bucket: &Bucket, key: &str) -> Result<String> {
     let segment_start = key.rfind('/').map_or(0, |slash| slash + 1);
     let stem = key.get(..key.floor_char_boundary(segment_start + MAX_PROBED_SEGMENT)).unwrap_or(key);
-    let unused = format!("{stem}.{:.16}", bucket.nonce()?);
+    Ok(format!("{stem}.{:.16}", bucket.nonce()?))
+}
+
+/// Tries a delete that harms nothing.
+pub(super) async fn check_may_delete(bucket: &Bucket, name: &str, key: &str) -> Result<()> {
+    let unused = unused_beside(bucket, key)?;
     let wrong = Condition::Matches(bucket.store.unused_version.as_str());
     match delete(&mut Budget::new(bucket, name), &unused, wrong).await {
         Ok(()) | Err(StoreError::ConditionFailed) => Ok(()),

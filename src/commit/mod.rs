@@ -2,6 +2,7 @@
 
 mod keys;
 mod late_deletes;
+mod obstacles;
 pub(crate) mod point;
 mod preflight;
 pub(crate) mod publish;

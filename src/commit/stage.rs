@@ -2,6 +2,7 @@
 
 use super::keys::Keys;
 use super::late_deletes::{check_deletes_are_fenced, check_may_delete};
+use super::obstacles::{check_folders, check_key};
 use super::preflight::check_may_publish;
 use super::staged::{ENCODING, STAMP, Step};
 use super::sweep::discard;
@@ -89,6 +90,9 @@ pub(crate) async fn stage(
     if staged.is_ok() {
         staged = check_may_write(bucket, name, &home, &samples).await;
     }
+    if staged.is_ok() {
+        staged = check_folders(bucket, name, &samples.keys()).await;
+    }
     match staged {
         Ok(()) => Ok(any.then_some(pending)),
         Err(error) => {
@@ -106,6 +110,7 @@ async fn upload(bucket: &Bucket, name: &str, home: &str, change: ObjectChange) -
         (_, true) => Step::Last,
         (_, false) => Step::Put,
     };
+    check_key(bucket, name, &change.key, step == Step::Delete).await?;
     if step == Step::Delete {
         check_may_delete(bucket, name, &change.key).await?;
     }

@@ -37,7 +37,7 @@ pub(super) struct Staged {
     pub(super) size: u64,
 }
 
-/// The next objects to publish, in order, and whether the lease has other pending directories.
+/// The next objects to publish, in order, and whether the lease has other pending directories, or folders to delete.
 pub(super) struct Remaining {
     pub(super) staged: Vec<Staged>,
     pub(super) others: bool,
@@ -46,8 +46,9 @@ pub(super) struct Remaining {
 pub(super) async fn list_remaining(bucket: &Bucket, name: &str, directory: &str) -> Result<Remaining> {
     let home = bucket.layout.pending_directory(name, directory);
     // One listing is usually all there is.
-    let (mut entries, more) = first_page(bucket, name, &bucket.layout.pending(name)).await?;
-    let others = more || entries.iter().any(|entry| !entry.key.starts_with(&home));
+    let (mut entries, listing) = first_page(bucket, name, &bucket.layout.pending(name)).await?;
+    let more = !listing.is_done();
+    let others = more || !listing.folders.is_empty() || entries.iter().any(|entry| !entry.key.starts_with(&home));
     if more {
         for step in Step::IN_ORDER {
             entries = first_page(bucket, name, &[&home, step.folder()].concat()).await?.0;
@@ -72,14 +73,14 @@ pub(super) async fn list_remaining(bucket: &Bucket, name: &str, directory: &str)
     Ok(Remaining { staged, others })
 }
 
-/// Skips empty pages, and the folders that stores built on a file system list. Also tells whether there is more.
-async fn first_page(bucket: &Bucket, name: &str, prefix: &str) -> Result<(Vec<Entry>, bool)> {
+/// Skips empty pages, and the folders that stores built on a file system list.
+async fn first_page(bucket: &Bucket, name: &str, prefix: &str) -> Result<(Vec<Entry>, Listing)> {
     let mut listing = Listing::default();
     loop {
         let mut entries = listing.next_page(bucket, name, prefix).await?;
         entries.retain(|entry| !entry.key.ends_with('/'));
         if !entries.is_empty() || listing.is_done() {
-            return Ok((entries, !listing.is_done()));
+            return Ok((entries, listing));
         }
     }
 }

@@ -9,6 +9,7 @@ use crate::register::keys::{Kind, RecordId};
 use crate::register::listing::Listing;
 use crate::register::retry::Budget;
 use crate::store::{Action, Condition};
+use std::collections::BTreeMap;
 
 trait Selector: Fn(&str) -> bool + MaybeSync {}
 impl<T: Fn(&str) -> bool + MaybeSync> Selector for T {}
@@ -39,7 +40,7 @@ pub(crate) async fn sweep_after_takeover(bucket: &Bucket, id: &RecordId, token: 
 async fn remove_abandoned(bucket: &Bucket, name: &str, token: u64, committed: Option<&str>) -> Result<()> {
     let abandoned =
         |directory: &str| Some(directory) != committed && directory_token(directory).is_some_and(|t| t < token);
-    remove_directories(bucket, name, &bucket.layout.pending(name), &abandoned).await
+    remove_directories(bucket, name, &bucket.layout.pending(name), &abandoned, committed).await
 }
 
 /// Deletes a directory that `cause` kept from being committed.
@@ -47,11 +48,18 @@ pub(super) async fn discard(bucket: &Bucket, name: &str, directory: &str, cause:
     // Trying a store that is down would only hold up the error.
     if cause.code() != ErrorCode::Unavailable {
         let home = bucket.layout.pending_directory(name, directory);
-        warn_if_left(bucket, name, remove_directories(bucket, name, &home, &|_| true).await);
+        warn_if_left(bucket, name, remove_directories(bucket, name, &home, &|_| true, None).await);
     }
 }
 
-async fn remove_directories(bucket: &Bucket, name: &str, prefix: &str, selected: &dyn Selector) -> Result<()> {
+/// Of the directory that has been `published`, only the empty folders go.
+async fn remove_directories(
+    bucket: &Bucket,
+    name: &str,
+    prefix: &str,
+    selected: &dyn Selector,
+    published: Option<&str>,
+) -> Result<()> {
     let (parent, mut listing) = (bucket.layout.pending(name), Listing::default());
     while !listing.is_done() {
         let entries = listing.next_page(bucket, name, prefix).await?;
@@ -61,6 +69,24 @@ async fn remove_directories(bucket: &Bucket, name: &str, prefix: &str, selected:
             if entry.key.starts_with(prefix) && directory.is_some_and(|(directory, _)| selected(directory)) {
                 pool.add(0, Box::pin(remove(bucket, name, &entry.key))).await?;
             }
+        }
+        pool.finish().await?;
+    }
+    listing.folders.retain(|folder| {
+        let directory = folder.strip_prefix(&parent).and_then(|rest| rest.split('/').next());
+        directory.is_some_and(|directory| selected(directory) || Some(directory) == published)
+    });
+    remove_folders(bucket, name, listing.folders).await
+}
+
+/// The deepest first, since only an empty one can be deleted.
+async fn remove_folders(bucket: &Bucket, name: &str, folders: Vec<String>) -> Result<()> {
+    let mut by_depth = BTreeMap::<_, Vec<_>>::new();
+    folders.iter().for_each(|folder| by_depth.entry(folder.matches('/').count()).or_default().push(folder));
+    for level in by_depth.into_values().rev() {
+        let mut pool = Pool::default();
+        for folder in level {
+            pool.add(0, Box::pin(remove(bucket, name, folder))).await?;
         }
         pool.finish().await?;
     }

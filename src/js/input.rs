@@ -328,7 +328,7 @@ pub(super) struct Headers {
 impl From<Headers> for ObjectHeaders {
     fn from(headers: Headers) -> Self {
         let Headers { content_type, cache_control, content_encoding, content_disposition, unkeepable, .. } = headers;
-        let attributes = Attributes { values: Vec::from_iter(headers.attributes), tagged: false, unkeepable };
+        let attributes = Attributes { values: Vec::from_iter(headers.attributes), unkeepable, ..Attributes::default() };
         let metadata = Vec::from_iter(headers.metadata);
         Self { content_type, cache_control, content_encoding, content_disposition, metadata, attributes }
     }

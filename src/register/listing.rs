@@ -19,6 +19,9 @@ pub(crate) struct Listing {
     last_key: Option<String>,
     /// Pages in a row that were empty, or ended where the one before did.
     idle_pages: u32,
+    /// The [folders](ListReply::folders) on the pages so far.
+    #[serde(skip)]
+    pub(crate) folders: Vec<String>,
 }
 
 impl Listing {
@@ -28,7 +31,8 @@ impl Listing {
 
     pub(crate) async fn next_page(&mut self, bucket: &Bucket, subject: &str, prefix: &str) -> Result<Vec<Entry>> {
         let list = List { cursor: self.cursor.as_deref() };
-        let ListReply { entries, cursor } = Budget::new(bucket, subject).request(prefix, &list).await?;
+        let ListReply { entries, cursor, folders } = Budget::new(bucket, subject).request(prefix, &list).await?;
+        self.folders.extend(folders);
         match entries.last().filter(|last| self.last_key.as_ref() != Some(&last.key)) {
             Some(last) => (self.last_key, self.idle_pages) = (Some(last.key.clone()), 0),
             None => self.idle_pages += 1,

@@ -48,6 +48,9 @@ pub(crate) struct List<'a> {
     pub(crate) cursor: Option<&'a str>,
 }
 
+/// Asks whether the key has snapshots.
+pub(crate) struct HasSnapshots;
+
 pub(crate) trait Sendable: MaybeSync {
     type Reply;
 
@@ -121,7 +124,7 @@ impl Sendable for List<'_> {
 
     fn send<'a>(&'a self, store: &'a Store, prefix: &'a str, this_try: &'a Try<'a>) -> Sent<'a, ListReply> {
         Box::pin(async move {
-            let request = ListRequest { prefix, cursor: self.cursor, this_try };
+            let request = ListRequest { prefix, cursor: self.cursor, snapshots: false, this_try };
             let page = store.backend.list(request).await.map_err(StoreError::without_verdict)?;
             // The core deletes some of what it lists.
             if let Some(stray) = page.entries.iter().find(|entry| !entry.key.starts_with(prefix)) {
@@ -131,6 +134,15 @@ impl Sendable for List<'_> {
             let repeats = self.cursor.is_some() && page.cursor.as_deref() == self.cursor;
             if repeats { Err(StoreError::transient("the listing repeats the same page")) } else { Ok(page) }
         })
+    }
+}
+
+impl Sendable for HasSnapshots {
+    type Reply = bool;
+
+    fn send<'a>(&'a self, store: &'a Store, key: &'a str, this_try: &'a Try<'a>) -> Sent<'a, bool> {
+        let page = store.backend.list(ListRequest { prefix: key, cursor: None, snapshots: true, this_try });
+        Box::pin(page.map_ok(move |page| page.entries.iter().filter(|entry| entry.key == key).count() > 1))
     }
 }
 

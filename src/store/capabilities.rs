@@ -25,6 +25,8 @@ pub struct Capabilities {
     pub(crate) conditional_copy: Option<bool>,
     /// The same for a delete.
     pub(crate) conditional_delete: Option<bool>,
+    /// Its keys can have [obstacles](super::headers::Obstacles) and snapshots, which a commit looks for in advance.
+    pub(crate) has_obstacles: bool,
     pub(crate) has_clock: bool,
     /// By how much `now - modified` may overstate an object's age.
     pub(crate) clock_slack_ms: u64,
@@ -43,6 +45,7 @@ impl Default for Capabilities {
             one_write_a_second: false,
             conditional_copy: Some(false),
             conditional_delete: Some(false),
+            has_obstacles: false,
             has_clock: false,
             clock_slack_ms: 0,
             max_data_bytes: None,

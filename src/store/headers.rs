@@ -35,6 +35,16 @@ pub(crate) struct Attributes {
     pub(crate) tagged: bool,
     /// Something that it has and no put could carry on, in words.
     pub(crate) unkeepable: Option<String>,
+    pub(crate) obstacles: Obstacles,
+}
+
+/// Why a commit could not be published at an object's key, each in words that follow the key.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Obstacles {
+    pub(crate) to_write: Option<&'static str>,
+    pub(crate) to_delete: Option<&'static str>,
+    /// To writing keys that have this one as their folder.
+    pub(crate) to_nest: Option<&'static str>,
 }
 
 impl ObjectHeaders {
@@ -88,6 +98,12 @@ impl ObjectHeaders {
 
     pub(crate) fn with_own(self, name: &str, value: &str) -> Self {
         self.metadata([RESERVED, name].concat(), value)
+    }
+
+    #[cfg(any(feature = "gcs", feature = "object-store"))]
+    pub(crate) fn without_own(mut self, name: &str) -> Self {
+        self.metadata.retain(|(key, _)| key.strip_prefix(RESERVED) != Some(name));
+        self
     }
 
     /// Only what a caller can set.

@@ -14,7 +14,7 @@ mod replies;
 mod requests;
 mod shared;
 
-pub(crate) use action::{Action, List, Sendable};
+pub(crate) use action::{Action, HasSnapshots, List, Sendable};
 #[cfg(feature = "js")]
 pub(crate) use body::HostBody;
 pub(crate) use body::{Body, MAX_OBJECT_BYTES};
@@ -22,8 +22,8 @@ pub use capabilities::Capabilities;
 pub use error::StoreError;
 pub use gate::Limits;
 pub(crate) use gate::{Load, Permit, Priority};
-pub(crate) use headers::Attributes;
 pub use headers::ObjectHeaders;
+pub(crate) use headers::{Attributes, Obstacles};
 pub use interface::CustomStore;
 pub(crate) use progress::Progress;
 pub(crate) use replies::{Entry, Object, Version};

@@ -20,6 +20,8 @@ pub(crate) struct LearnedQuirks {
     pub(crate) refuses_absent_source: Option<bool>,
     /// Whether a delete honours conditions, once a probe has told.
     pub(crate) conditional_delete: Option<bool>,
+    /// It is Google's, reached through `object_store`, which cannot read every object there.
+    pub(crate) gives_generations: bool,
     /// Writes must carry a checksum, as under Object Lock.
     pub(crate) needs_checksum: bool,
     /// What to add to the wall clock when signing.

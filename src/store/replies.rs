@@ -107,6 +107,8 @@ pub struct ListReply {
     pub(crate) entries: Vec<Entry>,
     /// Present if there is more.
     pub(crate) cursor: Option<String>,
+    /// On a store whose folders stay until they are deleted. They have no final slash.
+    pub(crate) folders: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -118,7 +120,11 @@ pub(crate) struct Entry {
 impl ListReply {
     /// The last page: whole keys, each with the length of its body. About 1,000 make a good page.
     pub fn new(entries: impl IntoIterator<Item = (String, u64)>) -> Self {
-        Self { entries: entries.into_iter().map(|(key, size)| Entry { key, size }).collect(), cursor: None }
+        Self::page(entries.into_iter().map(|(key, size)| Entry { key, size }).collect(), None)
+    }
+
+    pub(crate) fn page(entries: Vec<Entry>, cursor: Option<String>) -> Self {
+        Self { entries, cursor, folders: Vec::new() }
     }
 
     /// Says that another page follows, which will be asked for with `cursor`. This one may be empty.

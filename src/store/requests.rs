@@ -106,6 +106,9 @@ pub struct ListRequest<'a> {
     pub prefix: &'a str,
     /// What the page before gave to [`ListReply::more`](super::ListReply::more), or `None` for the first.
     pub cursor: Option<&'a str>,
+    /// A key is also listed once for each snapshot of it.
+    #[cfg_attr(not(feature = "azure"), expect(dead_code, reason = "only Azure has them"))]
+    pub(crate) snapshots: bool,
     pub(crate) this_try: &'a Try<'a>,
 }
 

@@ -177,3 +177,56 @@ fn a_page_that_is_not_understood_is_never_an_empty_one() {
     let answers = [listing("", ""), listing(stray, "<NextMarker />"), cut, listing("", "<NextMarker />")];
     server.play(&answers, leases.list(Kind::Lease, "").try_collect::<Vec<_>>()).unwrap();
 }
+
+/// What an account with a hierarchical namespace says of a `file` or a `directory`.
+fn resource(kind: &str) -> Answer {
+    answer(200, &[DATE, ("etag", "\"0x1\""), ("x-ms-resource-type", kind)], "")
+}
+
+/// Of the lease's pending directories. A path with a final slash is a folder.
+fn pending(paths: &[&str]) -> Answer {
+    let blob = |path: &&str| {
+        let (name, kind) = path.strip_suffix('/').map_or((*path, "file"), |name| (name, "directory"));
+        let properties = format!("<Content-Length>0</Content-Length><ResourceType>{kind}</ResourceType>");
+        format!("<Blob><Name>bucket-lease/pending/a/{name}</Name><Properties>{properties}</Properties></Blob>")
+    };
+    listing(&paths.iter().map(blob).collect::<String>(), "<NextMarker />")
+}
+
+#[test]
+fn a_folder_a_blob_in_a_folders_place_and_a_lacking_right_are_refused_before_the_commit_point() {
+    let commit = |answers: &[Answer], code, words| {
+        let (server, leases) = by_sas();
+        let lease = server.play(&[absent(), written()], leases.acquire("a", unrenewed())).unwrap();
+        assert_fails(server.play(answers, lease.commit([Change::put("d/k", "1")], CommitOptions::new())), code, words);
+        server
+    };
+    commit(&[resource("directory")], Invalid, "\"d/k\" is a folder");
+
+    let (wrong_version, denied) = (refusal(412, "ConditionNotMet"), refusal(403, "AuthorizationPermissionMismatch"));
+    // Each new client stages under the same key.
+    let url = commit(&[absent(), denied.clone()], Denied, "write permission").sent(1).url;
+    let staged = [absent(), written(), pending(&[pending_path(&url)]), absent()];
+    commit(&[&staged[..], &[wrong_version, resource("file"), pending(&[])]].concat(), Invalid, "\"d\" is a blob");
+    commit(&[&staged[..], &[denied, pending(&[])]].concat(), Denied, "write permission for \"d/k.");
+}
+
+fn pending_path(url: &str) -> &str {
+    url.split_once("/pending/a/").unwrap().1.split('?').next().unwrap()
+}
+
+#[test]
+fn a_published_commit_and_an_abandoned_one_leave_no_folders() {
+    let (server, leases) = by_sas();
+    let record = r#"{"format":2,"name":"a","token":7,"write":"w","history":[],"pending":"7-b"}"#;
+    let record = answer(200, &[DATE, ("etag", "\"0x1\"")], record);
+    let left = pending(&["6-a/", "6-a/put/", "6-a/put/k", "7-b/", "7-b/put/", "7-b/put/d/", "8-c/"]);
+    let mut answers = vec![record.clone(), written(), left.clone(), record, left];
+    answers.extend(vec![answer(202, &[], ""); 6]);
+    server.play(&answers, leases.acquire("a", unrenewed())).unwrap();
+    let deleted = Vec::from_iter((5..11).map(|index| server.sent(index)).map(|request| {
+        assert_eq!(request.method, "DELETE");
+        pending_path(&request.url).to_owned()
+    }));
+    assert_eq!(deleted, ["6-a/put/k", "7-b/put/d", "6-a/put", "7-b/put", "6-a", "7-b"]);
+}

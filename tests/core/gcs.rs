@@ -37,10 +37,10 @@ fn signatures_match_curls() {
     server.play(&[written("7")], leases.objects().create("a b/é+", "abc", headers)).unwrap();
     assert_eq!(server.header(0, "x-goog-meta-bucket-lease-writes").unwrap(), "1.c000000000001.1.000000000001");
     let signed = "content-type;host;x-goog-content-sha256;x-goog-date;x-goog-if-generation-match;\
-                  x-goog-meta-bucket-lease-writes;x-goog-meta-note";
+                  x-goog-meta-bucket-lease-unset;x-goog-meta-bucket-lease-writes;x-goog-meta-note";
     assert_eq!(
         server.header(0, "authorization"),
-        expected(signed, "540935a091c29ff43412ed19d61ae72ba598417992462a98a62b6ddfc62ebef6")
+        expected(signed, "b0bdaf14e8d78392cc5802100b39314ead8ac6ba9d43b6f010836fc28cc6412a")
     );
 }
 
@@ -52,6 +52,16 @@ fn writes_are_conditional_on_the_generation() {
     server.play(&[written("8")], lease.release()).unwrap();
     assert_eq!(server.header(0, "x-goog-if-generation-match").unwrap(), "7");
     assert_eq!(server.header(0, "if-match"), None);
+}
+
+#[test]
+fn no_two_reads_have_the_same_url() {
+    let (server, leases) = client();
+    let read = || {
+        server.play(&[refusal(404, "NoSuchKey")], leases.objects().read("k")).unwrap();
+        server.sent(0).url
+    };
+    assert_ne!(read(), read());
 }
 
 #[test]
@@ -78,7 +88,7 @@ fn each_spelling_reaches_the_same_key() {
         let server = Server::default();
         let leases = server.client(settings.token("Bearer ya29.a-b\n".to_owned()).transport(server.clone()).build());
         server.play(&[refusal(404, "NoSuchKey")], leases.objects().read("k")).unwrap();
-        assert_eq!(server.sent(0).url, "https://storage.googleapis.com/data/k");
+        assert_eq!(server.sent(0).url.split_once('?').unwrap().0, "https://storage.googleapis.com/data/k");
         assert_eq!(server.header(0, "authorization").unwrap(), "Bearer ya29.a-b");
     }
 }

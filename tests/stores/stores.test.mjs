@@ -107,6 +107,39 @@ describe("Azure", { concurrency: true }, () => {
     );
   });
 
+  test("refuses before the commit point a key that is archived, leased or has snapshots", async () => {
+    const leases = client(onAzure({ connectionString }));
+    const lease = await leases.acquire("a", { autoRenew: false });
+    for (const [key, query, headers, change, message] of [
+      ["archived", "tier", { "x-ms-access-tier": "Archive" }, { body: "new" }, /is archived/],
+      [
+        "leased",
+        "lease",
+        { "x-ms-lease-action": "acquire", "x-ms-lease-duration": "-1" },
+        { body: "new" },
+        /own leases/,
+      ],
+      ["snapped", "snapshot", {}, { delete: true }, /has snapshots/],
+    ]) {
+      await leases.objects.create(key, "old");
+      await azurite.send("PUT", `${container}/${key}?comp=${query}`, headers);
+      const commit = lease.commit(
+        [
+          { key: "beside", body: "new" },
+          { key, ...change },
+        ],
+        { value: 1 },
+      );
+      await assert.rejects(commit, { code: "INVALID", message });
+    }
+    assert.deepEqual([await leases.objects.read("beside"), (await leases.inspect("a")).value], [null, undefined]);
+    await lease.commit([
+      { key: "archived", delete: true },
+      { key: "snapped", body: "new" },
+    ]);
+    assert.equal(await leases.objects.read("archived"), null);
+  });
+
   test("stores metadata under names that it takes, and keeps another program's", async () => {
     const { objects } = client(onAzure({ connectionString }));
     await azurite.send("PUT", `${container}/named`, { "x-ms-blob-type": "BlockBlob", "x-ms-meta-_own": "1" });
@@ -155,6 +188,28 @@ describe("Google", { concurrency: true }, () => {
       message: /access token alone/,
     });
   });
+
+  test("reads and commits a public object past the cache", async () => {
+    const leases = client(gcs(google.options));
+    await leases.objects.create("public/page", "1");
+    await leases.objects.update("public/page", () => "2");
+    await leases.withLease("site", (lease) => lease.commit([{ key: "public/page", body: "3" }]));
+    assert.equal(new TextDecoder().decode((await leases.objects.read("public/page")).body), "3");
+  });
+
+  for (const [key, cacheControl] of [
+    ["public/bare", undefined],
+    ["bare", undefined],
+    ["cached", "public, max-age=3600"],
+    ["public/uncached", "private, max-age=0"],
+  ])
+    test(`tells its own Cache-Control from the one that ${key} was given`, async () => {
+      const { objects } = client(gcs(google.options));
+      await objects.create(key, "1", { cacheControl });
+      await objects.update(key, () => "2");
+      assert.equal(google.objects.get(key).headers["cache-control"], cacheControl);
+      assert.equal((await objects.read(key)).headers.cacheControl, cacheControl);
+    });
 
   test("does not take an object that it unzipped for a plain one", async () => {
     const { objects } = client(gcs(google.options));

@@ -13,7 +13,7 @@ use crate::backends::http::request::{self, Names};
 use crate::backends::http::service::Words;
 use crate::backends::http::transport::{HttpRequest, HttpResponse};
 use crate::base::error::{Error, Result, quoted};
-use crate::store::{Attributes, GetReply, ListReply, StoreError};
+use crate::store::{Attributes, GetReply, ListReply, Obstacles, StoreError};
 
 /// Late enough that a listing marks folders.
 const API_VERSION: &str = "2021-08-06";
@@ -49,7 +49,7 @@ impl Dialect for AzureDialect {
             check_key(ask.target().0)?;
         }
         match ask {
-            Ask::List(list) => request.url.extend(["?", &listing::query(list.prefix, list.cursor)]),
+            Ask::List(list) => request.url.extend(["?", &listing::query(list)]),
             Ask::Copy(_) => return Err(Error::invalid("This store cannot copy.")),
             Ask::Put(_) => request.add("x-ms-blob-type", "BlockBlob"),
             Ask::Tags(_) => request.url.push_str("?comp=tags"),
@@ -92,7 +92,8 @@ impl Dialect for AzureDialect {
             let mut values = reply::headers_named(response, &["x-ms-encryption-scope"]);
             let language = response.header("content-language");
             values.extend(language.map(|value| (format!("{}content-language", NAMES.stored), value.to_owned())));
-            Attributes { values, tagged: reply::counts_any(response, "x-ms-tag-count"), unkeepable: None }
+            let tagged = reply::counts_any(response, "x-ms-tag-count");
+            Attributes { values, tagged, unkeepable: None, obstacles: obstacles(response) }
         })?;
         if let Some(object) = &mut reply.object {
             object.headers.metadata.iter_mut().for_each(|(name, _)| *name = metadata::given_name(name));
@@ -116,6 +117,17 @@ impl Dialect for AzureDialect {
     }
 }
 
+fn obstacles(response: &HttpResponse) -> Obstacles {
+    let advice = |header, value, advice| (response.header(header) == Some(value)).then_some(advice);
+    // Only an account with a hierarchical namespace gives this header.
+    let folder = advice("x-ms-resource-type", "directory", "is a folder. Use another key.");
+    let to_nest = advice("x-ms-resource-type", "file", "is a blob, so it cannot be a folder too. Use other keys.");
+    let to_delete = folder.or(advice("x-ms-lease-status", "locked", "is under one of Azure's own leases. Break that."));
+    let archived =
+        advice("x-ms-access-tier", "Archive", "is archived. Rehydrate it, or delete it in an earlier commit.");
+    Obstacles { to_write: to_delete.or(archived), to_delete, to_nest }
+}
+
 fn meaning(code: &str) -> Meaning {
     match code {
         "BlobNotFound" => Meaning::NoKey,
@@ -131,6 +143,8 @@ fn meaning(code: &str) -> Meaning {
         // The first comes as 412, and no retry gets past it: someone has taken Azure's own lease on the blob.
         "LeaseIdMissing" | "BlobImmutableDueToPolicy" | "BlobImmutableDueToLegalHold" => Meaning::Locked,
         "BlobArchived" => Meaning::Archived,
+        // These come as 409 too, and last.
+        "SnapshotsPresent" | "DirectoryIsNotEmpty" => Meaning::HasDependents,
         "InvalidBlobType" | "InvalidMetadata" | "MetadataTooLarge" => Meaning::BadObject,
         _ => Meaning::Unknown,
     }

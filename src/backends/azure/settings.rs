@@ -90,6 +90,7 @@ impl Azure {
                     // One kind of copy may finish later, and the others need a SAS or a token for their source.
                     conditional_copy: Some(false),
                     conditional_delete: trusted.then_some(true),
+                    has_obstacles: true,
                     ..Capabilities::remote(trusted)
                 },
                 // An ETag is a time, and this one is long past.

@@ -53,7 +53,7 @@ pub(super) fn page(document: &Value, prefix: &str) -> Option<ListReply> {
     let entry = |item| Some(Entry { key: key(item)?, size: number(&item["body_size"]).unwrap_or(0) });
     let last = &document["LastEvaluatedKey"];
     let cursor = if last.is_null() { None } else { Some(key(last)?) };
-    Some(ListReply { entries: document["Items"].as_array()?.iter().map(entry).collect::<Option<_>>()?, cursor })
+    Some(ListReply::page(document["Items"].as_array()?.iter().map(entry).collect::<Option<_>>()?, cursor))
 }
 
 fn number(attribute: &Value) -> Option<u64> {

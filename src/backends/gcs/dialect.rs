@@ -1,6 +1,7 @@
 //! The XML API's requests and responses. Its listings and errors are S3's, and its conditions are its own.
 
 use super::signing;
+use crate::backends::google;
 use crate::backends::http::ask::Ask;
 use crate::backends::http::credentials::Credentials;
 use crate::backends::http::dialect::Dialect;
@@ -10,8 +11,8 @@ use crate::backends::http::request::{self, Names};
 use crate::backends::http::service::Words;
 use crate::backends::http::transport::{HttpRequest, HttpResponse};
 use crate::backends::http::{listing, reply};
-use crate::base::error::Result;
-use crate::store::{Attributes, Condition, GetReply, ListReply, StoreError};
+use crate::base::error::{Error, Result};
+use crate::store::{Attributes, Condition, GetReply, ListReply, PutRequest, StoreError};
 
 pub(super) const WORDS: Words = Words {
     api: "Cloud Storage",
@@ -47,8 +48,20 @@ pub(super) struct GcsDialect {
 impl Dialect for GcsDialect {
     /// No condition asks whether a generation has changed, so every read gets the body.
     fn request(&self, ask: Ask<'_>) -> Result<HttpRequest> {
-        let mut request = request::build(&NAMES, &self.url, ask)?;
+        let mut request = match ask {
+            Ask::Put(put) => {
+                let put = PutRequest { headers: &google::to_store(put.headers), ..put.clone() };
+                request::build(&NAMES, &self.url, Ask::Put(&put))?
+            }
+            _ => request::build(&NAMES, &self.url, ask)?,
+        };
         match ask {
+            // A public object is served from a cache, whatever the request's headers say. No cache has seen this URL.
+            Ask::Get(get) => {
+                let bits = get.this_try.host.random();
+                let bits = bits.ok_or_else(|| Error::unavailable("The system's source of random numbers failed."))?;
+                request.url.push_str(&format!("?fresh={bits:032x}"));
+            }
             Ask::Copy(copy) => request.add("x-goog-copy-source", &(self.bucket.clone() + &request::path(copy.from)?)),
             Ask::List(list) => request.url.extend(["?", &listing::query(list.prefix, false, list.cursor)]),
             _ => {}
@@ -90,6 +103,9 @@ impl Dialect for GcsDialect {
             }
             Attributes { values, ..Attributes::default() }
         })?;
+        if let Some(object) = &mut reply.object {
+            object.headers = google::as_written(std::mem::take(&mut object.headers));
+        }
         reply.expiring = response.header("x-goog-expiration").is_some();
         Ok(reply)
     }

@@ -116,6 +116,10 @@ impl ErrorResponse {
                 ErrorCode::Denied,
                 &format!("{} is archived, so it cannot be read. Restore it first.", quoted(key)),
             ),
+            (Meaning::HasDependents, _) => fatal(
+                ErrorCode::Invalid,
+                &format!("{} has snapshots, or is a folder with keys in it. Delete those first.", quoted(key)),
+            ),
             (Meaning::NotAllowed, _) | (_, 403) => StoreError::Forbidden(error(
                 ErrorCode::Denied,
                 &format!(

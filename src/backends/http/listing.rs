@@ -36,5 +36,5 @@ pub(crate) fn page(body: &[u8], prefix: &str, directory: bool) -> Option<ListRep
         "true" => Some(result.text("NextContinuationToken").filter(|cursor| !cursor.is_empty())?.to_owned()),
         _ => return None,
     };
-    Some(ListReply { entries, cursor })
+    Some(ListReply::page(entries, cursor))
 }

@@ -17,6 +17,8 @@ pub(crate) enum Meaning {
     WrongRegion,
     Locked,
     Archived,
+    #[cfg_attr(not(feature = "azure"), expect(dead_code, reason = "only Azure says so"))]
+    HasDependents,
     BadObject,
     NotImplemented,
     /// The same, where the cause may be a header other than the condition.

@@ -31,7 +31,7 @@ pub(super) fn classify(error: &Cause) -> StoreError {
     let lasting = |code, advice| StoreError::Lasting(Error::new(code, format!("{} {advice}", summary(error))));
     let text = innermost(error);
     match error {
-        Cause::PermissionDenied { .. } | Cause::Unauthenticated { .. } => {
+        _ if matches!(error, Cause::PermissionDenied { .. } | Cause::Unauthenticated { .. }) || is_denial(&text) => {
             lasting(ErrorCode::Denied, "Check the credentials, and that they may read, write, list and delete.")
         }
         _ if matches!(error, Cause::NotFound { .. }) || is_missing_bucket(&text) => {
@@ -45,9 +45,22 @@ pub(super) fn classify(error: &Cause) -> StoreError {
         _ if code(&text) == Some("InvalidMetadata") => StoreError::Rejected(Error::invalid(
             "This store refuses the library's metadata names, as Azure does. For objects there, use the feature `azure`.",
         )),
+        _ if text == "Content-Length Header missing from response" || text == "ETag Header missing from response" => {
+            lasting(
+                ErrorCode::Invalid,
+                "Google answers so for an object with the Content-Encoding gzip. For those, use the feature `gcs`.",
+            )
+        }
         _ if text.contains("429 Too Many Requests") => StoreError::Throttled,
         _ => StoreError::transient(summary(error)),
     }
+}
+
+/// A denied listing is a generic error, and so is a denied key in S3's or Azure's batch of deletes.
+fn is_denial(text: &str) -> bool {
+    let status = text.strip_prefix("Server returned non-2xx status code: ").and_then(|rest| rest.get(..3));
+    let in_batch = text.strip_suffix(')').and_then(|rest| rest.rsplit_once("(code: ")).map(|(_, code)| code);
+    matches!(status.or(in_batch), Some("401" | "403" | "AccessDenied"))
 }
 
 fn is_missing_bucket(text: &str) -> bool {

@@ -1,6 +1,7 @@
 //! The stores of the `object_store` crate.
 
 mod errors;
+mod google;
 mod headers;
 mod keys;
 mod listing;
@@ -53,6 +54,7 @@ impl CustomStore for ObjectStoreAdapter {
             Err(error) => return Err(errors::classify(&error)),
         };
         let version = version::encode(result.meta.e_tag.as_deref(), result.meta.version.as_deref())?;
+        google::recognise(request.this_try, result.meta.version.as_deref());
         let attributes = result.attributes.clone();
         let mut body = Vec::new();
         if request.wants_body {
@@ -67,7 +69,8 @@ impl CustomStore for ObjectStoreAdapter {
                 body.extend_from_slice(&chunk);
             }
         }
-        Ok(headers::with_attributes(GetReply::found(version, body), &attributes))
+        let reply = headers::with_attributes(GetReply::found(version, body), &attributes);
+        if request.this_try.quirks.get().gives_generations { google::checked(&request, reply) } else { Ok(reply) }
     }
 
     async fn put(&self, request: PutRequest<'_>) -> Result<String, StoreError> {
@@ -76,11 +79,17 @@ impl CustomStore for ObjectStoreAdapter {
             Condition::Absent => PutMode::Create,
             Condition::Matches(version) => PutMode::Update(version::decode(version)),
         });
-        if self.objects {
+        if self.objects && request.this_try.quirks.get().gives_generations {
+            google::check_put(&request)?;
+            options.attributes = headers::to_attributes(&super::google::to_store(request.headers), request.attributes);
+        } else if self.objects {
             options.attributes = headers::to_attributes(request.headers, request.attributes);
         }
         match self.store.put_opts(&path(request.key)?, request.body.into(), options).await {
-            Ok(result) => version::encode(result.e_tag.as_deref(), result.version.as_deref()),
+            Ok(result) => {
+                google::recognise(request.this_try, result.version.as_deref());
+                version::encode(result.e_tag.as_deref(), result.version.as_deref())
+            }
             Err(error) => Err(errors::classify_put(&error, request.condition)),
         }
     }

@@ -36,5 +36,6 @@ pub(super) fn of(response: &HttpResponse, address: &Address, write_headers: &[(S
         values,
         tagged: reply::counts_any(response, "x-amz-tagging-count") && !is_set(TAGS),
         unkeepable: unreadable.then(|| "metadata that HTTP cannot carry".to_owned()),
+        ..Attributes::default()
     }
 }

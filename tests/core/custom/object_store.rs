@@ -5,11 +5,12 @@ use crate::world::*;
 use bucket_lease::ErrorCode::{Denied, Invalid, Misconfigured, OutcomeUnknown, Unavailable, UnsafeStore};
 use bucket_lease::custom::ObjectStoreAdapter;
 use bucket_lease::custom::conformance::{Options, check};
-use bucket_lease::{Kind, ObjectHeaders};
+use bucket_lease::{Change, CommitOptions, Kind, ObjectHeaders};
 use futures_util::stream::{self, BoxStream};
 use futures_util::{FutureExt, StreamExt, TryStreamExt};
 use object_store::memory::InMemory;
 use object_store::path::Path;
+use object_store::{Attribute, Attributes};
 use object_store::{CopyOptions, Error, GetOptions, GetResult, ListResult, MultipartUpload, ObjectMeta, ObjectStore};
 use object_store::{ObjectStoreExt, PutMode, PutMultipartOptions, PutOptions, PutPayload, PutResult, Result};
 use std::sync::{Arc, Mutex};
@@ -18,7 +19,8 @@ use std::sync::{Arc, Mutex};
 enum Habit {
     Plain,
     /// As Google's, whose conditions go by a number in `version`.
-    Generations,
+    /// It gives a `Cache-Control` to an object with none, and takes a key with `public` in it for a public one.
+    Google,
     VersionIdsOnWritesOnly,
     Unordered,
     NoUpdates,
@@ -39,7 +41,7 @@ impl Imitation {
     }
 
     fn generation(&self, e_tag: Option<&str>) -> Option<String> {
-        e_tag.filter(|_| self.habit == Habit::Generations).map(|e_tag| format!("9{}", e_tag.trim_matches('"')))
+        e_tag.filter(|_| self.habit == Habit::Google).map(|e_tag| format!("9{}", e_tag.trim_matches('"')))
     }
 }
 
@@ -57,7 +59,7 @@ impl ObjectStore for Imitation {
         match (self.habit, &mut options.mode) {
             (Habit::NoUpdates, PutMode::Update(_)) => return Err(missing()),
             (Habit::NoAttributes, _) if !options.attributes.is_empty() => return Err(missing()),
-            (Habit::Generations, PutMode::Update(base)) => {
+            (Habit::Google, PutMode::Update(base)) => {
                 let generation: u64 = base.version.as_ref().unwrap().parse().unwrap();
                 assert_ne!(generation, 0, "that would mean a create");
                 base.e_tag = Some(format!("\"{}\"", &generation.to_string()[1..]));
@@ -75,6 +77,18 @@ impl ObjectStore for Imitation {
 
     async fn get_opts(&self, location: &Path, options: GetOptions) -> Result<GetResult> {
         let mut result = self.inner.get_opts(location, options).await?;
+        if self.habit == Habit::Google {
+            if result.attributes.get(&Attribute::ContentEncoding).is_some_and(|it| it.as_ref() == "gzip") {
+                return Err(Error::Generic {
+                    store: "GCS",
+                    source: "Content-Length Header missing from response".into(),
+                });
+            } else if result.attributes.get(&Attribute::CacheControl).is_none() {
+                let own =
+                    if location.as_ref().contains("public") { "public, max-age=3600" } else { "private, max-age=0" };
+                result.attributes.insert(Attribute::CacheControl, own.into());
+            }
+        }
         result.meta.version = self.generation(result.meta.e_tag.as_deref());
         Ok(result)
     }
@@ -117,7 +131,7 @@ fn stores_with_conditional_puts_conform() {
     run(async {
         let erased: Arc<dyn ObjectStore> = Arc::new(InMemory::new());
         assert_eq!(check(ObjectStoreAdapter::new(erased), options()).await.unwrap().not_applicable, ["clock"]);
-        for habit in [Habit::Generations, Habit::VersionIdsOnWritesOnly, Habit::Unordered] {
+        for habit in [Habit::Google, Habit::VersionIdsOnWritesOnly, Habit::Unordered] {
             let outcome = check(ObjectStoreAdapter::new(Imitation::new(habit)), options()).await;
             assert!(outcome.is_ok(), "{habit:?}: {outcome:?}");
         }
@@ -170,9 +184,38 @@ fn reply(status: &str, code: &str) -> Box<dyn std::error::Error + Send + Sync> {
         .into()
 }
 
+fn in_batch(text: &str) -> Error {
+    Error::Generic { store: "any", source: text.into() }
+}
+
+#[test]
+fn what_cannot_be_read_right_on_google_is_refused_before_the_commit_point() {
+    run(async {
+        let leases = client(&Bucket::default(), ObjectStoreAdapter::new(Imitation::new(Habit::Google)));
+        let (lease, gzip) =
+            (leases.acquire("job", for_seconds(100)).await.unwrap(), ObjectHeaders::new().content_encoding("gzip"));
+        leases.objects().create("zipped", "", gzip.clone()).await.unwrap();
+        lease.commit([Change::put("public", "1")], CommitOptions::new()).await.unwrap();
+        for change in [Change::put("new", "").headers(gzip), Change::retire("zipped"), Change::put("public", "2")] {
+            let error = lease.commit([change], CommitOptions::new()).await.unwrap_err();
+            assert!(error.code() == Invalid && !error.committed() && error.message().contains("`gcs`"), "{error}");
+        }
+        for key in ["zipped", "public"] {
+            assert_eq!(leases.objects().read(key).await.code(), Invalid);
+        }
+    });
+}
+
 #[test]
 fn errors_name_their_cause_and_quote_no_secret() {
-    let cases: [(fn() -> Error, _, _); 4] = [
+    let cases: [(fn() -> Error, _, _); 7] = [
+        (|| Error::Generic { store: "S3", source: reply("403 Forbidden", "AccessDenied") }, Denied, "AccessDenied"),
+        (
+            || in_batch("DeleteObjects request failed for key k: Access Denied (code: AccessDenied)"),
+            Denied,
+            "and delete",
+        ),
+        (|| in_batch("Bulk delete request failed for key k: Forbidden (code: 403)"), Denied, "and delete"),
         (|| Error::PermissionDenied { path: "k".into(), source: reply("403", "ExpiredToken") }, Denied, "ExpiredToken"),
         (|| Error::NotFound { path: "k".into(), source: reply("404", "NoSuchBucket") }, Misconfigured, "bucket's name"),
         (|| Error::Generic { store: "Azure", source: reply("400", "InvalidMetadata") }, Invalid, "metadata names"),
@@ -204,7 +247,6 @@ fn a_denied_write_is_not_called_refused_since_an_earlier_try_may_have_landed() {
 
 #[test]
 fn a_write_over_an_object_keeps_the_attributes_that_it_does_not_set() {
-    use object_store::{Attribute, Attributes};
     run(async {
         let (store, path) = (Imitation::new(Habit::Plain), Path::from("doc"));
         let kept =

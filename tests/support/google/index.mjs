@@ -6,8 +6,9 @@
 //   google.tokens.add("a-token");             // a bearer token that it will take
 //   google.objects;                           // key to { body, headers, generation, modified }
 //
-// Like the real one it ignores If-Match on a write, takes one write a second to a key, and unzips for a reader that
-// does not accept gzip.
+// Like the real one it ignores If-Match on a write, takes one write a second to a key, unzips for a reader that does not
+// accept gzip, and gives an object with no Cache-Control one of its own. Keys under public/ are taken to be publicly
+// readable, and are served from a cache that goes by the URL alone.
 import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
@@ -36,7 +37,7 @@ export async function startGoogle({ pageSize = 1000 } = {}) {
     accessKeyId: `GOOG1E${randomBytes(8).toString("hex")}`,
     secretAccessKey: randomBytes(30).toString("base64"),
   };
-  const [objects, tokens] = [new Map(), new Set()];
+  const [objects, tokens, cache] = [new Map(), new Set(), new Map()];
   let lastGeneration = Date.now() * 1000;
 
   function authenticate(request, body) {
@@ -112,7 +113,12 @@ export async function startGoogle({ pageSize = 1000 } = {}) {
     if (bucket !== BUCKET) return refusal(404, "NoSuchBucket");
     if (request.method !== "GET") return write(request.method, key, request.headers, body);
     if (!key) return list(new URLSearchParams(query));
-    return objects.has(key) ? get(objects.get(key), request.headers) : refusal(404, "NoSuchKey");
+    const object = cache.get(request.url) ?? objects.get(key);
+    if (!object) return refusal(404, "NoSuchKey");
+    const isPublic = key.startsWith("public/");
+    const headers = { "cache-control": isPublic ? "public, max-age=3600" : "private, max-age=0", ...object.headers };
+    if (isPublic && !/private|no-store|no-cache/.test(headers["cache-control"])) cache.set(request.url, object);
+    return get({ ...object, headers }, request.headers);
   }
 
   const server = createServer({ keepAliveTimeout: 0 }, async (request, response) => {

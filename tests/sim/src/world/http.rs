@@ -68,7 +68,7 @@ impl Request {
             sender,
             method: http.method,
             key: parameter("prefix=").unwrap_or_else(|| key_in(path)),
-            listing: !query.is_empty(),
+            listing: parameter("prefix=").is_some(),
             condition: condition.unwrap_or_default(),
             copy_from: find(&http.headers, "x-amz-copy-source").map(|source| key_in(source.trim_start_matches('/'))),
             body: http.body(),
