@@ -6,6 +6,7 @@ use crate::record::chain::{self, Chain};
 use crate::register::bucket::Bucket;
 use crate::register::check::ensure_safe;
 use crate::register::keys::MAX_KEY_BYTES;
+use crate::register::metadata::check_names;
 use crate::register::retry::Budget;
 use crate::register::swap::{Found, Pacing, ReadBack, Swapped, Write, swap};
 use crate::store::{Action, Body, MAX_OBJECT_BYTES, Object, ObjectHeaders, StoreError, Version};
@@ -120,6 +121,9 @@ impl<'a> ObjectKey<'a> {
     /// Writes over `base`. `None` if another write got there first.
     async fn put(self, base: Option<&Object>, body: &Body, headers: Option<&ObjectHeaders>) -> Result<Option<Version>> {
         let Self { bucket, key } = self;
+        if let Some(headers) = headers {
+            check_names(bucket, key, headers).await?;
+        }
         ensure_safe(bucket, key).await?;
         let mine = ChainedWrite { key, base, chain: Chain::after(base, &bucket.nonce()?) };
         let Some(kept) = self.to_keep(base).await? else { return Ok(None) };

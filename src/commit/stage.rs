@@ -15,6 +15,7 @@ use crate::lease::handle::Handle;
 use crate::record::format::PendingCommit;
 use crate::register::bucket::Bucket;
 use crate::register::keys::MAX_KEY_BYTES;
+use crate::register::metadata::check_names;
 use crate::register::retry::Budget;
 use crate::store::{Action, Body, Condition, ObjectHeaders};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -60,6 +61,7 @@ pub(crate) async fn stage(
             bucket.check_holds_objects()?;
             bucket.layout.check_user_key(&change.key, max_key_bytes)?;
             change.headers.validate().map_err(|error| error.about(&change.key))?;
+            pool.meanwhile(Box::pin(check_names(bucket, name, &change.headers))).await?;
             let size = change.body.as_ref().map_or(0, Body::size) as u64;
             change.body.as_ref().map_or(Ok(()), |body| body.check_size(&change.key))?;
             keys.add(&change.key, change.to_follow).map_err(|error| error.about(&change.key))?;

@@ -4,5 +4,6 @@ pub(crate) mod bucket;
 pub(crate) mod check;
 pub(crate) mod keys;
 pub(crate) mod listing;
+pub(crate) mod metadata;
 pub(crate) mod retry;
 pub(crate) mod swap;

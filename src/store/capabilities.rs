@@ -16,6 +16,8 @@ pub struct Capabilities {
     pub(crate) trusted: bool,
     /// It may refuse a right version in the usual form, and accept it in another.
     pub(crate) has_alternate_form: bool,
+    /// It may store a metadata name in another spelling, which only a probe can tell.
+    pub(crate) may_alter_metadata: bool,
     /// A read undoes an object's `Content-Encoding`, as `fetch` does.
     pub(crate) decodes_bodies: bool,
     pub(crate) records_only: bool,
@@ -39,6 +41,7 @@ impl Default for Capabilities {
         Self {
             trusted: false,
             has_alternate_form: false,
+            may_alter_metadata: false,
             decodes_bodies: false,
             records_only: true,
             stale_listings: true,

@@ -20,6 +20,8 @@ pub(crate) struct LearnedQuirks {
     pub(crate) refuses_absent_source: Option<bool>,
     /// Whether a delete honours conditions, once a probe has told.
     pub(crate) conditional_delete: Option<bool>,
+    /// Whether it turns `_` into `-` in the names of metadata, once a probe has told.
+    pub(crate) alters_underscores: Option<bool>,
     /// It is Google's, reached through `object_store`, which cannot read every object there.
     pub(crate) gives_generations: bool,
     /// Writes must carry a checksum, as under Object Lock.

@@ -126,3 +126,19 @@ fn forget_deletes_the_objects_of_its_own_keys_responses_and_of_no_later_run() {
         assert_eq!(bucket.keys("bucket-lease/once/"), spared);
     });
 }
+
+#[test]
+fn a_metadata_name_that_the_store_would_alter_is_refused() {
+    use crate::scripted::{Server, answer, assert_fails, refusal, unrenewed};
+    use bucket_lease::{Change, CommitOptions, Credentials, Leases, S3};
+    let server = Server::default();
+    let store = S3::new("data").endpoint("https://ceph.example").credentials(Credentials::new("id", "secret"));
+    let store = store.transport(server.clone()).build().unwrap();
+    let leases = Leases::builder(store).host(server.clone()).check_store(false).timeout(seconds(600)).build().unwrap();
+    let (headers, written) = (ObjectHeaders::new().metadata("a_b", "1"), answer(200, &[("etag", "\"1\"")], ""));
+    let probe = [written.clone(), answer(200, &[("etag", "\"1\""), ("x-amz-meta-a-b", "1")], ""), answer(204, &[], "")];
+    assert_fails(server.play(&probe, leases.objects().create("k", "1", headers.clone())), Invalid, "turns _ into -");
+    let lease = server.play(&[refusal(404, "NoSuchKey"), written], leases.acquire("a", unrenewed())).unwrap();
+    let commit = lease.commit([Change::put("k", "1").headers(headers)], CommitOptions::new());
+    assert_fails(server.play(&[], commit), Invalid, "\"a_b\"");
+}

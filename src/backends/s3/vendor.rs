@@ -43,6 +43,7 @@ impl Vendor {
         Capabilities {
             // Some self-hosted stores refuse an ETag in quotes.
             has_alternate_form: !known,
+            may_alter_metadata: !known,
             decodes_bodies: cfg!(target_family = "wasm"),
             one_write_a_second: self == Self::R2,
             // MinIO and others ignore a copy's conditions and answer 200.
