@@ -6,8 +6,6 @@ pub(crate) mod azure;
 pub(crate) mod dynamodb;
 #[cfg(feature = "gcs")]
 pub(crate) mod gcs;
-#[cfg(any(feature = "gcs", feature = "object-store"))]
-mod google;
 pub(crate) mod http;
 pub(crate) mod memory;
 #[cfg(feature = "object-store")]

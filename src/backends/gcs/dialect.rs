@@ -1,7 +1,6 @@
 //! The XML API's requests and responses. Its listings and errors are S3's, and its conditions are its own.
 
 use super::signing;
-use crate::backends::google;
 use crate::backends::http::ask::Ask;
 use crate::backends::http::credentials::Credentials;
 use crate::backends::http::dialect::Dialect;
@@ -10,7 +9,7 @@ use crate::backends::http::meaning::{Meaning, s3_meaning};
 use crate::backends::http::request::{self, Names};
 use crate::backends::http::service::Words;
 use crate::backends::http::transport::{HttpRequest, HttpResponse};
-use crate::backends::http::{listing, reply};
+use crate::backends::http::{google, listing, reply};
 use crate::base::error::{Error, Result};
 use crate::store::{Attributes, Condition, GetReply, ListReply, PutRequest, StoreError};
 

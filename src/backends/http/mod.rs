@@ -8,6 +8,8 @@ pub(crate) mod dates;
 pub(crate) mod dialect;
 pub(crate) mod endpoint;
 pub(crate) mod error_response;
+#[cfg(any(feature = "gcs", feature = "object-store"))]
+pub(crate) mod google;
 #[cfg(any(feature = "azure", feature = "gcs"))]
 pub(crate) mod hmac;
 pub(crate) mod listing;

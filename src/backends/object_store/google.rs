@@ -1,5 +1,6 @@
 //! What `object_store` cannot do on Google: get past the cache of public objects, and read one that is zipped.
 
+use crate::backends::http::google::as_written;
 use crate::base::error::{Error, quoted};
 use crate::store::{GetReply, GetRequest, PutRequest, StoreError, Try};
 
@@ -36,6 +37,6 @@ pub(super) fn checked(request: &GetRequest<'_>, mut reply: GetReply) -> Result<G
         }
         object.headers.attributes.obstacles.to_write = Some(CACHED);
     }
-    object.headers = crate::backends::google::as_written(std::mem::take(&mut object.headers));
+    object.headers = as_written(std::mem::take(&mut object.headers));
     Ok(reply)
 }

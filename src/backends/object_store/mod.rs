@@ -7,6 +7,7 @@ mod keys;
 mod listing;
 mod version;
 
+use crate::backends::http::google::to_store;
 use crate::store::{Capabilities, CustomStore, GetReply, ListReply, StoreError};
 use crate::store::{Condition, DeleteRequest, GetRequest, ListRequest, PutRequest};
 use futures_util::TryStreamExt;
@@ -81,7 +82,7 @@ impl CustomStore for ObjectStoreAdapter {
         });
         if self.objects && request.this_try.quirks.get().gives_generations {
             google::check_put(&request)?;
-            options.attributes = headers::to_attributes(&super::google::to_store(request.headers), request.attributes);
+            options.attributes = headers::to_attributes(&to_store(request.headers), request.attributes);
         } else if self.objects {
             options.attributes = headers::to_attributes(request.headers, request.attributes);
         }

@@ -8,12 +8,12 @@ const UNSET: &str = "unset";
 const DEFAULTS: [&str; 2] = ["public, max-age=3600", "private, max-age=0"];
 
 /// The headers to store.
-pub(super) fn to_store(headers: &ObjectHeaders) -> ObjectHeaders {
+pub(crate) fn to_store(headers: &ObjectHeaders) -> ObjectHeaders {
     if headers.cache_control.is_some() { headers.clone() } else { headers.clone().with_own(UNSET, "cache-control") }
 }
 
 /// The headers that were written, from those that were served.
-pub(super) fn as_written(mut headers: ObjectHeaders) -> ObjectHeaders {
+pub(crate) fn as_written(mut headers: ObjectHeaders) -> ObjectHeaders {
     let unset = headers.own(UNSET).is_some();
     // Someone may have set another since, without writing the object.
     headers.cache_control.take_if(|value| unset && DEFAULTS.contains(&value.as_str()));
