@@ -127,6 +127,7 @@ fn forget_deletes_the_objects_of_its_own_keys_responses_and_of_no_later_run() {
     });
 }
 
+#[cfg(all(feature = "azure", feature = "dynamodb", feature = "gcs"))]
 #[test]
 fn a_metadata_name_that_the_store_would_alter_is_refused() {
     use crate::scripted::{Server, answer, assert_fails, refusal, unrenewed};

@@ -52,7 +52,7 @@ export function build({ simulator }) {
     "build",
     "--locked",
     "--workspace",
-    "--features=bucket-lease/object-store",
+    "--features=bucket-lease/conformance,bucket-lease/object-store",
     "--message-format=json",
     ...targets,
   ]);

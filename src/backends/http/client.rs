@@ -122,8 +122,9 @@ impl Client {
             }
             let credentials = self.credentials.get(mem::take(&mut refresh)).await;
             let credentials = credentials.map_err(|error| StoreError::of(error.of_provider()))?;
-            let asked_at = Moment::now(*host);
-            let signed_at = asked_at.wall.saturating_add_signed(quirks.get().signing_skew_ms);
+            // Only where the writer dates its writes.
+            let asked_at = quirks.get().clock.asked_at.map(|_| Moment::now(*host));
+            let signed_at = host.wall_ms().saturating_add_signed(quirks.get().signing_skew_ms);
             self.dialect.sign(&mut request, &credentials, signed_at).map_err(StoreError::Rejected)?;
 
             let response = self.transport.send(request).await.map_err(|error| unanswered(error, &credentials))?;
@@ -146,14 +147,12 @@ impl Client {
             let skewed =
                 |now: &u64| failure.meaning == Meaning::ClockSkewed || now.abs_diff(signed_at) > SUSPECT_SKEW_MS;
             if let Some(now) = failure.server_time.filter(|now| rejected && !corrected_clock && skewed(now)) {
-                let (arrived, slack_ms) = (Moment::now(*host), self.service.capabilities.clock_slack_ms);
-                quirks.learn(|quirks| {
-                    quirks.signing_skew_ms = now.wrapping_sub(arrived.wall).cast_signed();
-                    // Where the writer dates a write, its date was as wrong as its signature's.
-                    if quirks.clock.asked_at.is_some() {
-                        quirks.clock.take(asked_at, arrived, Some(now), slack_ms);
-                    }
-                });
+                quirks.learn(|quirks| quirks.signing_skew_ms = now.wrapping_sub(host.wall_ms()).cast_signed());
+                // The write's date may have been as wrong as its signature's.
+                if let Some(asked_at) = asked_at {
+                    let (arrived, slack_ms) = (Moment::now(*host), self.service.capabilities.clock_slack_ms);
+                    quirks.learn(|quirks| quirks.clock.take(asked_at, arrived, Some(now), slack_ms));
+                }
                 corrected_clock = true;
             } else if rejected && expired && !refreshed {
                 (refresh, refreshed) = (true, true);
