@@ -26,7 +26,9 @@ pub(crate) async fn any_of(
     stop: &Signal,
 ) -> Result<AcquireOutcome> {
     match names {
-        [name] => acquire(client, name, Want::Hold, params, None, stop).await,
+        [name, others @ ..] if others.iter().all(|other| other == name) => {
+            acquire(client, name, Want::Hold, params, None, stop).await
+        }
         // Boxed, so that other callers take no more memory.
         _ => Box::pin(any_of_several(client, names, params, stop)).await,
     }
@@ -46,17 +48,15 @@ async fn any_of_several(
     names.sort();
     names.dedup();
     let request = Request { client, params: params.clone(), stop, told_busy: &false.into() };
-    let outcome = match &names[..] {
-        [name] => return acquire(client, name, Want::Hold, params, None, stop).await,
+    let outcome = if params.order == Order::Fair {
         // Callers who choose among the same names share a queue.
-        _ if params.order == Order::Fair => {
-            let folder = Folder::of_set(client, &names);
-            let id = folder.id("");
-            let call = request.join(&id, Want::Turn, folder);
-            let outcome = call.serve(None, &names).await;
-            call.leave(outcome).await
-        }
-        _ => request.first_free(&names, params.wait_ms).await,
+        let folder = Folder::of_set(client, &names);
+        let id = folder.id("");
+        let call = request.join(&id, Want::Turn, folder);
+        let outcome = call.serve(None, &names).await;
+        call.leave(outcome).await
+    } else {
+        request.first_free(&names, params.wait_ms).await
     };
     outcome.inspect(|outcome| outcome.report(&client.bucket))
 }
@@ -131,6 +131,8 @@ impl Request<'_> {
                     Ok(AcquireOutcome::Won(handle)) => won.push(handle),
                     Ok(AcquireOutcome::Stopped) => {}
                     _ if over.is_raised() => {}
+                    // BUSY would say that every name was taken, and one could not be read.
+                    Ok(AcquireOutcome::Busy(_)) if outcome.is_err() => {}
                     ended => outcome = ended,
                 }
                 if !won.is_empty() || outcome.as_ref().is_err_and(|error| error.code() != ErrorCode::Unavailable) {

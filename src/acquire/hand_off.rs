@@ -41,11 +41,12 @@ pub(crate) fn name_in(ticket: &str) -> String {
 }
 
 /// Ends the handle, leaves the record as it is, and gives the ticket.
-pub(crate) fn hand_off(handle: &Handle) -> Result<String> {
+pub(crate) fn hand_off(client: &Client, handle: &Handle) -> Result<String> {
     if handle.phase() != Phase::Open {
         return Err(handle.lost());
     }
     handle.update(|state| state.phase = Phase::HandedOff);
+    client.with_line(&handle.id, |line, _| line.memory.own_token = None);
     Ok(format!("{VERSION}.{}.{}.{}", handle.token, handle.holder_id, hex::encode(&handle.id.name)))
 }
 

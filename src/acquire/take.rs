@@ -3,7 +3,7 @@
 use super::call::{Call, Request, Stepped};
 use super::outcome::AcquireOutcome;
 use super::ready::{catch_up, hand_over, renew_if_run_out};
-use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::error::{Error, Result};
 use crate::base::sync::unless;
 use crate::lease::handle::{Handle, Phase};
 use crate::lease::records::RecordWrite;
@@ -96,7 +96,7 @@ impl Call<'_> {
         if !matches!(handle.phase(), Phase::Released | Phase::Lost) {
             // Whoever of this client finds it still there gives it back, instead of waiting out the ttl.
             let (write, token) = (handle.with(|state| state.stored.record.write.clone()), handle.token);
-            let pending = Pending { write, token, sent: term.sent, run_before: term.run_before, caller: 0 };
+            let pending = Pending { write, token, sent: term.sent, run_before: term.run_before, caller: None };
             member.with(|line, _| line.memory.expect(pending));
         }
         prepared.map(|busy| busy.map(AcquireOutcome::Busy))
@@ -107,13 +107,7 @@ impl Call<'_> {
         let (client, id) = (self.request.client, self.member.record);
         let mut next = Record { run, ..read.record_or_new(&id.name, client.bucket.host.wall_ms()) };
         next.end_term(TermEnd::Expired);
-        client.overwrite(&mut self.budget(), id, read, next).await.map(drop).map_err(|error| match error.code() {
-            // It carries none of the caller's data, and the next tick finds out.
-            ErrorCode::OutcomeUnknown => {
-                let advice = "Check that the store is up and reachable, and try again.";
-                Error::unavailable(format!("The job's schedule could not be stored. {advice}")).caused_by(error)
-            }
-            _ => error,
-        })
+        let noted = client.overwrite(&mut self.budget(), id, read, next).await;
+        noted.map(drop).map_err(|error| error.into_outage("The job's schedule could not be stored."))
     }
 }

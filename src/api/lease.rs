@@ -240,7 +240,7 @@ impl Lease {
 
     /// Ends this handle without releasing, and returns a ticket for [`Leases::resume`](crate::Leases::resume).
     pub async fn hand_off(&self) -> Result<String> {
-        self.call("hand_off", async { hand_off(self.handle()) }).await
+        self.call("hand_off", async { hand_off(self.client(), self.handle()) }).await
     }
 }
 

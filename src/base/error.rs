@@ -111,6 +111,14 @@ impl Error {
         }
     }
 
+    /// For a write that carries none of the caller's data, and whose fate the next look tells: unsettled, it is only an outage.
+    pub(crate) fn into_outage(self, what: &str) -> Self {
+        if self.code() != ErrorCode::OutcomeUnknown {
+            return self;
+        }
+        Self::unavailable(format!("{what} Check that the store is up and reachable, and try again.")).caused_by(self)
+    }
+
     /// A new error that says `context` first, and has this one as its source.
     pub(crate) fn wrap(self, code: ErrorCode, context: &str) -> Self {
         Self::new(code, format!("{context} {}", self.message())).caused_by(self)

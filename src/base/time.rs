@@ -36,7 +36,11 @@ impl Moment {
     }
 }
 
-/// `ms`, give or take half.
 pub(crate) fn jitter(host: &dyn Host, ms: u64) -> u64 {
-    ms / 2 + host.random().map_or(ms / 2, |bits| bits as u64 % ms.saturating_add(1))
+    host.random().map_or(ms, |bits| spread(ms, bits))
+}
+
+/// `ms`, give or take half, by some random `bits`.
+pub(crate) fn spread(ms: u64, bits: u128) -> u64 {
+    ms / 2 + bits as u64 % ms.saturating_add(1)
 }

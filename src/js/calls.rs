@@ -118,7 +118,7 @@ async fn on_lease(client: &Client, handle: &Handle, call: LeaseCall, stop: &Sign
         LeaseCall::ReleaseAfterWork { failed } => {
             write::release_after_work(client, handle, Edit::release(failed)).await?
         }
-        LeaseCall::HandOff => return hand_off::hand_off(handle).map(CallResult::Text),
+        LeaseCall::HandOff => return hand_off::hand_off(client, handle).map(CallResult::Text),
         LeaseCall::Finish(outcome, exit_code) => {
             finish(client, handle, returned(outcome).map_or(JobEnd::Threw, JobEnd::Returned), exit_code, stop).await?;
         }

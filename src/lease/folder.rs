@@ -126,14 +126,8 @@ impl<'a> Folder<'a> {
     }
 }
 
-/// A fence carries no data, and the next look tells whether it landed. So one that is unsettled is only an outage.
 pub(crate) fn unfenced(error: Error) -> Error {
-    if error.code() != ErrorCode::OutcomeUnknown {
-        return error;
-    }
-    Error::unavailable(
-        "The lock's last holder could not be fenced. Check that the store is up and reachable, and try again.",
-    )
+    error.into_outage("The lock's last holder could not be fenced.")
 }
 
 struct Life {

@@ -7,11 +7,22 @@ use super::folder::delete;
 use super::handle::{Handle, Phase, Reader};
 use crate::base::error::Result;
 use crate::base::event::EventKind;
+use crate::base::time::Moment;
 use crate::name::Share;
 use crate::record::edit::Edit;
+use crate::record::read::StoredRecord;
 
 /// How soon a reader looks again at a renewal that another is making.
 const FOLLOW_MS: u64 = 50;
+
+/// One reader's part in a renewal.
+enum Part {
+    Lose(String),
+    Adopt(Box<(StoredRecord, Moment)>),
+    Follow,
+    /// For this many readers, if the client remembers them.
+    Renew(Option<u64>),
+}
 
 fn with_share<T>(client: &Client, handle: &Handle, change: impl FnOnce(&mut Share) -> T) -> Option<T> {
     client.with_line(&handle.id, |line, _| line.memory.share.as_deref_mut().map(change))
@@ -24,20 +35,21 @@ pub(super) async fn renew(client: &Client, handle: &Handle) -> Result<()> {
         return Err(handle.lost());
     }
     let (sent, ttl_ms) = handle.with(|state| (state.sent, state.ttl_ms));
-    let shared = with_share(client, handle, |share| {
-        let is_newer = share.latest.1.monotonic > sent.monotonic;
-        let is_mine = !is_newer && share.lost.is_none() && now.until(share.renewing_until) == 0;
-        share.renewing_until = if is_mine { now.plus(ttl_ms / 4) } else { share.renewing_until };
-        (is_newer.then(|| share.latest.clone()), share.lost.clone(), is_mine.then_some(share.members.len() as u64))
+    let part = with_share(client, handle, |share| match &share.lost {
+        Some(why) => Part::Lose(why.clone()),
+        None if share.latest.1.monotonic > sent.monotonic => Part::Adopt(Box::new(share.latest.clone())),
+        None if now.until(share.renewing_until) > 0 => Part::Follow,
+        None => {
+            share.renewing_until = now.plus(ttl_ms / 4);
+            Part::Renew(Some(share.members.len() as u64))
+        }
     });
-    match shared {
-        Some((_, Some(why), _)) => lose(bucket, handle, why),
-        Some((Some((stored, sent)), ..)) => handle.update(|state| state.adopt(stored, sent, bucket)),
-        Some((_, _, None)) => handle.update(|state| state.renew_at = now.plus(FOLLOW_MS)),
-        Some((_, _, Some(_))) | None => {
-            if let Some((_, _, Some(count))) = shared {
-                handle.update(|state| state.stored.record.holder.iter_mut().for_each(|holder| holder.count = count));
-            }
+    match part.unwrap_or(Part::Renew(None)) {
+        Part::Lose(why) => lose(bucket, handle, why),
+        Part::Adopt(latest) => handle.update(|state| state.adopt(latest.0, latest.1, bucket)),
+        Part::Follow => handle.update(|state| state.renew_at = now.plus(FOLLOW_MS)),
+        Part::Renew(count) => {
+            handle.update(|state| state.stored.record.holder.iter_mut().zip(count).for_each(|(it, n)| it.count = n));
             let written = write(client, handle, &Edit::default()).await;
             let (phase, latest, problem) =
                 handle.with(|it| (it.phase, (it.stored.clone(), it.sent), it.problem.clone()));

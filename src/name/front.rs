@@ -149,7 +149,7 @@ impl Line {
         next.holder.iter_mut().for_each(|holder| (holder.repeat, holder.place) = (repeat, place.clone()));
         next.queued = self.knows_of_places(id).unwrap_or(next.queued);
         let (write, run_before) = (next.write.clone(), next.run.clone());
-        self.memory.expect(Pending { write, token: next.token, sent: now.moment, run_before, caller: id });
+        self.memory.expect(Pending { write, token: next.token, sent: now.moment, run_before, caller: Some(id) });
     }
 
     /// The caller's release has ended. Any term that it passed on has a moment from now to be collected.

@@ -58,7 +58,7 @@ impl Line {
         self.riders.retain(|rider| *rider != id);
         self.batch.take_if(|_| self.riders.is_empty());
         self.woken.extend(self.riders.first().filter(|_| self.under_way.write.is_none()));
-        if self.memory.pending.iter().any(|pending| pending.caller == id) {
+        if self.memory.pending.iter().any(|pending| pending.caller == Some(id)) {
             self.wake_listeners();
         }
         self.stir();
@@ -180,10 +180,10 @@ impl Line {
         let stored = self.seen().and_then(|seen| seen.read.stored.as_ref());
         let pending =
             stored.and_then(|stored| self.memory.pending.iter().position(|it| it.write == stored.record.write));
-        let (caller, owner) = (&self.callers[&id], pending.map(|index| self.memory.pending[index].caller));
-        let is_orphan = owner.is_some_and(|owner| !self.callers.contains_key(&owner));
+        let (caller, owner) = (&self.callers[&id], pending.and_then(|index| self.memory.pending[index].caller));
+        let is_orphan = pending.is_some() && owner.is_none_or(|owner| !self.callers.contains_key(&owner));
         match &caller.want {
-            Want::PassOn if owner.is_none() || owner == self.under_way.write => {
+            Want::PassOn if pending.is_none() || owner.is_some() && owner == self.under_way.write => {
                 return Some(Step::Answer(Answer::Done));
             }
             Want::PassOn if !is_orphan && now.ms < caller.until_ms() => {

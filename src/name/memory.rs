@@ -16,7 +16,7 @@ const MAX_PENDING: usize = 16;
 pub(crate) struct Memory {
     pub(super) seen: Option<Seen>,
     /// The latest term that this client is known to have begun.
-    pub(super) own_token: Option<u64>,
+    pub(crate) own_token: Option<u64>,
     pub(crate) wrote_at: Option<Moment>,
     /// Others use this lease too, so the record is unlikely to be as it was left.
     pub(crate) contended: bool,
@@ -61,7 +61,8 @@ pub(crate) struct Pending {
     pub(crate) token: u64,
     pub(crate) sent: Moment,
     pub(crate) run_before: RunState,
-    pub(crate) caller: u64,
+    /// Who is to collect it.
+    pub(crate) caller: Option<u64>,
 }
 
 /// A reader's record that several callers hold together.

@@ -60,7 +60,7 @@ impl Line {
         let is_own = |pending: &super::Pending| pending.write == record.write;
         self.memory.pending.retain(|pending| pending.token > record.token || is_own(pending));
         if let Some(owner) = self.memory.pending.iter().find(|pending| is_own(pending)).map(|pending| pending.caller) {
-            self.woken.push(owner);
+            self.woken.extend(owner);
             self.began_term(record.token, now);
         } else if self.batch.as_ref().is_some_and(|batch| batch.next.write == record.write) {
             self.began_term(record.token, now);

@@ -4,7 +4,7 @@ use super::caller::{Batch, Caller};
 use super::memory::Memory;
 use super::pace::Pace;
 use crate::base::error::Error;
-use crate::base::time::Moment;
+use crate::base::time::{Moment, spread};
 use crate::store::Version;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -23,9 +23,8 @@ pub(crate) struct Now<'a> {
 }
 
 impl Now<'_> {
-    /// `ms`, give or take half.
     pub(super) fn jitter(&self, ms: u64) -> u64 {
-        ms / 2 + (self.random)() as u64 % (ms + 1)
+        spread(ms, (self.random)())
     }
 }
 

@@ -131,6 +131,8 @@ fn a_ticket_works_once_and_ends_the_first_handle() {
         let resumed = b.resume(&ticket, false).await.unwrap();
         assert_eq!(resumed.token(), lease.token());
         assert_eq!(bucket.node("c").resume(&ticket, false).await.code(), Lost);
+        let busy = a.acquire("job", for_seconds(30)).await.unwrap_err();
+        assert!(busy.code() == Busy && !busy.message().contains("this client"), "{busy}");
     });
 }
 

@@ -100,6 +100,12 @@ fn the_queue() {
             Arrives('a', Fair, LONG), Next('a', "List"), Lists(1), Next('a', "ReportBusy"), Next('a', "StorePlace 1"), Next('a', "Wait 50"),
             At(1_000), Next('a', "List"), Lists(1), Next('a', "Sweep"),
         ]),
+        ("a head that has lost its term goes from its line's first place", &[
+            Arrives('a', Lock, LONG), Next('a', "Read"), Reads(Vacant), Next('a', "Take"), Sends('a'), Lands, Next('a', "Collect"),
+            Arrives('b', Lock, LONG), Next('b', "List"), Lists(0), Next('b', "ReportBusy"), Next('b', "StorePlace 1"),
+            Arrives('c', Fair, LONG), Next('c', "List"), ListsLater,
+            Next('a', "ReportBusy"), Next('a', "StorePlace 1"), Successor(Some('a')),
+        ]),
         ("readers go in together, up to a writer", &[
             Arrives('a', Share, LONG), Arrives('b', Share, LONG), Arrives('c', Lock, LONG), Arrives('d', Share, LONG),
             Next('a', "Share 2"), Admits("ab"), Next('b', "Shared"), Next('a', "Shared"), Next('c', "Read"),

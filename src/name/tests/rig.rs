@@ -46,6 +46,8 @@ pub(super) enum Input {
     Reads(Found),
     /// So does the listing, with this many of others' writers.
     Lists(usize),
+    /// The same, with one writer who came after all of this line's places so far.
+    ListsLater,
     /// The write that begins this caller's term is sent.
     Sends(char),
     Lands,
@@ -147,6 +149,7 @@ impl Rig {
                 let files = Vec::from_iter((0..count).map(|number| format!("{number:016}.x.other")));
                 self.line.listed(&files, self.began, 20, now);
             }
+            Input::ListsLater => self.line.listed(&[format!("{:016}.x.other", 1_000)], self.began, 20, now),
             Input::Sends(who) => {
                 self.record = Record { write: now.order.to_string(), ..self.record.clone().acquired(holder) };
                 self.line.begin(self.ids[&who], &mut self.record, now);
