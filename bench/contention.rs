@@ -1,7 +1,7 @@
 //! Contention on virtual time: the real core against the simulator's bucket. Prints one JSON object a line.
 
 use bucket_lease::AcquireOptions;
-use bucket_lease_sim::world::{self, Process, Setup, StoreModel};
+use bucket_lease_sim::world::{self, Latency, Process, Setup, StoreModel};
 use futures_util::future::join_all;
 use serde_json::json;
 use std::time::Duration;
@@ -12,7 +12,7 @@ const PATIENCE: Duration = Duration::from_secs(3_600);
 
 /// 20 ms a request on average.
 fn setup(store: StoreModel, seed: u64) -> Setup {
-    Setup { seed, latency_ms: 8..=12, ..Setup::new(store) }
+    Setup { seed, latency: Latency::Even(8..=12), ..Setup::new(store) }
 }
 
 /// Stores give their times in whole seconds, so it matters where in a second a run begins.

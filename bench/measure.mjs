@@ -1,4 +1,6 @@
 // What the rows share.
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
 import { spawnNode } from "../tests/support/children.mjs";
 
 export const LATENCY_MS = 20;
@@ -86,4 +88,11 @@ export async function compareCycles(locks, settings, { warmUp, rounds, cycles })
   } finally {
     await Promise.all([...children.values()].map((child) => child.kill()));
   }
+}
+
+/** Runs one of the benchmarks in Rust, and gives the objects that it prints. */
+export async function runExample(name) {
+  const cargo = "run --locked --quiet --profile sim --package bucket-lease-sim --example".split(" ");
+  const { stdout } = await promisify(execFile)("cargo", [...cargo, name]);
+  return stdout.trim().split("\n").map(JSON.parse);
 }

@@ -4,6 +4,7 @@ import { availableParallelism, cpus, loadavg } from "node:os";
 import { LOCK_NAMES, plot } from "./plot.mjs";
 import { keys, refresh, turns, verrou } from "./rows/callers.mjs";
 import { simulated, takeover, waiters } from "./rows/contention.mjs";
+import { crowds } from "./rows/crowds.mjs";
 import { cpu, latency, requests } from "./rows/cycles.mjs";
 import { fair, killed, locks, together } from "./rows/queue.mjs";
 import { commit, leases, memory } from "./rows/scale.mjs";
@@ -15,7 +16,7 @@ import { stopServers } from "./servers.mjs";
 const ROWS = {
   ...{ requests, latency, cpu, cold, worker, size },
   ...{ updates, counters, throttled, turns, verrou, refresh, starvation, keys },
-  ...{ waiters, takeover, fair, killed, locks, together, simulated, leases, memory, commit },
+  ...{ crowds, waiters, takeover, fair, killed, locks, together, simulated, leases, memory, commit },
 };
 const PLOT = "target/bench/performance.svg";
 

@@ -1,8 +1,6 @@
 // Many clients and one lease: on MinIO in real time, and in the simulator (contention.rs) on virtual time.
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import { sleep } from "../../tests/support/wait.mjs";
-import { mean, percent, range, timed, WORK_MS } from "../measure.mjs";
+import { mean, percent, range, runExample, timed, WORK_MS } from "../measure.mjs";
 import { newSlowBucket } from "../slow.mjs";
 import { FAIR_CROWDS, fairRow } from "./queue.mjs";
 
@@ -13,7 +11,6 @@ const CROWDS = [
   { waiters: 32, runs: 4, requests: 13, working: 0.25, throttledRequests: 19 },
   { waiters: 256, runs: 1, requests: 30, working: 0.42, throttledRequests: 56 },
 ];
-const CARGO = "run --locked --quiet --profile sim --package bucket-lease-sim --example contention";
 
 const list = (items, show) => items.map(show).join(", ");
 const requestsOf = (results) => `${list(results, ({ requests }) => requests.toPrecision(3))} requests`;
@@ -38,11 +35,7 @@ function takeoverRow(measure, ms) {
 }
 
 export async function simulated() {
-  const { stdout } = await promisify(execFile)("cargo", CARGO.split(" "));
-  const lines = stdout
-    .trim()
-    .split("\n")
-    .map((line) => JSON.parse(line));
+  const lines = await runExample("contention");
   const on = (store) =>
     CROWDS.map(({ waiters }) => lines.find((line) => line.store === store && line.waiters === waiters && !line.fair));
   return [

@@ -26,6 +26,9 @@ pub(crate) async fn any_of(
     stop: &Signal,
 ) -> Result<AcquireOutcome> {
     match names {
+        _ if names.is_empty() || names.len() > MAX_NAMES => {
+            Err(Error::invalid(format!("Give 1 to {MAX_NAMES} names to choose from, not {}.", names.len())))
+        }
         [name, others @ ..] if others.iter().all(|other| other == name) => {
             acquire(client, name, Want::Hold, params, None, stop).await
         }
@@ -40,9 +43,6 @@ async fn any_of_several(
     params: &AcquireParams,
     stop: &Signal,
 ) -> Result<AcquireOutcome> {
-    if names.is_empty() || names.len() > MAX_NAMES {
-        return Err(Error::invalid(format!("Give 1 to {MAX_NAMES} names to choose from, not {}.", names.len())));
-    }
     check(client, names, params)?;
     let mut names = names.to_vec();
     names.sort();

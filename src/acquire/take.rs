@@ -25,7 +25,7 @@ impl Call<'_> {
         let (bucket, stop, mut budget) = (&self.request.client.bucket, self.request.stop, self.budget());
         let pacing = Pacing::since(self.member.with(|line, _| line.memory.wrote_at));
         let prepare = async {
-            pacing.wait(bucket).await;
+            self.request.client.pace(self.member.record, pacing).await;
             ensure_safe(bucket, &self.member.record.name).await?;
             budget.reserve().await.map_err(Error::from)
         };

@@ -77,7 +77,8 @@ impl Call<'_> {
             let new = new.and_then(|new| check_size("value", new.as_ref(), MAX_VALUE_BYTES).map(|()| new));
             outcomes.insert(caller, new.map(|new| std::mem::replace(&mut next.value, new) != next.value));
         }
-        let client = member.with(|line, _| {
+        let client = member.with(|line, now| {
+            next.crowd = line.count_crowd(&next, now);
             line.memory.shared_update = outcomes.len() > 1;
             line.memory.client_id.get_or_insert_with(|| next.write[..16].to_owned()).clone()
         });

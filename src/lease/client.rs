@@ -123,12 +123,24 @@ impl Client {
         unless(self.bucket.host.sleep(left_ms), request).await.unwrap_or_else(late)
     }
 
+    /// If this key has throttled the client lately, waits until it can be written again.
+    pub(crate) async fn pace(&self, id: &RecordId, pacing: Pacing) {
+        if let Some(ms) = pacing.rest_ms(&self.bucket)
+            && self.with_line(id, |line, now| line.memory.is_throttled(now.moment))
+        {
+            self.bucket.host.sleep(ms).await;
+        }
+    }
+
     /// Sends a write of a record, and tells its line what became of it.
     pub(crate) async fn swap(&self, budget: &mut Budget<'_>, write: RecordWrite<'_>) -> Swapped<Arc<RecordRead>> {
         // An earlier copy may have landed before any waiting caller began.
         let (id, next, sent, order) =
             (write.id, write.next, self.bucket.now(), if write.resent { 0 } else { next_order() });
         let swapped = write.send(budget).await;
+        if budget.was_throttled {
+            self.with_line(id, |line, now| line.memory.throttled_at = Some(now.moment));
+        }
         let read = match &swapped {
             Swapped::Landed { version, .. } => {
                 let stored = Some(StoredRecord { record: next.clone(), version: version.clone() });

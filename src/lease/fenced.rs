@@ -34,7 +34,7 @@ pub(super) fn pacing(bucket: &Bucket, handle: &Handle) -> Pacing {
 pub(crate) async fn write(client: &Client, handle: &Handle, edit: &Edit) -> Result<Written> {
     edit.value.check()?;
     if handle.phase() == Phase::Open {
-        pacing(&client.bucket, handle).wait(&client.bucket).await;
+        client.pace(&handle.id, pacing(&client.bucket, handle)).await;
     }
     write_paced(client, handle, edit, None).await
 }

@@ -66,7 +66,7 @@ impl Name<'_> {
     fn participants(mut self) -> Vec<Participant> {
         // Without the flag, a reader has not been let in.
         self.readers.retain(|_| self.is_flagged);
-        let served = self.taker.and_then(|read| read.record()?.holder.as_ref()?.place.as_deref());
+        let served = self.taker.and_then(|read| read.record()?.served.as_deref());
         self.places.retain(|(file, ..)| Some(*file) != served);
         let readers = self.readers.iter().flat_map(|read| callers(read, Mode::Shared, false));
         let taker = self.taker.into_iter().flat_map(|read| callers(read, Mode::Exclusive, !self.readers.is_empty()));

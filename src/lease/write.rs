@@ -76,7 +76,7 @@ pub(crate) async fn release_after_work(client: &Client, handle: &Handle, edit: E
 
 /// Releases, and in the same write begins the term of this client's next caller, if there is one.
 async fn pass_on(client: &Client, handle: &Handle, edit: &Edit) -> Result<Written> {
-    pacing(&client.bucket, handle).wait(&client.bucket).await;
+    client.pace(&handle.id, pacing(&client.bucket, handle)).await;
     let member = client.join(&handle.id, Want::PassOn, AcquireParams::default());
     let written = write_paced(client, handle, edit, Some(&member)).await;
     member.with(|line, now| line.released(member.id, now));

@@ -11,6 +11,8 @@ use std::sync::Arc;
 const MAX_BATCH: usize = 1_024;
 /// Races lost in a row before a vacant lease counts as busy.
 pub(super) const MAX_RACES: u32 = 8;
+/// On a contended name, a client goes straight on to its next update except at each token that this divides.
+const UPDATES_IN_A_ROW: u64 = 4;
 /// Any live waiter with a place has come after this many of its polls.
 const GIVE_WAY_POLLS: u64 = 6;
 
@@ -28,8 +30,7 @@ impl Line {
         let (caller, seen) = (&self.callers[&id], self.seen());
         let is_open = seen.is_none_or(|seen| seen.is_vacant && !seen.is_spent);
         // Whoever acquires a lease finishes its commit, and waits for its readers.
-        let record = seen.and_then(|seen| seen.read.record());
-        let (has_commit, has_readers) = record.map_or((false, false), |it| (it.pending.is_some(), it.readers));
+        let (has_commit, has_readers) = self.record().map_or((false, false), |it| (it.pending.is_some(), it.readers));
         let (is_change, is_share) = (caller.is_change(), matches!(caller.want, Want::Share));
         // A write whose sender has gone must be settled first, by one of those whose changes are in it.
         if self.under_way.write.is_some() || !self.riders.is_empty() {
@@ -82,7 +83,9 @@ impl Line {
         let (caller, seen) = (&self.callers[&id], self.memory.seen.as_ref()?);
         let token = seen.read.record().map_or(0, |record| record.token);
         let is_own_release = seen.read.own_write && self.memory.own_token == Some(token);
-        if is_own_release && self.memory.contended && matches!(caller.want, Want::Hold | Want::Change(_)) {
+        // An update straight after its client's last needs no read, and a rival's can still get in between.
+        let goes_on = caller.is_change() && !now.throttled && !token.is_multiple_of(UPDATES_IN_A_ROW);
+        if is_own_release && self.memory.contended && !goes_on && matches!(caller.want, Want::Hold | Want::Change(_)) {
             // With no term to hold, a writer on a throttled store could take every slot. It leaves one out.
             let slot_ms = if caller.is_change() && now.throttled { 2 * WRITE_INTERVAL_MS } else { 0 };
             let read_at_ms = self.memory.poll_at_ms + slot_ms;
@@ -112,8 +115,7 @@ impl Line {
     /// Whether this client's own term is the present one, or has only just ended.
     pub(crate) fn repeats(&self, now: &Now<'_>) -> bool {
         let is_recent = self.memory.wrote_at.is_some_and(|at| now.moment.since(at) <= BUSY_GAP_MS);
-        let record = self.seen().and_then(|seen| seen.read.record());
-        record.is_some_and(|it| Some(it.token) == self.memory.own_token && (it.holder.is_some() || is_recent))
+        self.record().is_some_and(|it| Some(it.token) == self.memory.own_token && (it.holder.is_some() || is_recent))
     }
 
     /// A client that takes term after term looks for places about once a second, and at most once in a term.
@@ -145,8 +147,9 @@ impl Line {
     /// Completes the record of a term for the caller, which is about to be sent, and looks out for it from now on.
     pub(crate) fn begin(&mut self, id: u64, next: &mut Record, now: &Now<'_>) {
         let repeat = self.repeats(now) && matches!(self.callers[&id].want, Want::Hold);
-        let place = self.sole_place(id);
-        next.holder.iter_mut().for_each(|holder| (holder.repeat, holder.place) = (repeat, place.clone()));
+        next.holder.iter_mut().for_each(|holder| holder.repeat = repeat);
+        next.served = self.sole_place(id);
+        next.crowd = self.count_crowd(next, now);
         next.queued = self.knows_of_places(id).unwrap_or(next.queued);
         let (write, run_before) = (next.write.clone(), next.run.clone());
         self.memory.expect(Pending { write, token: next.token, sent: now.moment, run_before, caller: Some(id) });

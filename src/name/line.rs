@@ -4,6 +4,7 @@ use super::caller::{AcquireParams, Answer, Caller, Order, State, Step, Term, Wan
 use super::memory::{Memory, Seen};
 use super::state::{Line, Now, UnderWay};
 use super::times::{LAST_CHANCE_MS, POLL_MS, TRUST_MS};
+use crate::record::format::Record;
 
 impl Line {
     pub(super) fn new(memory: Memory) -> Self {
@@ -16,6 +17,10 @@ impl Line {
 
     pub(super) fn seen(&self) -> Option<&Seen> {
         self.memory.seen.as_ref()
+    }
+
+    pub(super) fn record(&self) -> Option<&Record> {
+        self.seen()?.read.record()
     }
 
     pub(super) fn is_held(&self) -> bool {

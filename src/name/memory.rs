@@ -1,5 +1,6 @@
 //! What a client remembers of a name while nobody is in its line. Forgetting it costs requests or time, never safety.
 
+use super::times::THROTTLED_MS;
 use crate::base::json::Json;
 use crate::base::time::Moment;
 use crate::record::expiry::Watch;
@@ -18,6 +19,8 @@ pub(crate) struct Memory {
     /// The latest term that this client is known to have begun.
     pub(crate) own_token: Option<u64>,
     pub(crate) wrote_at: Option<Moment>,
+    /// When the store last refused a write to this key for coming too soon.
+    pub(crate) throttled_at: Option<Moment>,
     /// Others use this lease too, so the record is unlikely to be as it was left.
     pub(crate) contended: bool,
     /// The latest time at which a timer has rung, so that waits end even if the clock stalls.
@@ -77,6 +80,10 @@ pub(crate) struct Share {
 }
 
 impl Memory {
+    pub(crate) fn is_throttled(&self, now: Moment) -> bool {
+        self.throttled_at.is_some_and(|at| now.since(at) < THROTTLED_MS)
+    }
+
     /// In a long outage it keeps the first and the latest, which are the likeliest to land.
     pub(crate) fn expect(&mut self, pending: Pending) {
         self.pending.push(pending);
@@ -90,7 +97,8 @@ impl Memory {
         let own_token = self.own_token.filter(|_| is_lease);
         self.seen
             .take_if(|seen| seen.read.record().is_none_or(|it| it.holder.is_some() || Some(it.token) != own_token));
-        let remembers = self.watch.is_some() || self.cached.is_some() || self.share.is_some();
+        let remembers =
+            self.watch.is_some() || self.cached.is_some() || self.share.is_some() || self.throttled_at.is_some();
         (own_token.is_some() || remembers || self.may_stage || !self.pending.is_empty()).then_some(self)
     }
 

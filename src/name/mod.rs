@@ -7,6 +7,7 @@
 //! The caller in *front* is the first that the queue does not hold back. Only it polls and writes.
 
 mod caller;
+mod crowd;
 mod front;
 mod line;
 mod memory;

@@ -4,7 +4,10 @@ use super::caller::{Answer, State, Term};
 use super::front::{MAX_RACES, give_way_poll_ms};
 use super::memory::Seen;
 use super::state::{Contest, Line, Now};
-use super::times::{COURTESY_MS, POLL_MS, RACE_PAUSE_MS, REACQUIRE_PAUSE_MS, SHORTEST_POLL_MS, THROTTLED_POLL_MS};
+use super::times::{
+    COURTESY_MS, NEXT_POLL_MS, POLL_MS, RACE_PAUSE_MS, REACQUIRE_PAUSE_MS, SHORTEST_POLL_MS, THROTTLED_NEXT_POLL_MS,
+    THROTTLED_POLL_MS,
+};
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::record::expiry::time_to_vacancy;
 use crate::record::read::RecordRead;
@@ -43,6 +46,9 @@ impl Line {
             self.woken.extend(&self.tasks);
         }
         self.take_in(&read, is_vacant, now);
+        if !read.own_write && self.front(now).is_some() {
+            self.watch_crowd(&read);
+        }
         let is_own_release = read.own_write && is_vacant;
         self.memory.seen = Some(Seen { read, order, learned: now.order, state, is_vacant, is_spent: false });
         if is_own_release {
@@ -64,6 +70,9 @@ impl Line {
             self.began_term(record.token, now);
         } else if self.batch.as_ref().is_some_and(|batch| batch.next.write == record.write) {
             self.began_term(record.token, now);
+        }
+        if let Some(place) = &record.served {
+            self.queue.forget(|file| file == place);
         }
         let is_own_term = self.memory.own_token == Some(record.token);
         if read.own_write {
@@ -97,17 +106,23 @@ impl Line {
 
     /// Has the front read again, a poll from now, before it writes.
     pub(super) fn back_off(&mut self, now: &Now<'_>) {
+        let crowd_ms = self.front(now).map_or(0, |id| self.crowd_pause_ms(id, now));
         let front = self.front(now).map(|id| &self.callers[&id]);
         let is_behind_own = self.is_held() && self.repeats(now);
         let interval_ms = match front {
-            Some(front) if now.throttled => {
-                (now.ms.saturating_sub(front.arrived_ms) / 2).clamp(THROTTLED_POLL_MS.0, THROTTLED_POLL_MS.1)
-            }
             // Its release will be heard of at once.
-            _ if is_behind_own => POLL_MS.1,
-            _ => doubled(POLL_MS, self.contest.polls),
+            _ if is_behind_own && !now.throttled => POLL_MS.1,
+            Some(front) if front.follows_queue() && front.place.is_some() && self.outage.is_none() => {
+                doubled(if now.throttled { THROTTLED_NEXT_POLL_MS } else { NEXT_POLL_MS }, self.contest.polls)
+            }
+            Some(front) if now.throttled => {
+                let waited_ms = now.ms.saturating_sub(front.arrived_ms);
+                (waited_ms / 2).clamp(THROTTLED_POLL_MS.0, THROTTLED_POLL_MS.1).max(crowd_ms)
+            }
+            _ => doubled(POLL_MS, self.contest.polls).max(crowd_ms),
         };
         let is_courting = front.is_some_and(|front| front.place.is_some() && !front.follows_queue())
+            && !self.is_crowded()
             || self.contest.giving_way.is_some() && !is_behind_own;
         let longest_ms = if is_courting { give_way_poll_ms(now) } else { u64::MAX };
         self.memory.poll_at_ms = now.ms + now.jitter(interval_ms).min(longest_ms);
@@ -126,8 +141,11 @@ impl Line {
         self.contest.shut_out = self.contest.shut_out.saturating_add(1);
         if self.has_lost_too_often(id) && self.contest.races.is_multiple_of(MAX_RACES) {
             self.back_off(now);
-        } else if self.callers[&id].is_change() && self.contest.races > 1 {
-            self.memory.poll_at_ms = now.ms + now.jitter(doubled(RACE_PAUSE_MS, self.contest.races - 2));
+        } else if self.callers[&id].is_change() && (now.throttled || self.contest.races.is_multiple_of(2)) {
+            // Every other try is built on the read that settled the last, and so costs a request less.
+            let pause_ms =
+                doubled(RACE_PAUSE_MS, self.contest.races.saturating_sub(2)).max(self.crowd_pause_ms(id, now));
+            self.memory.poll_at_ms = now.ms + now.jitter(pause_ms);
             self.memory.seen.iter_mut().for_each(|seen| seen.is_spent = true);
         }
     }

@@ -40,7 +40,7 @@ impl Line {
             return self.queue.is_in_doubt && !caller.is_late;
         }
         let has_signs = || {
-            let is_marked = self.seen().and_then(|seen| seen.read.record()).is_some_and(|it| it.queued || it.readers);
+            let is_marked = self.record().is_some_and(|it| it.queued || it.readers);
             is_marked || self.is_time_to_look(id, now)
         };
         match (&caller.want, caller.params.order) {
@@ -112,8 +112,13 @@ impl Line {
         let list_at_ms = queue.list_at_ms;
         self.keep_place(id, now).or(|| match now.ms {
             ms if ms >= sweep_at_ms => self.sweep(id),
-            ms if ms >= list_at_ms => self.list(id),
-            _ => Step::Wait(list_at_ms.min(sweep_at_ms)),
+            ms if ms < list_at_ms => Step::Wait(list_at_ms.min(sweep_at_ms)),
+            // The record tells when the last one ahead has been served, and when that one is done, in one request.
+            _ if self.ahead(id).len() == 1 && !now.throttled && self.queue.pace.may_read() => {
+                self.queue.list_at_ms = now.ms + self.queue.pace.sleep_ms(1, now.ms, false);
+                self.read(id, now)
+            }
+            _ => self.list(id),
         })
     }
 
@@ -121,7 +126,12 @@ impl Line {
     fn court(&mut self, id: u64, now: &Now<'_>) -> Step {
         let caller = &self.callers[&id];
         let starves = self.contest.shut_out >= SIGNS_OF_STARVING && matches!(caller.want, Want::Hold | Want::Change(_));
-        if !starves || caller.place.is_some() || caller.is_late && self.is_held() || self.front(now) != Some(id) {
+        if !starves
+            || self.is_crowded()
+            || caller.place.is_some()
+            || caller.is_late && self.is_held()
+            || self.front(now) != Some(id)
+        {
             return Step::IDLE;
         }
         let from_ms = (caller.arrived_ms + COURTESY_MS).max(self.memory.denied_until_ms);
@@ -169,8 +179,7 @@ impl Line {
     /// A sweep that began at `began` found these places `gone`. The next cannot expire for `life_ms`.
     pub(crate) fn swept(&mut self, gone: &BTreeSet<String>, began: u64, life_ms: u64, now: &Now<'_>) {
         let queue = &mut self.queue;
-        queue.others.retain(|file| !gone.contains(file));
-        queue.writers.retain(|file| !gone.contains(file));
+        queue.forget(|file| gone.contains(file));
         (queue.swept, queue.sweep_at_ms) = (began, now.ms + life_ms);
         let ahead = self.ahead_of_head();
         self.queue.pace.swept(ahead);

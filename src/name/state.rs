@@ -66,6 +66,9 @@ pub(super) struct UnderWay {
 #[derive(Default)]
 pub(super) struct Contest {
     pub(super) polls: u32,
+    /// The token and the crowd that it first saw, and how long its quickest read took.
+    pub(super) first: Option<(u64, u64)>,
+    pub(super) quickest_ms: Option<u64>,
     /// Lost in a row, each time to find the lease vacant again.
     pub(super) races: u32,
     /// Signs that another client is taking term after term.
@@ -112,6 +115,12 @@ impl Queue {
     pub(super) fn join(&mut self, id: u64) {
         self.callers.insert(id);
         self.unplaced.insert(id);
+    }
+
+    /// For others' places that no longer count.
+    pub(super) fn forget(&mut self, is_gone: impl Fn(&String) -> bool) {
+        self.others.retain(|file| !is_gone(file));
+        self.writers.retain(|file| !is_gone(file));
     }
 
     pub(super) fn remove(&mut self, id: u64) {

@@ -54,7 +54,7 @@ impl Lines {
             order: next_order(),
             timeout_ms: bucket.timeout_ms,
             clock_slack_ms: bucket.capabilities().clock_slack_ms,
-            throttled: bucket.limits_writes(),
+            throttled: bucket.capabilities().one_write_a_second || open.line.memory.is_throttled(moment),
             // With no source of randomness, every write fails for want of an id.
             random: &|| bucket.host.random().unwrap_or(0),
         };

@@ -4,6 +4,16 @@
 pub(crate) const POLL_MS: (u64, u64) = (50, 1_000);
 /// The same where a key takes one write a second: half the time waited so far.
 pub(super) const THROTTLED_POLL_MS: (u64, u64) = (1_000, 10_000);
+/// The same two for the first in a queue, who has no rival.
+pub(super) const NEXT_POLL_MS: (u64, u64) = (SHORTEST_POLL_MS, POLL_MS.1);
+pub(super) const THROTTLED_NEXT_POLL_MS: (u64, u64) = (500, THROTTLED_POLL_MS.1);
+/// A crowd makes one try in the time of each write that a term takes. That is the time of a waiter's quickest read, up to
+/// the first of these, and the second where a key takes one write a second.
+pub(super) const SLOT_MS: (u64, u64) = (250, 1_000);
+/// No waiter goes longer without a read, however large the crowd.
+pub(super) const LONGEST_POLL_MS: u64 = 30_000;
+/// How long one 429 makes a client keep to one write a second to that key.
+pub(super) const THROTTLED_MS: u64 = 60_000;
 /// Keeps a waiter from spinning on an expiry that is a moment away.
 pub(super) const SHORTEST_POLL_MS: u64 = 5;
 /// Between the tries of an update that keeps losing races, doubling.

@@ -41,6 +41,12 @@ pub(crate) struct Record {
     /// There may be places.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) queued: bool,
+    /// The place that the latest holder came from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) served: Option<String>,
+    /// About how many clients are waiting. It only paces them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) crowd: u64,
     #[serde(default, deserialize_with = "null_is_some", skip_serializing_if = "Option::is_none")]
     pub(crate) value: Option<Json>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -69,9 +75,6 @@ pub(crate) struct HolderEntry {
     /// Its client also had the term just before, and looks for waiters' places.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) repeat: bool,
-    /// The place in the queue that it came from.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) place: Option<String>,
     /// How many callers a place or a reader's record stands for.
     #[serde(default = "one", skip_serializing_if = "is_one")]
     pub(crate) count: u64,
@@ -88,7 +91,7 @@ fn is_one(count: &u64) -> bool {
 impl Default for HolderEntry {
     fn default() -> Self {
         let (id, label) = Default::default();
-        Self { id, label, ttl_ms: 0, acquired_at: 0, info: None, repeat: false, place: None, count: 1 }
+        Self { id, label, ttl_ms: 0, acquired_at: 0, info: None, repeat: false, count: 1 }
     }
 }
 

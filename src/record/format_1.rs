@@ -33,6 +33,13 @@ struct OldRecord {
     updates: UpdateLog,
 }
 
+/// The one field of the holder that the record itself has now.
+#[derive(Deserialize)]
+struct OldPlace {
+    holder: Option<Box<OldPlace>>,
+    place: Option<String>,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct OldRun {
@@ -135,6 +142,7 @@ pub(super) fn migrate(key: &str, text: &str, now: u64) -> Option<Record> {
         token_floor: is_lease.then(|| token_at(now)),
         write: old.write,
         holder: old.holder,
+        served: serde_json::from_str::<OldPlace>(text).ok()?.holder.and_then(|holder| holder.place),
         value: old.value,
         run: RunState {
             state,

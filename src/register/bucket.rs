@@ -13,8 +13,6 @@ use std::sync::Arc;
 
 pub(crate) const DEFAULT_PREFIX: &str = "bucket-lease/";
 pub(crate) const DEFAULT_TIMEOUT_MS: u64 = 10_000;
-/// How long one 429 makes a client treat the store as allowing one write a second.
-const THROTTLE_MEMORY_MS: u64 = 600_000;
 
 /// What a call is waiting for, when that is another call rather than the store or a timer.
 #[derive(Clone, Copy)]
@@ -95,15 +93,6 @@ impl Bucket {
     /// The condition that a key is still at `version`, or still absent.
     pub(crate) fn unchanged_from<'a>(&self, version: Option<&'a Version>) -> Condition<'a> {
         version.map_or(Condition::Absent, |version| Condition::Matches(version.as_str()))
-    }
-
-    pub(crate) fn recently_throttled(&self) -> bool {
-        self.store.quirks.get().throttled_at.is_some_and(|at| self.host.wall_ms().abs_diff(at) < THROTTLE_MEMORY_MS)
-    }
-
-    /// The store allows one write a second to a key, or has lately acted so.
-    pub(crate) fn limits_writes(&self) -> bool {
-        self.capabilities().one_write_a_second || self.recently_throttled()
     }
 
     pub(crate) fn report(&self, kind: EventKind, name: &str, token: Option<u64>, message: Option<&str>) {

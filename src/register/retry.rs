@@ -28,6 +28,7 @@ pub(crate) struct Budget<'a> {
     pub(crate) subject: &'a str,
     /// Versions are sent in the store's second form. At first, as the store is known to want them.
     pub(crate) alternate_form: bool,
+    pub(crate) was_throttled: bool,
     left_ms: u64,
     /// The limit for one request. Less than all, so that there is time to find out what became of it.
     attempt_ms: u64,
@@ -46,6 +47,7 @@ impl<'a> Budget<'a> {
             bucket,
             subject,
             alternate_form: bucket.store.quirks.get().alternate_form,
+            was_throttled: false,
             left_ms,
             attempt_ms: left_ms * 3 / 10,
             backoff_ms: FIRST_BACKOFF_MS,
@@ -158,9 +160,7 @@ impl<'a> Budget<'a> {
             }));
         };
         self.charge(host.monotonic_ms().saturating_sub(began).min(limit_ms).max(1));
-        if matches!(result, Err(StoreError::Throttled)) {
-            store.quirks.learn(|quirks| quirks.throttled_at = Some(host.wall_ms()));
-        }
+        self.was_throttled |= matches!(result, Err(StoreError::Throttled));
         result
     }
 

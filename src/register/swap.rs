@@ -71,11 +71,16 @@ pub(crate) async fn swap<R: ReadBack>(budget: &mut Budget<'_>, write: Write<'_>,
             budget.report_retry(&fault);
         }
         // Reading after the throttled second, not before it, saves a resend if someone else has written by then.
+        let follows_own = sends == 1 && pacing.rest_of_second(bucket) > 0;
         let waited = match fault {
             StoreError::Throttled => Some(budget.back_off(pacing.after_throttling(bucket)).await),
             _ => None,
         };
         budget.raise_priority(Priority::Holder);
+        if waited == Some(true) && follows_own {
+            // This client's last write explains the refusal, so a read would show nothing new.
+            continue;
+        }
         match reader.read_back(budget, refused).await {
             Ok(Found::ThisWrite(version)) => return Swapped::Landed { version, expiring: false },
             Ok(Found::Newer(found)) => return Swapped::MovedOn { found, only_refused },
@@ -120,12 +125,9 @@ impl Pacing {
         Self { longest_ms: if remaining_ms > 0 { longest_ms } else { u64::MAX }, ..self }
     }
 
-    /// On a store that has throttled this client, waits until the key can be written again.
-    pub(crate) async fn wait(self, bucket: &Bucket) {
-        let rest_ms = self.rest_of_second(bucket);
-        if (1..=self.longest_ms).contains(&rest_ms) && bucket.recently_throttled() {
-            bucket.host.sleep(rest_ms).await;
-        }
+    /// The time until the key can be written again, if it is limited and that is worth waiting for.
+    pub(crate) fn rest_ms(self, bucket: &Bucket) -> Option<u64> {
+        Some(self.rest_of_second(bucket)).filter(|ms| (1..=self.longest_ms).contains(ms))
     }
 
     fn after_throttling(self, bucket: &Bucket) -> u64 {

@@ -28,8 +28,6 @@ pub(crate) struct LearnedQuirks {
     pub(crate) needs_checksum: bool,
     /// What to add to the wall clock when signing.
     pub(crate) signing_skew_ms: i64,
-    /// The wall clock when the store last throttled a write.
-    pub(crate) throttled_at: Option<u64>,
     /// For a store that does not date its objects.
     pub(crate) clock: ClockReading,
 }

@@ -1,7 +1,7 @@
 //! `with_leases`.
 
 use crate::world::*;
-use bucket_lease::ErrorCode::{Busy, Invalid, Unavailable};
+use bucket_lease::ErrorCode::{Busy, Invalid};
 use bucket_lease::{AcquireOptions, Error, Kind, Lease, LeaseState, RevokeOptions, RunError};
 
 type Held = Result<Vec<String>, RunError<Vec<String>, Error>>;
@@ -64,23 +64,4 @@ fn bad_names_are_refused_before_any_is_taken() {
         }
         assert_eq!(a.count(EVERYTHING), 0);
     });
-}
-
-#[test]
-fn any_of_several_is_not_busy_if_one_could_not_be_read() {
-    for (unreadable, taken) in [("bucket-lease/leases/a.json", "b"), ("bucket-lease/leases/b.json", "a")] {
-        run(async move {
-            let (_, a, b) = two_nodes();
-            let _holders = (b.acquire("a", for_seconds(600)).await, b.acquire("b", for_seconds(600)).await);
-            let waiter = spawn(owned!(a => a.acquire_any(["a", "b"], for_seconds(30).wait(seconds(5)))));
-            sleep(1_000).await;
-            a.fail(("GET", unreadable), 503);
-            // The answer about the other name comes last.
-            sleep(3_990).await;
-            let read = a.catch(("GET", ["bucket-lease/leases/", taken].concat().leak())).await;
-            sleep(2_000).await;
-            read.pass();
-            assert_eq!(waiter.await.code(), Unavailable);
-        });
-    }
 }

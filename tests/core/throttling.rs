@@ -1,6 +1,7 @@
 //! Writes that a store with one write a second would refuse are not sent.
 
 use crate::world::*;
+use bucket_lease::UpdateOptions;
 
 #[test]
 fn a_throttled_acquisition_is_not_resent_once_a_rival_has_won() {
@@ -33,4 +34,38 @@ fn a_waiter_passes_over_a_fresh_release_unless_its_wait_is_nearly_over() {
             assert_eq!((elapsed_ms() == released_at, a.count(RECORD_WRITE)), (writes_at_once, 2));
         });
     }
+}
+
+#[test]
+fn a_limit_is_learned_for_the_key_that_was_throttled_and_forgotten_after_a_minute() {
+    run(async {
+        let (_, a, _) = two_nodes();
+        let count = |old: Option<u32>| Ok::<_, ()>(old.unwrap_or(0) + 1);
+        let five_updates = async |name| {
+            let began = elapsed_ms();
+            for _ in 0..5 {
+                a.update(name, UpdateOptions::new(), count).await.unwrap();
+            }
+            elapsed_ms() - began
+        };
+        let (write, updated) = a.stop_at(RECORD_WRITE, owned!(a => a.update("job", UpdateOptions::new(), count))).await;
+        write.answer(429);
+        updated.await.unwrap();
+
+        assert_eq!((five_updates("other").await, five_updates("job").await), (0, 5 * 1_010));
+        sleep(60_000).await;
+        assert_eq!(five_updates("job").await, 0);
+    });
+}
+
+#[test]
+fn a_write_that_its_own_clients_last_one_throttled_is_sent_again_without_a_read() {
+    run(async {
+        let (_, a, _) = two_nodes();
+        let lease = a.take().await;
+        let (write, released) = a.stop_at(RECORD_WRITE, owned!(lease => lease.release())).await;
+        write.answer(429);
+        assert!(released.await.unwrap());
+        assert_eq!((a.count(RECORD_READ), a.count(RECORD_WRITE)), (1, 3));
+    });
 }

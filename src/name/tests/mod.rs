@@ -2,7 +2,7 @@
 
 mod rig;
 
-use rig::Found::{Flagged, Held, Queued, Vacant};
+use rig::Found::{Crowded, Flagged, Held, Queued, Served, Vacant};
 use rig::Input::{self, *};
 use rig::Wants::*;
 
@@ -23,6 +23,7 @@ fn one_caller() {
         ("tries again at once after a race", &[Reads(Vacant), Next('a', "Take"), Loses('a'), Next('a', "Take")]),
         ("polls a held one", &[Reads(Held), Next('a', "ReportBusy"), Next('a', "Wait 25"), At(25), Next('a', "Read")]),
         ("and ever more slowly", &[Reads(Held), Next('a', "ReportBusy"), At(25), Next('a', "Read"), Reads(Held), Next('a', "Wait 75")]),
+        ("and in a crowd by its size, or half of its wait", &[At(10), Reads(Crowded), Next('a', "ReportBusy"), Next('a', "Wait 257")]),
         ("is BUSY only on a last read", &[Reads(Held), Next('a', "ReportBusy"), At(1_000), Next('a', "Read"), Reads(Held), Next('a', "Busy")]),
         ("takes it on that read", &[Reads(Held), At(1_000), Next('a', "Read"), Reads(Vacant), Next('a', "Take")]),
         ("stops", &[Reads(Vacant), Stopped('a', "Stopped")]),
@@ -97,14 +98,20 @@ fn the_queue() {
             Next('b', "ReportBusy"), Next('b', "Wait"), Leaves('a'), At(1_000), Next('b', "StorePlace 1"),
         ]),
         ("one that stands still is swept", &[
-            Arrives('a', Fair, LONG), Next('a', "List"), Lists(1), Next('a', "ReportBusy"), Next('a', "StorePlace 1"), Next('a', "Wait 50"),
-            At(1_000), Next('a', "List"), Lists(1), Next('a', "Sweep"),
+            Arrives('a', Fair, LONG), Next('a', "List"), Lists(1), Next('a', "ReportBusy"), Next('a', "StorePlace 1"), Next('a', "Wait 20"),
+            At(1_000), Next('a', "Read"), Reads(Held), Next('a', "Wait 1250"), At(1_250), Next('a', "Read"), Reads(Held),
+            At(2_000), Next('a', "Read"), Reads(Held), At(3_000), Next('a', "Read"), Reads(Held), At(4_000), Next('a', "Read"), Reads(Held),
+            At(5_000), Next('a', "List"), Lists(1), Next('a', "Sweep"),
+        ]),
+        ("the second in it learns from the record that the first has been served", &[
+            Arrives('a', Fair, LONG), Next('a', "List"), Lists(1), Next('a', "ReportBusy"), Next('a', "StorePlace 1"),
+            At(20), Next('a', "Read"), Reads(Served), Next('a', "Take"),
         ]),
         ("a head that has lost its term goes from its line's first place", &[
             Arrives('a', Lock, LONG), Next('a', "Read"), Reads(Vacant), Next('a', "Take"), Sends('a'), Lands, Next('a', "Collect"),
             Arrives('b', Lock, LONG), Next('b', "List"), Lists(0), Next('b', "ReportBusy"), Next('b', "StorePlace 1"),
             Arrives('c', Fair, LONG), Next('c', "List"), ListsLater,
-            Next('a', "ReportBusy"), Next('a', "StorePlace 1"), Successor(Some('a')),
+            Next('a', "ReportBusy"), Next('a', "StorePlace 2"), Successor(Some('a')),
         ]),
         ("readers go in together, up to a writer", &[
             Arrives('a', Share, LONG), Arrives('b', Share, LONG), Arrives('c', Lock, LONG), Arrives('d', Share, LONG),

@@ -31,6 +31,10 @@ pub(super) enum Found {
     Flagged,
     /// Vacant, and there may be places.
     Queued,
+    /// Vacant, after a term of the first of the others' places.
+    Served,
+    /// Held, with 50 waiting.
+    Crowded,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -108,7 +112,7 @@ impl Rig {
     }
 
     fn saw(&mut self, order: u64, own_write: bool, now: &Now<'_>) {
-        let (stored, sent, arrived) = (Some(self.stored()), now.moment, now.moment);
+        let (stored, sent, arrived) = (Some(self.stored()), Moment::default(), now.moment);
         self.line.saw(Arc::new(RecordRead { stored, order, own_write, sent, arrived, ..RecordRead::default() }), now);
     }
 
@@ -141,8 +145,10 @@ impl Rig {
             }
             Input::Reads(found) => {
                 let (readers, queued) = (found == Found::Flagged, found == Found::Queued);
-                let holder = (found == Found::Held).then_some(holder);
+                let holder = matches!(found, Found::Held | Found::Crowded).then_some(holder);
                 self.record = Record { token: self.record.token + 1, holder, readers, queued, ..Record::default() };
+                self.record.served = (found == Found::Served).then(|| format!("{:016}.x.other", 0));
+                self.record.crowd = if found == Found::Crowded { 50 } else { 0 };
                 self.saw(self.began, false, now);
             }
             Input::Lists(count) => {

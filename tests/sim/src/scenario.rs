@@ -2,7 +2,7 @@
 
 use crate::judge;
 use crate::workloads::{self, Plan};
-use crate::world::{self, Faults, Process, Report, Setup, StoreModel};
+use crate::world::{self, Faults, Latency, Process, Report, Setup, StoreModel};
 use std::rc::Rc;
 
 const LONGEST_STORM_MS: u64 = 120_000;
@@ -32,10 +32,10 @@ pub fn run_seed_on(store: StoreModel, seed: u64, trace: bool) -> Report<()> {
     let mut rng = fastrand::Rng::with_seed(seed);
     let plan = Rc::new(Plan::draw(&mut rng, &store));
     let faults = Faults::swarm(&mut rng, plan.ttl_ms, plan.requests);
-    let latency_ms = 1..=[2, 10, 30][rng.usize(0..3)];
+    let latency = Latency::Even(1..=[2, 10, 30][rng.usize(0..3)]);
     let heading = trace.then(|| format!("{plan:?}\n{store:?}\n{faults:?}"));
     let observer = judge::convene(&store);
-    let setup = Setup { seed: rng.u64(..), store, latency_ms, faults, trace, max_steps: 1_000_000, observer };
+    let setup = Setup { seed: rng.u64(..), store, latency, faults, trace, max_steps: 1_000_000, observer };
     world::run(setup, async move {
         world::note(|| heading.unwrap_or_default());
         workloads::start(&plan);

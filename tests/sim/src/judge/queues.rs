@@ -6,7 +6,7 @@ use crate::counts::Count;
 use crate::world::{self, Change, Process, Request};
 use bucket_lease::{Error, ErrorCode};
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::{Rc, Weak};
 
 const LEASE_FOLDERS: &str = "bucket-lease/pending/~queue/";
@@ -52,6 +52,7 @@ pub(super) struct Waiter {
     placed_at: Option<u64>,
     /// It has done nothing that may leave an object behind.
     tidy: bool,
+    shared_a_record: bool,
 }
 
 impl Waiter {
@@ -67,9 +68,10 @@ impl Waiter {
         self.asked_at + self.wait_ms * 98 / 100
     }
 
-    /// A call deletes its place between leaving the queue and being answered.
+    /// A call deletes its place between leaving the queue and being answered. A reader that was let in with others, and ran
+    /// out before it heard, has had its turn.
     fn may_have_left(&self) -> bool {
-        !self.needs_place() || world::now() >= self.wait_ends_from()
+        !self.needs_place() || self.shared_a_record || world::now() >= self.wait_ends_from()
     }
 
     /// A caller of several names no longer needs its place for one that it has.
@@ -97,9 +99,15 @@ struct Entry {
 pub(super) struct Queues {
     pub(super) waiters: BTreeMap<u64, Waiter>,
     entries: BTreeMap<String, Entry>,
+    /// The last parts of the keys of places from which a term has begun.
+    pub(super) served: BTreeSet<String>,
 }
 
 impl Queues {
+    fn was_served(&self, key: &str) -> bool {
+        key.rsplit('/').next().is_some_and(|file| self.served.contains(file))
+    }
+
     pub(super) fn members(&self, party: u64) -> impl Iterator<Item = &Waiter> {
         self.waiters.range(party..).map(|(_, waiter)| waiter).filter(move |waiter| waiter.party == party)
     }
@@ -130,7 +138,7 @@ impl Judge {
         let (call, folders) = (Rc::new(self.begin(Intent::Lease)), folders(wants, names));
         let party = *party.0.get_or_init(|| *call);
         world::note(|| format!("call {call} of party {party} asks for {wants:?} of {names:?}, and waits {wait_ms} ms"));
-        let Queues { waiters, entries } = &mut self.queues;
+        let Queues { waiters, entries, .. } = &mut self.queues;
         let is_ahead = |key: &&String| {
             let both_read = wants == Wants::Read && key.contains(".s.");
             !is_reader(key) && !both_read && folders.iter().any(|folder| key.starts_with(folder))
@@ -150,6 +158,7 @@ impl Judge {
             ahead,
             placed_at: None,
             tidy: true,
+            shared_a_record: false,
         };
         waiters.insert(*call, waiter);
         Asking(call)
@@ -172,6 +181,8 @@ impl Judge {
         let dead_from = super::terms::taken_from(super::terms::looks_written_at(request), holder.ttl_ms);
         self.queues.entries.insert(key.clone(), Entry { process, party, keeper, dead_from });
         if is_reader(key) {
+            let members = self.queues.waiters.values_mut().filter(|it| Some(it.party) == party);
+            members.for_each(|it| it.shared_a_record |= holder.count > 1);
             return self.reader_written(change, &record, dead_from);
         } else if holder.count > 1 {
             world::count(Count::PlaceShared);
@@ -203,9 +214,9 @@ impl Judge {
     }
 
     pub(crate) fn served(&mut self, asking: Asking) {
-        let (call, Queues { waiters, entries }) = (*asking.0, &self.queues);
+        let (call, Queues { waiters, entries, .. }) = (*asking.0, &self.queues);
         let waiter = &waiters[&call];
-        for place in &waiter.ahead {
+        for place in waiter.ahead.iter().filter(|place| !self.queues.was_served(place)) {
             // A client knows when a caller of its own has left a queue, even if the place could not be deleted.
             let Entry { process, keeper, .. } = entries[place];
             let may_have_left = keeper.is_none_or(|keeper| keeper == call || waiters[&keeper].may_have_left());
@@ -277,7 +288,9 @@ impl Judge {
         // Where only watching can tell its age, a fenced record holds up nobody, and may stay.
         let is_due =
             |key: &&String| !is_reader(key) || of_readers && (self.store_reports_time || !self.locks.is_fenced(key));
-        let left: Vec<_> = self.queues.entries.keys().filter(is_due).collect();
+        // One caller may pass a place that the record shows as served. The next finds it dead.
+        let left: Vec<_> =
+            self.queues.entries.keys().filter(is_due).filter(|key| !self.queues.was_served(key)).collect();
         require!(left.is_empty(), "a later caller left {left:?}");
     }
 

@@ -20,6 +20,7 @@ pub(super) struct Record {
     pub(super) value: Option<Value>,
     pub(super) history: Vec<Past>,
     pub(super) pending: Option<String>,
+    pub(super) served: Option<String>,
     #[serde(default)]
     pub(super) readers: bool,
     #[serde(default)]

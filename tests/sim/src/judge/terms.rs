@@ -74,6 +74,7 @@ impl Judge {
         require!(change.guard == Guard::Held, "P1: {key} was written without a condition");
         self.calls.entry(request.call).or_default().wrote = true;
         let aged_from = if self.writers_date_writes { self.traffic.first_sent_at[&next.write] } else { world::now() };
+        self.queues.served.extend(next.served.clone());
         let book = self.book(key);
         require!(book.versions.insert(object.etag.clone(), next.clone()).is_none(), "an ETag of {key} came back");
         let (before, age_ms) = (book.current.replace(next.clone()), world::now() - book.aged_from);

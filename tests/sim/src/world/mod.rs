@@ -8,6 +8,7 @@ mod dialects;
 mod executor;
 mod faults;
 mod http;
+mod latency;
 mod model;
 mod network;
 mod process;
@@ -17,6 +18,7 @@ pub use dialects::Dialect;
 pub use executor::{begin_call, sleep, spawn};
 pub use faults::Faults;
 pub use http::{Condition, Request, Response};
+pub use latency::Latency;
 pub use model::StoreModel;
 pub use network::{Fate, script};
 pub use process::Process;
@@ -45,8 +47,7 @@ impl Observer for Nobody {}
 pub struct Setup {
     pub seed: u64,
     pub store: StoreModel,
-    /// Each way.
-    pub latency_ms: RangeInclusive<u64>,
+    pub latency: Latency,
     pub faults: Faults,
     pub trace: bool,
     /// A run that polls more often than this is taken to be spinning.
@@ -57,8 +58,8 @@ pub struct Setup {
 impl Setup {
     /// No faults, and 10 ms each way.
     pub fn new(store: StoreModel) -> Self {
-        let faults = Faults::default();
-        Self { seed: 0, store, latency_ms: 10..=10, faults, trace: false, max_steps: 100_000_000, observer: &Nobody }
+        let (latency, faults) = (Latency::Even(10..=10), Faults::default());
+        Self { seed: 0, store, latency, faults, trace: false, max_steps: 100_000_000, observer: &Nobody }
     }
 }
 

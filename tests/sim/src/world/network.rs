@@ -72,15 +72,12 @@ impl World {
     }
 }
 
-async fn hop(extra_ms: u64) {
-    sleep(extra_ms + with(|world| world.rng.u64(world.setup.latency_ms.clone()))).await;
-}
-
 async fn carry(request: &Request, fate: Fate, reply: oneshot::Sender<Option<Response>>) {
     if fate == Fate::Vanishes {
         return;
     }
-    hop(if let Fate::Late(ms) = fate { ms } else { 0 }).await;
+    let (there_ms, back_ms) = with(|world| world.setup.latency.draw(&mut world.rng));
+    sleep(there_ms + if let Fate::Late(ms) = fate { ms } else { 0 }).await;
     let mut response = match fate {
         Fate::Rejected(status) => Response::failure(status),
         _ => bucket::serve(request),
@@ -97,7 +94,7 @@ async fn carry(request: &Request, fate: Fate, reply: oneshot::Sender<Option<Resp
         Fate::EtagStripped => response.headers.retain(|(name, _)| name != "etag"),
         _ => {}
     }
-    hop(if let Fate::ReplyLate(ms) = fate { ms } else { 0 }).await;
+    sleep(back_ms + if let Fate::ReplyLate(ms) = fate { ms } else { 0 }).await;
     _ = reply.send((fate != Fate::ReplyLost).then_some(response));
     if let Fate::Duplicated(ms) = fate {
         sleep(ms).await;

@@ -2,8 +2,12 @@
 
 use crate::{client, scripted};
 use bucket_lease::{AcquireOptions, Change, CommitOptions, ErrorCode, Kind, RevokeOptions};
-use bucket_lease_sim::world::{self, Fate, Process, StoreModel, script, sleep};
-use futures_util::future::{join, join3};
+use bucket_lease_sim::world::{self, Fate, Process, Setup, StoreModel, script, sleep};
+use futures_util::FutureExt;
+use futures_util::future::{join, join_all, join3, select};
+use std::cell::Cell;
+use std::pin::pin;
+use std::time::Duration;
 
 /// The probe's copies are refused while their source is missing, and another client may create it just after.
 #[test]
@@ -68,4 +72,51 @@ fn a_read_of_an_object_that_hangs_is_tried_again() {
         script(|request| request.key == "k", Fate::Vanishes);
         assert_eq!(client().objects().read("k").await.unwrap().unwrap().body, "1");
     });
+}
+
+#[test]
+fn any_of_several_is_not_busy_if_one_could_not_be_read() {
+    scripted(StoreModel::aws(), async {
+        let (holder, waiter) = (client(), client());
+        let _held = join(holder.acquire("x", AcquireOptions::new()), holder.acquire("y", AcquireOptions::new())).await;
+        let faults = async {
+            sleep(100).await;
+            (0..100).for_each(|_| script(|request| request.key.ends_with("x.json"), Fate::Rejected(503)));
+            // The answer about the other name comes last.
+            sleep(8_899).await;
+            script(|request| request.key.ends_with("y.json"), Fate::ReplyLate(2_900));
+        };
+        let wait = AcquireOptions::new().wait(Duration::from_secs(9));
+        assert_eq!(
+            join(waiter.acquire_any(["x", "y"], wait), faults).await.0.unwrap_err().code(),
+            ErrorCode::Unavailable
+        );
+    });
+}
+
+#[test]
+fn the_requests_for_a_term_do_not_grow_with_the_crowd() {
+    let requests_each = |clients: u64| {
+        let turns = async move {
+            let turns = Cell::new(0);
+            let one = async |_| {
+                let (leases, wait) = (client(), AcquireOptions::new().wait(Duration::from_secs(600)));
+                loop {
+                    let lease = leases.acquire("a", wait.clone()).await.unwrap();
+                    sleep(20).await;
+                    turns.set(turns.get() + u64::from(lease.release().await.unwrap()));
+                }
+            };
+            let once_gathered = async {
+                sleep(30_000).await;
+                let before = (world::requests_sent(), turns.get());
+                sleep(20_000).await;
+                (world::requests_sent() - before.0) / (turns.get() - before.1)
+            };
+            select(pin!(once_gathered), join_all((0..clients).map(one)).map(|_: Vec<()>| 0)).await.factor_first().0
+        };
+        world::run(Setup::new(StoreModel::aws()), turns).unwrap()
+    };
+    let (few, many) = (requests_each(32), requests_each(128));
+    assert!(many <= few * 3 / 2, "{few} and {many}");
 }
