@@ -28,6 +28,7 @@ export type {
   TermEnd,
   Token,
   Transport,
+  UpdateOptions,
   Waiter,
 } from "./base/types.js";
 export { azure } from "./stores/azure.js";

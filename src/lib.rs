@@ -30,6 +30,8 @@ mod acquire;
 
 mod task;
 
+mod cleanup;
+
 mod objects;
 
 #[cfg(feature = "reqwest")]
@@ -45,7 +47,7 @@ mod js;
 pub use api::{
     AcquireOptions, Change, CommitOptions, CommitPhase, ElectOptions, Every, EveryOptions, Lease, Leases,
     LeasesBuilder, LockOptions, Object, Objects, Once, OnceOptions, ReadGuard, RefreshOptions, RevokeOptions, Run,
-    RunError, RwLease, Schedule, UpdateOptions, WriteGuard,
+    RunError, RwLease, Schedule, SweepOptions, UpdateOptions, WriteGuard,
 };
 pub use backends::exports::*;
 pub use backends::http::transport::{HttpRequest, HttpResponse, Transport};
@@ -57,6 +59,7 @@ pub use base::error::{Error, ErrorCode, Result};
 pub use base::event::{CallSummary, Event, EventKind};
 pub use base::holder::Holder;
 pub use base::host::{BoxFuture, Host, MaybeSend, MaybeSync};
+pub use cleanup::sweep::Swept;
 pub use record::queue::{Mode, Participant};
 pub use record::status::{LeaseState, LeaseStatus, PastTerm, RunOutcome, RunStatus, TermEnd};
 pub use register::keys::Kind;

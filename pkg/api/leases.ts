@@ -22,6 +22,9 @@ import type {
   Schedule,
   Storable,
   Store,
+  SweepOptions,
+  Swept,
+  TakeOptions,
   Tick,
   UpdateOptions,
   Waiter,
@@ -31,12 +34,13 @@ import { Caller, reported, reportedEach } from "../driver/caller.js";
 import { Client } from "../driver/client.js";
 import { runNow } from "../driver/operation.js";
 import * as admin from "./admin.js";
+import { erase, sweep } from "./cleanup.js";
 import { elect } from "./elect.js";
 import { acquireLease, resume, withLease, withLeases } from "./leasing.js";
 import { locksOf } from "./locks.js";
 import { attachmentsOf, objectsOf } from "./objects.js";
 import * as tasks from "./tasks.js";
-import { update } from "./update.js";
+import { take, update } from "./update.js";
 
 // With two signatures to choose from, TypeScript types `(n = 0) => n + 1` by its default, and not as unknown.
 type Update<V, R = Defined<V>> = ((value: V | undefined) => R) | (unknown extends V ? () => R : never);
@@ -69,13 +73,20 @@ export class Leases {
     timeout?: Duration | undefined;
     /** false skips the proof that the store enforces conditions. */
     checkStore?: boolean | undefined;
+    /**
+     * Makes everything under the prefix temporary: a record that nobody has written for this long may be removed, by
+     * `sweep`, a lifecycle rule or DynamoDB's time to live. At least a day. A value or result with no `keep` gets this
+     * one. A longer `ttl`, `keep`, `cooldown` or period is INVALID, and so is a commit.
+     */
+    retention?: Duration | undefined;
     onEvent?: ((event: LeaseEvent) => void) | undefined;
   }) {
-    const given = options("Leases", settings, "store prefix label timeout checkStore onEvent");
+    const given = options("Leases", settings, "store prefix label timeout checkStore retention onEvent");
     const forCore = {
       prefix: optional("prefix", given.prefix, "string"),
       label: optional("label", given.label, "string"),
       timeout: duration(given.timeout),
+      retention: duration(given.retention),
       checkStore: optional("checkStore", given.checkStore, "boolean"),
     };
     this.#client = new Client(backendOf(given.store), forCore, optional("onEvent", given.onEvent, "function"));
@@ -100,6 +111,27 @@ export class Leases {
   update<V>(name: string, options: UpdateOptions, change: UpdateOrRemove<V>): Promise<V | undefined>;
   update(name: string, second: UpdateOptions | UpdateOrRemove<unknown>, third?: UpdateOrRemove<unknown>) {
     return this.#call("update", name, (caller) => update(caller, name, ...withOptions(second, third)));
+  }
+
+  /** Removes the value and returns it. Of any number of callers, one gets it. */
+  take<V = unknown>(name: string, options?: TakeOptions): Promise<V | undefined> {
+    return this.#call("take", name, (caller) => take<V>(caller, name, options));
+  }
+
+  /**
+   * Removes all that users stored under the name, in one `kind` of record or by default in all. What has finished stays
+   * finished, and tokens still rise. BUSY while it is held. false if there was nothing to remove.
+   */
+  erase(name: string, options?: KindOption): Promise<boolean> {
+    return this.#call("erase", name, (caller) => erase(caller, name, options));
+  }
+
+  /**
+   * Deletes the records that hold nothing and have not been written for an hour, with their objects, and what dead
+   * callers left. UNSAFE_STORE where a delete cannot be conditional: use `retention` there.
+   */
+  sweep(options?: SweepOptions): Promise<Swept> {
+    return this.#call("sweep", options?.startsWith, (caller) => sweep(caller, options));
   }
 
   /**

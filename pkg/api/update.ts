@@ -1,16 +1,17 @@
-// `update`. Its `change` is run by whichever of the client's callers is leading.
-import { abortSignal, duration, options, required } from "../base/arguments.js";
+// `update` and `take`. A `change` is run by whichever of the client's callers is leading.
+import { abortSignal, duration, optional, options, required } from "../base/arguments.js";
 import { hasCode, invalid } from "../base/errors.js";
 import { NO_VALUE, newValue, parseJson } from "../base/json.js";
-import type { UpdateOptions } from "../base/types.js";
+import type { TakeOptions, UpdateOptions } from "../base/types.js";
 import { failed, type Reply } from "../driver/backend.js";
 import type { Caller } from "../driver/caller.js";
 import { CALLER_THREW } from "../driver/effects.js";
 import { run } from "../driver/operation.js";
 
 export async function update(caller: Caller, name: string, given: UpdateOptions, change: (value: unknown) => unknown) {
-  const known = options("update", given, "wait signal");
-  const call = { update: { name: required("name", name, "string"), wait: duration(known.wait) } };
+  const known = options("update", given, "wait signal keep extend");
+  const lifetime = { keep: duration(known.keep), extend: optional("extend", known.extend, "boolean") ?? true };
+  const call = { update: { name: required("name", name, "string"), wait: duration(known.wait), ...lifetime } };
   required("change", change, "function");
   const signal = abortSignal(known.signal);
   caller.signal = signal;
@@ -43,4 +44,13 @@ export async function update(caller: Caller, name: string, given: UpdateOptions,
     throw last && "error" in last && hasCode(error, "INVALID") && error.message === CALLER_THREW ? last.error : error;
   }
   throw signal?.reason;
+}
+
+export async function take<V>(caller: Caller, name: string, given?: TakeOptions): Promise<V | undefined> {
+  let taken: unknown;
+  await update(caller, name, options("take", given, "wait signal"), (value) => {
+    taken = value;
+    return NO_VALUE;
+  });
+  return taken as V | undefined;
 }

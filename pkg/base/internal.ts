@@ -1,5 +1,5 @@
 // How the other entries reach what the library does not offer. Registered, since they are bundled apart.
-import type { AcquireOptions, Body, Lease, ObjectHeaders, Waiter } from "./types.js";
+import type { AcquireOptions, Body, Lease, ObjectHeaders, Swept, Waiter } from "./types.js";
 
 export const PARSE_DURATION = Symbol.for("bucket-lease.parseDuration");
 export const SETTINGS = Symbol.for("bucket-lease.settings");
@@ -10,6 +10,7 @@ export const LEASE = Symbol.for("bucket-lease.lease");
 export const EXIT_CODE = Symbol.for("bucket-lease.exitCode");
 export const ATTACHMENTS = Symbol.for("bucket-lease.attachments");
 export const LOCKS = Symbol.for("bucket-lease.locks");
+export const ON_PROGRESS = Symbol.for("bucket-lease.onProgress");
 export const PROBE = Symbol.for("bucket-lease.probe");
 
 /** One try of one action. */
@@ -35,7 +36,8 @@ export interface ProbeResult {
   headers: ObjectHeaders;
   modified?: number | null;
   now?: number | null;
-  expiring: boolean;
+  /** When a lifecycle rule will delete it. */
+  expires_at?: number | null;
   keys: string[];
 }
 
@@ -60,6 +62,12 @@ export interface SettingsReader {
     refuseLeftovers(name: string, value: string): void;
     awsEndpoint(service: string, variables: Variables): { url?: string | null | undefined; ignored: boolean };
   };
+}
+
+/** What the options of `sweep` take beyond their type. */
+export interface SweepInternals {
+  /** Called after each page of a listing. */
+  [ON_PROGRESS]?: (swept: Swept) => void;
 }
 
 /** What every lease has beyond its type. */

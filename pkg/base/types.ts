@@ -174,6 +174,8 @@ export interface LeaseStatus<V = unknown> {
   /** `remainingMs` is good to about a second, and null if the store reports no time. */
   holder: { label: string; info?: unknown; acquiredAt: Date; remainingMs: number | null } | null;
   value: V | undefined;
+  /** By the store's clock, if the value has an end. */
+  valueExpiresAt?: Date;
   /** Some of a commit may still be unpublished. */
   publishing: boolean;
   /** Recent terms, oldest first. */
@@ -220,7 +222,7 @@ export interface OnceOptions extends RunOptions {
    * MISMATCH. Only its hash is stored.
    */
   fingerprint?: unknown;
-  /** A result older than this is ignored, and the job runs again. Default: never. */
+  /** A result older than this is ignored, and the job runs again. `sweep` may then delete it. Default: never. */
   keep?: Duration | undefined;
 }
 
@@ -267,12 +269,29 @@ export type RefreshOptions<V> = RunOptions & {
 
 export type ElectOptions = Pick<AcquireOptions, "ttl" | "info"> & { signal: AbortSignal };
 
-export interface UpdateOptions {
+export interface TakeOptions {
   /** How long to wait while someone holds the lease. Default 10 s. */
   wait?: Duration | undefined;
   /** Cancels the call, unless its change is being written: then the call ends as that write does. */
   signal?: AbortSignal | undefined;
 }
+
+export interface UpdateOptions extends TakeOptions {
+  /** The value is gone this long after this write, for every reader. A write with no `keep` leaves the end as it is. */
+  keep?: Duration | undefined;
+  /** false: a value that already has an end keeps it, as a fixed window needs. Default true. */
+  extend?: boolean | undefined;
+}
+
+export interface SweepOptions {
+  startsWith?: string | undefined;
+  /** Count, and delete nothing. */
+  dryRun?: boolean | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+/** How many records a sweep listed, and how many of them it deleted, or in a dry run would have. */
+export type Swept = { seen: number; deleted: number };
 
 export type KindOption = { kind?: Kind | undefined };
 export type ForgetOptions = KindOption & {

@@ -6,6 +6,8 @@ import { LeaseError } from "../base/lease-error.js";
 import { withText } from "../base/numbers.js";
 import type { LeaseStatus } from "../base/types.js";
 
+const LAST_DATE_MS = 8.64e15;
+
 function toHolder(holder: CoreHolder | null): LeaseStatus["holder"] {
   if (!holder) return null;
   const { label, info, acquiredAt, remainingMs } = holder;
@@ -32,8 +34,13 @@ function toRun(run: RunStatus): LeaseStatus["runs"][number] {
 }
 
 export function toStatus<V>(status: CoreStatus): LeaseStatus<V> {
-  const { holder, value, runs } = status;
-  return withText({ ...status, holder: toHolder(holder), value: parseJson<V>(value), runs: runs.map(toRun) }, value);
+  const { value_expires_at_ms: endsAt, ...rest } = status;
+  const { holder, value, runs } = rest;
+  const ends = endsAt !== null && { valueExpiresAt: new Date(Math.min(endsAt, LAST_DATE_MS)) };
+  return withText(
+    { ...rest, holder: toHolder(holder), value: parseJson<V>(value), ...ends, runs: runs.map(toRun) },
+    value,
+  );
 }
 
 export function toError({ code, message, lease, holder, committed, cause }: CoreError): LeaseError {

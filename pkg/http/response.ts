@@ -55,7 +55,8 @@ export async function store(
   );
 }
 
-export async function replay(stored: StoredResponse, attachments: Attachments, name: string): Promise<Response> {
+export async function replay(stored: StoredResponse | undefined, attachments: Attachments, name: string) {
+  if (!stored) throw new Problem("RESPONSE_GONE", { reason: "It has been erased." });
   const gone = (reason: string) => new Problem("RESPONSE_GONE", { reason, originalStatus: stored.status });
   if ("unstored" in stored) throw gone(stored.unstored);
 

@@ -62,8 +62,12 @@ export function memory(): Store & Controls {
     },
     async list({ prefix, cursor }) {
       const keys = [...reach().keys()].filter((key) => key.startsWith(prefix) && key > (cursor ?? "")).sort();
-      const page = keys.slice(0, PAGE_SIZE).map((key): [string, number] => [key, objects.get(key)?.bytes.length ?? 0]);
-      return { answer: { listed: [page, (keys.length > PAGE_SIZE && keys[PAGE_SIZE - 1]) || null] } };
+      const page = keys.slice(0, PAGE_SIZE).map((key): [string, number, number] => {
+        const object = objects.get(key);
+        return [key, object?.bytes.length ?? 0, object?.modified ?? 0];
+      });
+      const next = (keys.length > PAGE_SIZE && keys[PAGE_SIZE - 1]) || null;
+      return { answer: { listed: [page, next, Date.now() + aheadMs] } };
     },
   });
   const backend: Backend = { settings: "memory", perform };

@@ -87,8 +87,8 @@ const storeOn = (bucket: Binding): HostStore => ({
     const page = await bucket.list({ prefix, cursor: cursor ?? undefined });
     // Taken for the last page, it would hide keys.
     if (page.truncated && !page.cursor) throw new Error("a listing was cut short, with no cursor");
-    const entries = page.objects.map(({ key, size }): [string, number] => [key, size]);
-    return { answer: { listed: [entries, (page.truncated && page.cursor) || null] } };
+    const entries = page.objects.map(({ key, size }): [string, number, number] => [key, size, 0]);
+    return { answer: { listed: [entries, (page.truncated && page.cursor) || null, null] } };
   },
 });
 

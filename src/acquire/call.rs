@@ -12,10 +12,12 @@ use crate::lease::folder::{Folder, remove_place};
 use crate::lease::write;
 use crate::name::{AcquireParams, Answer, Member, Order, Step, Want};
 use crate::record::format::{MAX_INFO_BYTES, check_size};
+use crate::record::lifetime::Keep;
 use crate::record::read::RecordRead;
 use crate::record::run::RunState;
 use crate::register::keys::{Kind, RecordId};
 use crate::register::retry::Budget;
+use crate::register::swap::LATE_MS;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -41,6 +43,7 @@ pub(super) type Stepped = Result<Option<AcquireOutcome>>;
 pub(super) fn check(client: &Client, names: &[String], params: &AcquireParams) -> Result<()> {
     let bucket = &client.bucket;
     check_ttl(bucket, params.ttl_ms)?;
+    bucket.check_retained("`keep`", params.keep.map_or(0, Keep::ms))?;
     check_size("info", params.info.as_ref(), MAX_INFO_BYTES)?;
     if params.order == Order::Fair && bucket.capabilities().stale_listings {
         let message = "This store's listings can miss a recent write, so it cannot keep a queue or readers. Leave out \
@@ -60,13 +63,20 @@ pub(crate) async fn acquire(
     stop: &Signal,
 ) -> Result<AcquireOutcome> {
     check(client, &[], params)?;
+    policy.as_ref().map_or(Ok(()), |policy| policy.check(&client.bucket))?;
     let id = &client.bucket.layout.record(policy.as_ref().map_or(Kind::Lease, |policy| policy.kind()), name)?;
     if let Some(policy) = &mut policy
         && let Some(value) = policy.cached(client, id).await?
     {
         return Ok(AcquireOutcome::Done(Some(value)));
     }
-    let request = Request { client, params: params.clone(), stop, told_busy: &false.into() };
+    let mut request = Request { client, params: params.clone(), stop, told_busy: &false.into() };
+    if let (Want::Share, Some(retention_ms)) = (&want, client.bucket.retention_ms) {
+        // A reader does not write the lease's record as it renews, and must be gone before that can be.
+        let least_ms = params.ttl_ms + 2 * LATE_MS;
+        client.bucket.check_retained("A reader's `ttl` and an hour", least_ms)?;
+        request.params.renew_for_ms = params.renew_for_ms.min(retention_ms - least_ms);
+    }
     let outcome = request.wait_for(id, want, policy.as_deref_mut()).await;
     if let (Err(error), Some(policy)) = (&outcome, policy)
         && let Some(value) = policy.recover(client, id, error)

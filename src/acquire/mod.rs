@@ -15,4 +15,4 @@ mod take;
 pub(crate) mod update;
 
 pub(crate) use any::any_of;
-pub(crate) use readers::revoke;
+pub(crate) use readers::{pass_through, revoke};

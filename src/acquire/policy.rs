@@ -6,11 +6,15 @@ use crate::base::json::Json;
 use crate::lease::client::Client;
 use crate::record::read::RecordRead;
 use crate::record::run::RunState;
+use crate::register::bucket::Bucket;
 use crate::register::keys::{Kind, RecordId};
 
 /// Decides whether a caller needs the lease at all.
 pub(crate) trait Policy: MaybeSend {
     fn kind(&self) -> Kind;
+
+    /// Refuses settings that do not suit the client.
+    fn check(&self, bucket: &Bucket) -> Result<()>;
 
     /// The record is usually absent, so the first try creates it without a read.
     fn expects_no_record(&self) -> bool {

@@ -95,11 +95,16 @@ pub(crate) async fn revoke(client: &Client, id: &RecordId, token: Option<u64>, a
         return Ok(revoked);
     }
     // Only a holder can fence readers and be sure that no other comes meanwhile.
-    let steal = AcquireParams { order: Order::Steal, ..AcquireParams::default() };
-    match acquire(client, &id.name, Want::Hold, &steal, None, &Signal::default()).await? {
+    pass_through(client, &id.name, Order::Steal).await.map(|()| true)
+}
+
+/// Takes the lease only for what taking it does: publishing its commit, and seeing off its readers.
+pub(crate) async fn pass_through(client: &Client, name: &str, order: Order) -> Result<()> {
+    let params = AcquireParams { order, ..AcquireParams::default() };
+    match acquire(client, name, Want::Hold, &params, None, &Signal::default()).await? {
         AcquireOutcome::Won(handle) => give_back(client, &[handle]).await,
         AcquireOutcome::Busy(error) => return Err(error),
-        _ => unreachable!("a steal that nothing stops is won or busy"),
+        _ => unreachable!("a call that nothing stops is won or busy"),
     }
-    Ok(true)
+    Ok(())
 }

@@ -17,7 +17,7 @@ use crate::record::queue::Entry;
 use crate::record::read::StoredRecord;
 use crate::record::status::TermEnd;
 use crate::register::check::ensure_safe;
-use crate::register::swap::{Pacing, Swapped};
+use crate::register::swap::{LATE_MS, Pacing, Swapped};
 use std::sync::Arc;
 
 fn file_of(record: &Record) -> String {
@@ -86,17 +86,19 @@ impl Call<'_> {
         let budget = &mut self.budget();
         let mut read = Arc::new(records::read(budget, id).await?);
         member.with(|line, now| line.saw(read.clone(), now));
+        // A record that has long been left alone may be removed, and its flag with it.
+        let mut is_young = read.age_ms.is_some_and(|ms| ms < LATE_MS);
         loop {
-            let mut record = read.record_or_new(&id.name, client.bucket.host.wall_ms());
+            let mut record = client.base(id, &read);
             if client.time_to_vacancy(id, &read) > 0 || record.pending.is_some() {
                 return Ok(false);
-            } else if record.readers && record.holder.is_none() {
+            } else if record.readers && record.holder.is_none() && is_young {
                 return Ok(true);
             }
             // Or a writer that had only paused could renew, and hold beside this reader.
             record.end_term(TermEnd::Expired);
             match client.overwrite(budget, id, &read, Record { readers: true, ..record }).await.map_err(unfenced)? {
-                Some(newer) => read = newer,
+                Some(newer) => (read, is_young) = (newer, true),
                 None => return Ok(true),
             }
         }
@@ -105,7 +107,7 @@ impl Call<'_> {
     /// False if none of them is left to hold it.
     fn admit(&self, handle: &Handle, readers: &[u64]) -> bool {
         let (client, (stored, sent)) = (self.request.client, handle.with(|state| (state.stored.clone(), state.sent)));
-        let term = Term { stored: stored.clone(), sent, run_before: Default::default() };
+        let term = Term { stored: stored.clone(), sent, run_before: Default::default(), overdue_token: None };
         // Before any of them hears, since each may release at once.
         let share = Share {
             members: readers.iter().copied().collect(),

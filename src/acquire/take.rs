@@ -37,7 +37,7 @@ impl Call<'_> {
     pub(super) async fn take(&self, read: Arc<RecordRead>, run: Option<Box<RunState>>) -> Stepped {
         let (Request { client, params, .. }, member) = (self.request, &self.member);
         let (bucket, id, steals) = (&client.bucket, member.record, params.order == Order::Steal);
-        let mut base = read.record_or_new(&id.name, bucket.host.wall_ms());
+        let mut base = client.base(id, &read);
         // Taking it only to give it back could turn a reader away.
         if base.readers
             && !steals
@@ -83,10 +83,14 @@ impl Call<'_> {
             prepared => prepared,
         };
         let keeps = matches!(self.want, Want::Hold | Want::Task { .. });
-        if keeps && matches!(prepared, Ok(None)) && !stop.is_raised() {
+        if term.overdue_token.is_some() {
+            // It gives the term back, and starts again.
+            handle.update(|state| state.stored.record.token_floor = term.overdue_token);
+        } else if keeps && matches!(prepared, Ok(None)) && !stop.is_raised() {
             hand_over(client, &handle, params);
             return Ok(Some(AcquireOutcome::Won(handle)));
-        } else if handle.phase() == Phase::Lost {
+        }
+        if handle.phase() == Phase::Lost {
             return Ok(None);
         }
         let unused = handle.unused(term.run_before.clone());
@@ -105,7 +109,7 @@ impl Call<'_> {
     /// Stores a task's state over the vacant record that `read` shows, without running it.
     pub(super) async fn note(&self, read: &RecordRead, run: RunState) -> Result<()> {
         let (client, id) = (self.request.client, self.member.record);
-        let mut next = Record { run, ..read.record_or_new(&id.name, client.bucket.host.wall_ms()) };
+        let mut next = Record { run, ..client.base(id, read) };
         next.end_term(TermEnd::Expired);
         let noted = client.overwrite(&mut self.budget(), id, read, next).await;
         noted.map(drop).map_err(|error| error.into_outage("The job's schedule could not be stored."))

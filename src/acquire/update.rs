@@ -6,13 +6,17 @@
 use super::call::{Call, Stepped, acquire};
 use super::outcome::AcquireOutcome;
 use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::json::Json;
 use crate::base::sync::Signal;
+use crate::base::time::Moment;
 use crate::commit::sweep::sweep_after_takeover;
-use crate::lease::client::Client;
+use crate::lease::client::{Client, no_clock};
+use crate::lease::clock;
 use crate::lease::records::RecordWrite;
 use crate::name::{AcquireParams, Batch, Change, Want};
-use crate::record::format::{MAX_VALUE_BYTES, check_size};
+use crate::record::format::{MAX_VALUE_BYTES, Record, check_size};
 use crate::record::history::Fate;
+use crate::record::lifetime::Keep;
 use crate::record::read::RecordRead;
 use crate::record::updates::UpdateEntry;
 use crate::register::retry::Budget;
@@ -27,10 +31,11 @@ pub(crate) async fn update(
     client: &Client,
     name: &str,
     wait_ms: u64,
+    keep: Option<Keep>,
     change: Arc<dyn Change>,
     stop: &Signal,
 ) -> Result<bool> {
-    let params = AcquireParams { wait_ms, ..AcquireParams::default() };
+    let params = AcquireParams { wait_ms, keep, ..AcquireParams::default() };
     match acquire(client, name, Want::Change(change), &params, None, stop).await? {
         AcquireOutcome::Busy(error) => Err(error),
         outcome => Ok(matches!(outcome, AcquireOutcome::Done(_))),
@@ -43,11 +48,16 @@ impl Call<'_> {
             // The callers that the last write answered may be about to call again.
             self.request.client.bucket.host.sleep(0).await;
         }
+        if read.unproven && self.member.with(|line, _| line.has_keep) {
+            clock::prove(&mut self.budget()).await?;
+            let (read, _) = self.request.client.look(self.member.record).await?;
+            return if read.unproven { Err(no_clock("`keep`")) } else { Ok(None) };
+        }
         let Some((mut budget, pacing)) = self.prepare_write().await? else { return Ok(None) };
         let batch = Arc::new(self.apply(&read).await?);
         if batch.outcomes.values().any(|outcome| matches!(outcome, Ok(true))) {
             self.member.with(|line, _| line.batch = Some(batch.clone()));
-            return self.settle(&mut budget, &batch, pacing, false).await;
+            return self.settle(&mut budget, &batch, pacing, None).await;
         }
         drop(budget);
         // With nothing to write, what the changes saw must be confirmed by a read that began after their calls.
@@ -61,22 +71,22 @@ impl Call<'_> {
     }
 
     pub(super) async fn settle_inherited(&self, batch: Arc<Batch>) -> Stepped {
-        self.settle(&mut self.budget(), &batch, Pacing::since(None), true).await
+        self.settle(&mut self.budget(), &batch, Pacing::since(None), Some(batch.built)).await
     }
 
     async fn apply(&self, read: &RecordRead) -> Result<Batch> {
         let (client, member, id) = (self.request.client, &self.member, self.member.record);
-        let base = read.record_or_new(&id.name, client.bucket.host.wall_ms());
-        let mut next = client.acquired(id, base, &AcquireParams::default())?;
+        let mut next = client.acquired(id, client.base(id, read), &AcquireParams::default())?;
         let takes_over = next.history.last_end().is_some_and(|end| end.forced());
         next.write = client.bucket.nonce()?;
         next.end_update();
         let mut outcomes = BTreeMap::new();
-        for (caller, change) in member.with(|line, _| line.board(member.id)) {
+        for (caller, change, keep) in member.with(|line, _| line.board(member.id)) {
             let new = change.apply(next.value.as_ref()).await;
             let new = new.and_then(|new| check_size("value", new.as_ref(), MAX_VALUE_BYTES).map(|()| new));
-            outcomes.insert(caller, new.map(|new| std::mem::replace(&mut next.value, new) != next.value));
+            outcomes.insert(caller, new.and_then(|new| self.set_value(&mut next, new, keep)));
         }
+        let built = client.bucket.now();
         let client = member.with(|line, now| {
             next.crowd = line.count_crowd(&next, now);
             line.memory.shared_update = outcomes.len() > 1;
@@ -84,18 +94,35 @@ impl Call<'_> {
         });
         let entry = UpdateEntry { client, token: next.token, write: next.write.clone() };
         next.updates.push(&entry);
-        Ok(Batch { base: read.version().cloned(), next, entry, takes_over, outcomes })
+        Ok(Batch { base: read.version().cloned(), next, entry, built, takes_over, outcomes })
+    }
+
+    /// True if that changes the record. After an error it is as it was.
+    fn set_value(&self, record: &mut Record, new: Option<Json>, keep: Option<Keep>) -> Result<bool> {
+        if keep.is_none() && new == record.value {
+            return Ok(false);
+        }
+        let (old, old_end) = (std::mem::replace(&mut record.value, new), record.value_end);
+        match self.request.client.keep_value(self.member.record, record, keep) {
+            Ok(()) => Ok(old != record.value || old_end != record.value_end),
+            Err(error) => {
+                record.value = old;
+                Err(error)
+            }
+        }
     }
 
     /// Finds out whether the batch counts, and answers its callers or puts them back.
-    async fn settle(&self, budget: &mut Budget<'_>, batch: &Batch, pacing: Pacing, resent: bool) -> Stepped {
+    async fn settle(&self, budget: &mut Budget<'_>, batch: &Batch, pacing: Pacing, resent: Option<Moment>) -> Stepped {
         let (client, member, id) = (self.request.client, &self.member, self.member.record);
         let write = RecordWrite { resent, ..RecordWrite::new(id, batch.base.as_ref(), &batch.next, pacing) };
         let forgotten = || Error::outcome_unknown("So many others have written since that the record no longer tells.");
         let (landed, outage) = match client.swap(budget, write).await {
             Swapped::Landed { .. } => (Ok(true), None),
-            Swapped::MovedOn { found, .. } => {
-                match found.record().map_or(Fate::Unknown, |it| it.updates.fate(&it.history, &batch.entry)) {
+            Swapped::MovedOn { found, only_refused } => {
+                // Had it landed, the record would be too young to have been removed.
+                let if_gone = if only_refused { Fate::NeverLanded } else { Fate::Unknown };
+                match found.record().map_or(if_gone, |it| it.updates.fate(&it.history, &batch.entry)) {
                     Fate::Unknown => (Err(forgotten()), None),
                     fate => (Ok(fate == Fate::Landed), None),
                 }

@@ -9,7 +9,7 @@ use crate::acquire::any_of;
 use crate::acquire::elect::{self, AfterTerm, LeadEnd};
 use crate::acquire::hand_off;
 use crate::acquire::outcome::AcquireOutcome;
-use crate::base::duration::{FOREVER, TIMEOUT};
+use crate::base::duration::{FOREVER, RETENTION, TIMEOUT};
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::event::{Event, Listener};
 use crate::base::host::{Host, MaybeSend, MaybeSync};
@@ -40,6 +40,7 @@ pub struct LeasesBuilder {
     label: Option<String>,
     timeout: Duration,
     check_store: bool,
+    retention: Option<Duration>,
     listener: Option<Box<dyn Listener>>,
 }
 
@@ -62,6 +63,15 @@ impl LeasesBuilder {
     /// False skips the proof that the store enforces conditions.
     pub fn check_store(self, check_store: bool) -> Self {
         Self { check_store, ..self }
+    }
+
+    /// Makes everything under the prefix temporary: a record that nobody has written for this long may be removed, by
+    /// [`sweep`](Leases::sweep), a lifecycle rule or DynamoDB's time to live. At least a day.
+    ///
+    /// A value or result with no `keep` gets this one. A longer ttl, `keep`, cooldown or period is refused, and so is a
+    /// commit.
+    pub fn retention(self, retention: Duration) -> Self {
+        Self { retention: Some(retention), ..self }
     }
 
     /// Clocks, timers and randomness. Required without the `reqwest` feature.
@@ -87,6 +97,7 @@ impl LeasesBuilder {
             listener: self.listener,
             timeout_ms: TIMEOUT.of(self.timeout)?,
             check_store: self.check_store,
+            retention_ms: self.retention.map(|retention| RETENTION.of(retention)).transpose()?,
             ..Bucket::new(self.store, Layout::new(&self.prefix)?, host)
         };
         Ok(Leases { client: Arc::new(Client::new(bucket, self.label, Lines::default())?) })
@@ -116,6 +127,7 @@ impl Leases {
             label: None,
             timeout: Duration::from_millis(DEFAULT_TIMEOUT_MS),
             check_store: true,
+            retention: None,
             listener: None,
         }
     }

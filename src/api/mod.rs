@@ -1,6 +1,7 @@
 //! The operations in Rust's idiom. This layer runs callers' code, and decides nothing.
 
 mod admin;
+mod cleanup;
 mod commit;
 mod exact;
 mod lease;
@@ -20,6 +21,7 @@ mod update;
 mod values;
 
 pub use admin::RevokeOptions;
+pub use cleanup::SweepOptions;
 pub use commit::{Change, CommitOptions, CommitPhase};
 pub use lease::Lease;
 pub use leases::{Leases, LeasesBuilder};

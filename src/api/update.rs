@@ -4,12 +4,13 @@ use super::leases::Leases;
 use super::run_error::RunError;
 use super::values::{decode_present, encode};
 use crate::acquire::update;
-use crate::base::duration::WAIT;
+use crate::base::duration::{KEEP, WAIT};
 use crate::base::error::{Error, Result};
 use crate::base::host::{BoxFuture, MaybeSend};
 use crate::base::json::Json;
 use crate::base::sync::{Signal, lock};
 use crate::name::Change;
+use crate::record::lifetime::Keep;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -21,6 +22,8 @@ use std::time::Duration;
 #[must_use]
 pub struct UpdateOptions {
     wait: Option<Duration>,
+    keep: Option<Duration>,
+    keeps_end: bool,
 }
 
 impl UpdateOptions {
@@ -31,7 +34,17 @@ impl UpdateOptions {
 
     /// How long to wait while someone holds the lease. Default 10 s.
     pub fn wait(self, wait: Duration) -> Self {
-        Self { wait: Some(wait) }
+        Self { wait: Some(wait), ..self }
+    }
+
+    /// The value is gone this long after this write, for every reader. A write with no `keep` leaves the end as it is.
+    pub fn keep(self, keep: Duration) -> Self {
+        Self { keep: Some(keep), ..self }
+    }
+
+    /// False lets a value that already has an end keep it, as a fixed window needs. Default true.
+    pub fn extend(self, extend: bool) -> Self {
+        Self { keeps_end: !extend, ..self }
     }
 }
 
@@ -96,18 +109,44 @@ impl Leases {
         V: Serialize + DeserializeOwned + MaybeSend + 'static,
         E: MaybeSend + 'static,
     {
-        let call = async {
-            let wait_ms = options.wait.map_or(Ok(update::DEFAULT_WAIT_MS), |wait| WAIT.of(wait))?;
-            let function = Arc::new(Function(Mutex::new((change, None))));
-            let updated = update::update(&self.client, name, wait_ms, function.clone(), &Signal::default()).await;
-            let last = lock(&function.0).1.take();
-            match (updated, last) {
-                (Ok(_), Some(Ok(Ok(value)))) => Ok(value),
-                (_, Some(Err(panic))) => resume_unwind(panic),
-                (Err(error), Some(Ok(Err(own)))) if error.message() == FAILED => Err(RunError::Job(own)),
-                (updated, _) => Err(updated.err().unwrap_or_else(|| Error::invalid(FAILED)).into()),
-            }
+        self.report("update", name).of(self.change(name, options, change)).await
+    }
+
+    /// Removes the value and returns it. Of any number of callers, one gets it. Only the `wait` of `options` counts.
+    pub async fn take<V: DeserializeOwned + 'static>(&self, name: &str, options: UpdateOptions) -> Result<Option<V>> {
+        let taken = Arc::new(Mutex::new(None));
+        let slot = taken.clone();
+        let remove = move |old: Option<Json>| {
+            // One that does not fit `V` stays.
+            decode_present::<V>(old.as_ref()).map(|_| *lock(&slot) = old).map(|()| None)
         };
-        self.report("update", name).of(call).await
+        let call = async {
+            self.change(name, options, remove).await.map_err(RunError::flatten)?;
+            decode_present(lock(&taken).as_ref())
+        };
+        self.report("take", name).of(call).await
+    }
+
+    async fn change<V, E>(
+        &self,
+        name: &str,
+        options: UpdateOptions,
+        change: impl FnMut(Option<V>) -> Result<Option<V>, E> + MaybeSend + 'static,
+    ) -> Result<Option<V>, RunError<V, E>>
+    where
+        V: Serialize + DeserializeOwned + MaybeSend + 'static,
+        E: MaybeSend + 'static,
+    {
+        let wait_ms = options.wait.map_or(Ok(update::DEFAULT_WAIT_MS), |wait| WAIT.of(wait))?;
+        let keep = Keep::of(options.keep.map(|keep| KEEP.of(keep)).transpose()?, !options.keeps_end)?;
+        let function = Arc::new(Function(Mutex::new((change, None))));
+        let updated = update::update(&self.client, name, wait_ms, keep, function.clone(), &Signal::default()).await;
+        let last = lock(&function.0).1.take();
+        match (updated, last) {
+            (Ok(_), Some(Ok(Ok(value)))) => Ok(value),
+            (_, Some(Err(panic))) => resume_unwind(panic),
+            (Err(error), Some(Ok(Err(own)))) if error.message() == FAILED => Err(RunError::Job(own)),
+            (updated, _) => Err(updated.err().unwrap_or_else(|| Error::invalid(FAILED)).into()),
+        }
     }
 }

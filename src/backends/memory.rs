@@ -106,7 +106,8 @@ impl CustomStore for MemoryStore {
             (self.reach()?, request.cursor.map_or(Bound::Included(request.prefix), Bound::Excluded));
         let following = contents.objects.range::<str, _>((start, Bound::Unbounded));
         let matching = following.take_while(|(key, _)| key.starts_with(request.prefix)).take(PAGE_SIZE);
-        let page = ListReply::new(matching.map(|(key, object)| (key.clone(), object.body.size() as u64)));
+        let entry = |(key, it): (&String, &Object)| (key.clone(), it.body.size() as u64, it.modified.unwrap_or(0));
+        let page = ListReply::dated(contents.now(request.this_try), matching.map(entry));
         Ok(ListReply { cursor: page.entries.get(PAGE_SIZE - 1).map(|entry| entry.key.clone()), ..page })
     }
 

@@ -29,6 +29,8 @@ pub(crate) const COOLDOWN: Setting = Setting { name: "cooldown", min: 0, max: 30
 pub(crate) const MAX_HOLD: Setting = Setting { name: "maxHold", min: SECOND, max: FOREVER, range: "1 s or more" };
 pub(crate) const TIMEOUT: Setting = Setting { name: "timeout", min: 100, max: HOUR, range: "from 100 ms to 1 hour" };
 pub(crate) const KEEP: Setting = Setting { name: "keep", min: SECOND, max: FOREVER, range: "1 s or more" };
+pub(crate) const RETENTION: Setting =
+    Setting { name: "retention", min: DAY, max: 36_600 * DAY, range: "from 1 day to 100 years" };
 pub(crate) const PERIOD: Setting =
     Setting { name: "period", min: SECOND, max: 366 * DAY, range: "from 1 s to 366 days" };
 pub(crate) const INTERVAL: Setting = Setting { name: "interval", min: 10, max: DAY, range: "from 10 ms to 1 day" };

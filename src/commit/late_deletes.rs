@@ -31,7 +31,7 @@ pub(super) async fn check_may_delete(bucket: &Bucket, name: &str, key: &str) -> 
 /// Refuses to delete `key`, which may be written again, where that could land late.
 pub(super) async fn check_deletes_are_fenced(bucket: &Bucket, handle: &Handle, home: &str, key: &str) -> Result<()> {
     let quirks = &bucket.store.quirks;
-    let honoured = match bucket.capabilities().conditional_delete.or(quirks.get().conditional_delete) {
+    let honoured = match known_to_honour(bucket) {
         Some(known) => known,
         None => {
             let honoured = honours_condition(bucket, &handle.id.name, &[home, "probe/delete"].concat()).await?;
@@ -54,7 +54,13 @@ pub(super) async fn check_deletes_are_fenced(bucket: &Bucket, handle: &Handle, h
     Err(Error::new(ErrorCode::UnsafeStore, message))
 }
 
-async fn honours_condition(bucket: &Bucket, name: &str, key: &str) -> Result<bool> {
+/// Whether a delete honours its condition. `None` if only a probe can tell.
+pub(crate) fn known_to_honour(bucket: &Bucket) -> Option<bool> {
+    bucket.capabilities().conditional_delete.or(bucket.store.quirks.get().conditional_delete)
+}
+
+/// Finds that out, on the unused `key`.
+pub(crate) async fn honours_condition(bucket: &Bucket, name: &str, key: &str) -> Result<bool> {
     let (budget, wrong) = (&mut Budget::new(bucket, name), Condition::Matches(bucket.store.unused_version.as_str()));
     let put = Action::Put { body: &Body::default(), headers: &ObjectHeaders::new(), condition: Condition::Always };
     budget.request(key, &put).await?;

@@ -1,7 +1,7 @@
 //! Several objects changed under one fence: stage them, commit with one swap, publish.
 
 mod keys;
-mod late_deletes;
+pub(crate) mod late_deletes;
 mod obstacles;
 pub(crate) mod point;
 mod preflight;

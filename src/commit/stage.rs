@@ -7,7 +7,7 @@ use super::preflight::check_may_publish;
 use super::staged::{ENCODING, STAMP, Step};
 use super::sweep::discard;
 use super::writable::{Samples, check_may_write};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::host::{BoxFuture, MaybeSend};
 use crate::base::pool::{OnProgress, Pool};
 use crate::lease::client::Client;
@@ -45,6 +45,12 @@ pub(crate) async fn stage(
     on_progress: &dyn OnProgress,
 ) -> Result<Option<PendingCommit>> {
     let bucket = &client.bucket;
+    if bucket.retention_ms.is_some() {
+        return Err(Error::invalid(
+            "Under `retention` a commit could be removed while it is half published. Commit through a client with no \
+             `retention`, on another prefix.",
+        ));
+    }
     let (id, name, token) = (&handle.id, &handle.id.name, handle.token);
     // By nonce and not by content: the same content committed twice must not revive an old directory.
     let mut pending = PendingCommit { directory: format!("{token}-{}", bucket.nonce()?), encoded: false };

@@ -60,7 +60,7 @@ pub(super) async fn list_remaining(bucket: &Bucket, name: &str, directory: &str)
     let mut staged = Vec::new();
     for step in Step::IN_ORDER {
         let folder = [&home, step.folder()].concat();
-        for Entry { key, size } in &entries {
+        for Entry { key, size, .. } in &entries {
             let Some(destination) = key.strip_prefix(&folder) else { continue };
             if bucket.layout.check_user_key(destination, MAX_KEY_BYTES).is_err() {
                 let message = format!("{} was not staged by this library. Delete it.", quoted(key));

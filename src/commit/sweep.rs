@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 trait Selector: Fn(&str) -> bool + MaybeSync {}
 impl<T: Fn(&str) -> bool + MaybeSync> Selector for T {}
 
-pub(super) async fn remove(bucket: &Bucket, name: &str, key: &str) -> Result<()> {
+pub(crate) async fn remove(bucket: &Bucket, name: &str, key: &str) -> Result<()> {
     Budget::new(bucket, name).request(key, &Action::Delete { condition: Condition::Always }).await?;
     Ok(())
 }
@@ -37,7 +37,7 @@ pub(crate) async fn sweep_after_takeover(bucket: &Bucket, id: &RecordId, token: 
     }
 }
 
-async fn remove_abandoned(bucket: &Bucket, name: &str, token: u64, committed: Option<&str>) -> Result<()> {
+pub(crate) async fn remove_abandoned(bucket: &Bucket, name: &str, token: u64, committed: Option<&str>) -> Result<()> {
     let abandoned =
         |directory: &str| Some(directory) != committed && directory_token(directory).is_some_and(|t| t < token);
     remove_directories(bucket, name, &bucket.layout.pending(name), &abandoned, committed).await

@@ -38,7 +38,7 @@ pub(super) async fn acquire(client: &Client, call: AcquireCall, wait_ms: u64, st
             _ if call.fair => Order::Fair,
             _ => Order::Any,
         },
-        outlasts_outage: false,
+        ..AcquireParams::default()
     };
     let rules = RunRules { after_crash, after_error, cooldown_ms: COOLDOWN.parse_given(call.cooldown)?.unwrap_or(0) };
     let name = names.first().map_or("", String::as_str);

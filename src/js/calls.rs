@@ -8,11 +8,13 @@ use super::output::{CallResult, Output, text};
 use super::stores;
 use crate::acquire::{elect, hand_off, revoke, update};
 use crate::backends::http::variables::{aws_endpoint, ignores_aws_endpoints};
-use crate::base::duration::{ADVANCE, INTERVAL, TTL, WAIT};
-use crate::base::error::{Error, Result};
+use crate::base::duration::{ADVANCE, INTERVAL, KEEP, TTL, WAIT};
+use crate::base::error::{Error, Result, not_json};
 use crate::base::json::Json;
 use crate::base::setting::refuse_leftovers;
 use crate::base::sync::{Signal, unless};
+use crate::cleanup::erase::erase;
+use crate::cleanup::sweep::{Cursor, Sweeper};
 use crate::commit::point::commit;
 use crate::commit::stage::stage;
 use crate::lease::client::Client;
@@ -21,6 +23,7 @@ use crate::lease::participants::participants;
 use crate::lease::{heartbeat, inspect, write};
 use crate::objects::ObjectKey;
 use crate::record::edit::{Edit, ValueEdit};
+use crate::record::lifetime::Keep;
 use crate::register::bucket::Bucket;
 use crate::register::keys::Kind;
 use crate::store::ObjectHeaders;
@@ -66,9 +69,19 @@ pub(super) async fn run(
         Call::NameInTicket(ticket) => Ok(CallResult::Text(hand_off::name_in(&ticket))),
         Call::ParseDuration(text) => ADVANCE.parse(&text).map(CallResult::Ms),
         Call::Acquire(call) => Box::pin(acquire(client, *call, wait_ms, stop)).await,
-        Call::Update { name, .. } => {
-            let change = Arc::new(JsChange(operation));
-            Box::pin(update::update(client, &name, wait_ms, change, stop)).await.map(CallResult::Changed)
+        Call::Update { name, keep, extend, .. } => {
+            let (change, keep) = (Arc::new(JsChange(operation)), Keep::of(KEEP.parse_given(keep)?, extend)?);
+            Box::pin(update::update(client, &name, wait_ms, keep, change, stop)).await.map(CallResult::Changed)
+        }
+        Call::Erase(name, kind) => {
+            Box::pin(erase(client, &name, kind)).await.map(CallResult::Changed).map_err(|error| error.about(&name))
+        }
+        Call::Sweep(starts_with, dry_run, cursor) => {
+            let sweeper = Sweeper { client, starts_with: &starts_with, dry_run };
+            let mut cursor: Cursor = serde_json::from_str(cursor.as_deref().unwrap_or("{}")).map_err(not_json)?;
+            let has_more = unless(stop.raised(), Box::pin(sweeper.page(&mut cursor))).await.transpose()? == Some(true);
+            let next = has_more.then(|| serde_json::to_string(&cursor)).transpose().map_err(not_json)?;
+            Ok(CallResult::Swept(cursor.swept, next))
         }
         Call::Lease(call) => Box::pin(through_lease(client, snapshot, call, stop)).await,
         Call::Probe(call) => Box::pin(super::probe::run(bucket, *call)).await.map(CallResult::Probed),

@@ -7,7 +7,7 @@ use super::output::Output;
 use super::settings::ClientSettings;
 use super::state::{self, ClientState};
 use super::stores::store;
-use crate::base::duration::TIMEOUT;
+use crate::base::duration::{RETENTION, TIMEOUT};
 use crate::base::error::Result;
 use crate::base::event::Event;
 use crate::lease::client::Client;
@@ -75,6 +75,7 @@ impl Session {
             listener: settings.listening.then(|| Box::new(report) as _),
             print: |text| emit(Output::Print { text: text.to_owned() }),
             timeout_ms: TIMEOUT.parse_given(settings.timeout)?.unwrap_or(DEFAULT_TIMEOUT_MS),
+            retention_ms: RETENTION.parse_given(settings.retention)?,
             check_store: settings.check_store.unwrap_or(true),
             on_queued: |queue| emit(Output::Queued { queue }),
             ..Bucket::new(store.store.clone(), layout, Arc::new(JsHost))

@@ -58,7 +58,7 @@ impl CustomStore for HostStore {
 
     async fn list(&self, request: ListRequest<'_>) -> Result<ListReply, StoreError> {
         match perform(Effect::List { prefix: request.prefix.into(), cursor: request.cursor.map(Into::into) }).await.0 {
-            Answer::Listed(entries, cursor) => Ok(ListReply { cursor, ..ListReply::new(entries) }),
+            Answer::Listed(entries, cursor, now) => Ok(ListReply { cursor, now, ..ListReply::dated(0, entries) }),
             other => Err(self.failure(other)),
         }
     }

@@ -38,7 +38,13 @@ pub(super) enum Call {
         name: String,
         #[serde(default)]
         wait: Option<String>,
+        #[serde(default)]
+        keep: Option<String>,
+        extend: bool,
     },
+    Erase(String, Option<Kind>),
+    /// One page: the start of the names, whether it is a dry run, and the cursor from the page before.
+    Sweep(String, bool, Option<String>),
     /// Through the lease whose snapshot comes beside the call.
     Lease(LeaseCall),
     /// With a token, on what that run of this `once` key stored beside its record.
@@ -222,8 +228,8 @@ impl Call {
             }
             Self::Object(_, _, call) => !matches!(call, ObjectCall::Read),
             Self::Record(_, _, call) => matches!(call, RecordCall::Revoke { .. } | RecordCall::Forget { .. }),
-            Self::Update { .. } => true,
-            Self::RefuseLeftovers(..) | Self::AwsEndpoint(..) => false,
+            Self::Update { .. } | Self::Erase(..) => true,
+            Self::RefuseLeftovers(..) | Self::AwsEndpoint(..) | Self::Sweep(..) => false,
             Self::Validate | Self::ParseDuration(_) | Self::NameInTicket(_) | Self::Acquire(_) | Self::Probe(_) => {
                 false
             }
@@ -246,8 +252,8 @@ pub(super) enum Answer {
     /// With the new version.
     Written(String),
     Deleted,
-    /// Keys with their sizes, and the cursor of any next page.
-    Listed(Vec<(String, u64)>, Option<String>),
+    /// Keys with their sizes and the times of their last writes, the cursor of any next page, and the store's time.
+    Listed(Vec<(String, u64, u64)>, Option<String>, Option<u64>),
     ConditionFailed,
     TooLarge,
     /// The message of a store's exception.

@@ -7,6 +7,7 @@ use crate::base::error::{Error, ErrorCode};
 use crate::base::holder::Holder;
 use crate::base::json::Json;
 use crate::base::time::Moment;
+use crate::cleanup::sweep::Swept;
 use crate::lease::handle::{Handle, Phase};
 use crate::lease::heartbeat::{Timeout, poll_timeout};
 use crate::record::format::PendingCommit;
@@ -184,6 +185,8 @@ pub(super) enum CallResult {
         cursor: Option<String>,
     },
     Statuses(Vec<CoreStatus>),
+    /// With the cursor of any next page.
+    Swept(Swept, Option<String>),
     Participants(Vec<CoreParticipant>),
     Probed(Box<Probed>),
 }
@@ -196,7 +199,7 @@ pub(super) struct Probed {
     pub(super) headers: Headers,
     pub(super) modified: Option<u64>,
     pub(super) now: Option<u64>,
-    pub(super) expiring: bool,
+    pub(super) expires_at: Option<u64>,
     pub(super) keys: Vec<String>,
 }
 
@@ -285,19 +288,22 @@ pub(super) struct CoreStatus {
     token: u64,
     holder: Option<CoreHolder>,
     value: Option<String>,
+    value_expires_at_ms: Option<u64>,
     publishing: bool,
     history: Vec<PastTerm>,
     runs: Vec<RunStatus>,
 }
 
 impl From<LeaseStatus> for CoreStatus {
-    fn from(LeaseStatus { name, state, token, holder, publishing, history, runs, value }: LeaseStatus) -> Self {
+    fn from(status: LeaseStatus) -> Self {
+        let LeaseStatus { name, state, token, holder, publishing, history, runs, value, value_expires_at_ms } = status;
         Self {
             name,
             state,
             token,
             holder: holder.map(Into::into),
             value: text(value.as_ref()),
+            value_expires_at_ms,
             publishing,
             history,
             runs,

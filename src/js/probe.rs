@@ -41,7 +41,7 @@ pub(super) async fn run(bucket: &Bucket, call: ProbeCall) -> Result<Box<Probed>>
         headers: ObjectHeaders { attributes: Default::default(), ..object.headers }.into(),
         modified: object.modified,
         now: reply.now,
-        expiring: reply.expiring,
+        expires_at: reply.expires_at,
         keys: entries.into_iter().map(|entry| entry.key).collect(),
     }))
 }

@@ -29,6 +29,7 @@ pub(super) struct ClientSettings {
     pub(super) prefix: Option<String>,
     pub(super) label: Option<String>,
     pub(super) timeout: Option<String>,
+    pub(super) retention: Option<String>,
     pub(super) check_store: Option<bool>,
     pub(super) listening: bool,
 }

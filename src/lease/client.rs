@@ -8,14 +8,16 @@ use crate::base::sync::{next_order, unless};
 use crate::name::{AcquireParams, Answer, Line, Lines, Member, Now, Step, Want};
 use crate::record::expiry::time_to_vacancy;
 use crate::record::format::{HolderEntry, Record, not_a_record};
+use crate::record::lifetime::Keep;
 use crate::record::read::{RecordRead, StoredRecord};
 use crate::register::bucket::Bucket;
 use crate::register::check::ensure_safe;
-use crate::register::keys::RecordId;
+use crate::register::keys::{Kind, RecordId};
 use crate::register::retry::Budget;
 use crate::register::swap::{Pacing, Swapped};
 use crate::store::StoreError;
 use futures_util::future::join;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 const DEFAULT_LABEL: &str = "unnamed";
@@ -51,6 +53,37 @@ impl Client {
             info: params.info.clone(),
             ..HolderEntry::default()
         }))
+    }
+
+    /// What a write over `read` starts from: the record as it is by now, or one that has had no term yet.
+    pub(crate) fn base(&self, id: &RecordId, read: &RecordRead) -> Record {
+        let mut record = read.record_or_new(&id.name, self.bucket.corrected_wall_ms());
+        self.drop_ended_value(id, &mut record);
+        record
+    }
+
+    /// What the store's clock would say now, by the last time that it told this client for the name.
+    fn store_time(&self, id: &RecordId) -> Option<RangeInclusive<u64>> {
+        self.with_line(id, |line, now| line.memory.clock.map(|clock| clock.reading(now.moment)))
+    }
+
+    pub(crate) fn drop_ended_value(&self, id: &RecordId, record: &mut Record) {
+        if let Some(time) = record.value_end.and_then(|_| self.store_time(id)) {
+            record.drop_ended_value(*time.start(), self.bucket.capabilities().clock_slack_ms);
+        }
+    }
+
+    /// Gives its end to a lease's value that has just been set or removed.
+    pub(crate) fn keep_value(&self, id: &RecordId, record: &mut Record, keep: Option<Keep>) -> Result<()> {
+        let retention = self.bucket.retention_ms.filter(|_| id.kind == Kind::Lease).map(Keep::Retention);
+        let now = match keep.or(retention).filter(|_| record.value.is_some()).and_then(|_| self.store_time(id)) {
+            // Anything beyond what one request can take is a jump of the wall clock.
+            Some(time) => (*time.end()).min(time.start().saturating_add(self.bucket.timeout_ms)),
+            None if keep.is_some() && record.value.is_some() => return Err(no_clock("`keep`")),
+            None => self.bucket.corrected_wall_ms(),
+        };
+        record.keep_value(keep.or(retention), now);
+        Ok(())
     }
 
     pub(crate) fn with_line<T>(&self, id: &RecordId, input: impl FnOnce(&mut Line, &Now<'_>) -> T) -> T {
@@ -136,21 +169,23 @@ impl Client {
     pub(crate) async fn swap(&self, budget: &mut Budget<'_>, write: RecordWrite<'_>) -> Swapped<Arc<RecordRead>> {
         // An earlier copy may have landed before any waiting caller began.
         let (id, next, sent, order) =
-            (write.id, write.next, self.bucket.now(), if write.resent { 0 } else { next_order() });
+            (write.id, write.next, self.bucket.now(), if write.resent.is_some() { 0 } else { next_order() });
         let swapped = write.send(budget).await;
         if budget.was_throttled {
             self.with_line(id, |line, now| line.memory.throttled_at = Some(now.moment));
         }
-        let read = match &swapped {
-            Swapped::Landed { version, .. } => {
+        match &swapped {
+            Swapped::Landed { version, .. } => self.with_line(id, |line, now| {
                 let stored = Some(StoredRecord { record: next.clone(), version: version.clone() });
-                let (arrived, age_ms) = (self.bucket.now(), Some(0));
-                Arc::new(RecordRead { stored, age_ms, sent, arrived, order, own_write: true, ..RecordRead::default() })
-            }
-            Swapped::MovedOn { found, .. } => found.clone(),
-            Swapped::Unsettled(_) | Swapped::Rejected(_) => return swapped,
-        };
-        self.with_line(id, |line, now| line.saw(read, now));
+                let latest = line.memory.clock.map(|clock| *clock.reading(now.moment).end());
+                let modified = latest.or_else(|| Some(self.bucket.corrected_wall_ms()));
+                let own =
+                    RecordRead { age_ms: Some(0), sent, arrived: now.moment, own_write: true, ..RecordRead::default() };
+                line.saw(Arc::new(RecordRead { stored, modified, order, ..own }), now);
+            }),
+            Swapped::MovedOn { found, .. } => self.with_line(id, |line, now| line.saw(found.clone(), now)),
+            Swapped::Unsettled(_) | Swapped::Rejected(_) => {}
+        }
         swapped
     }
 
@@ -176,7 +211,17 @@ impl Client {
     }
 }
 
+/// For `what`, which goes by the store's clock.
+pub(crate) fn no_clock(what: &str) -> Error {
+    let message = format!(
+        "{what} goes by the store's clock, and its reply had no time. In a browser, expose the headers Date and \
+         Last-Modified by CORS. On S3, allow s3:ListBucket. Otherwise use a store that tells the time."
+    );
+    Error::new(ErrorCode::UnsafeStore, message)
+}
+
 pub(crate) fn check_ttl(bucket: &Bucket, ttl_ms: u64) -> Result<()> {
+    bucket.check_retained("`ttl`", ttl_ms)?;
     if TTL.check(ttl_ms)? < MIN_THROTTLED_TTL_MS && bucket.capabilities().one_write_a_second {
         return Err(Error::invalid(
             "This store allows one write a second to a key, so a ttl under 3 s could not be renewed. Use 3 s or more.",

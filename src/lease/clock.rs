@@ -10,18 +10,19 @@ use crate::register::keys::Kind;
 use crate::register::retry::Budget;
 use crate::store::{Action, Body, Condition, ObjectHeaders, StoreError};
 
-/// Whether the time in `read` could end a term, a cooldown or a result's `keep`, or choose a period.
+/// Whether the time in `read` could end a term, a value, a cooldown or a result's `keep`, or choose a period.
 pub(super) fn decides(bucket: &Bucket, key: &str, read: &RecordRead) -> bool {
     let is_of = |kind| key.starts_with(&bucket.layout.records(kind, ""));
     is_of(Kind::Every)
         || read.record().is_some_and(|record| match record.holder {
+            _ if record.value_end.is_some() => true,
             Some(_) => time_to_vacancy(read, &mut None, bucket.capabilities().clock_slack_ms) == 0,
             None => is_of(Kind::Once) || record.just_failed().is_some_and(|failed| failed.cooldown_ms > 0),
         })
 }
 
 /// Concurrent callers share one probe, for as long as one request may take.
-pub(super) async fn prove(budget: &mut Budget<'_>) -> Result<(), StoreError> {
+pub(crate) async fn prove(budget: &mut Budget<'_>) -> Result<(), StoreError> {
     let bucket = budget.bucket;
     budget.unreserve();
     let joined = bucket.queued(Queue::Request, bucket.store.clock_probe.join());

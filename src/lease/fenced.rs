@@ -67,6 +67,12 @@ pub(super) async fn write_paced(
         }
         next.write = bucket.nonce()?;
         edit.apply(&mut next, ttl_ms);
+        // A value that replaces one which this holder still shows has the same end.
+        if edit.has_value() {
+            client.keep_value(&handle.id, &mut next, None)?;
+        } else {
+            client.drop_ended_value(&handle.id, &mut next);
+        }
         if let Some(saved) = next.saved.as_ref().filter(|_| edit.has_value() && !releasing) {
             check_room(next.value.as_ref(), saved.size(), bucket.capabilities().max_data_bytes)?;
         }
@@ -88,7 +94,7 @@ pub(super) async fn write_paced(
         let error = match client.swap(budget, write).await {
             Swapped::Landed { version, .. } => {
                 if end_if_expired(bucket, handle) {
-                    return Err(handle.lost());
+                    return Err(if edit.carries_data() { term_forgotten().about(name) } else { handle.lost() });
                 }
                 landed(bucket, handle, edit, StoredRecord { record: next, version }, sent);
                 return Ok(Written::Done);
@@ -178,14 +184,22 @@ fn begin_next_term(client: &Client, member: &Member<'_>, released: Record) -> Re
     })
 }
 
-/// A writer deletes an expired reader's record, and some stores let `If-Match` bring a deleted key back. So a reader's
-/// write proves nothing unless it still has time left, both before and after. True if this ended its lease.
+/// Some stores let `If-Match` bring a deleted key back. So a write proves nothing, before or after it is sent, once its
+/// record may have been deleted: a reader's that has run out, or any that has been left for the whole `retention`.
+/// True if this ended the lease.
 pub(super) fn end_if_expired(bucket: &Bucket, handle: &Handle) -> bool {
-    let expired = handle.reader.is_some() && handle.phase() == Phase::Open && !handle.has_time(bucket);
-    if expired {
-        lose(bucket, handle, "it ran out unrenewed, and a shared lock cannot be taken up again".to_owned());
-    }
-    expired
+    let is_left = |ms| handle.with(|state| bucket.now().since(state.sent)) >= ms;
+    let why = match handle.phase() {
+        Phase::Open if handle.reader.is_some() && !handle.has_time(bucket) => {
+            "it ran out unrenewed, and a shared lock cannot be taken up again"
+        }
+        Phase::Open | Phase::Releasing if bucket.retention_ms.is_some_and(is_left) => {
+            "it went unrenewed for the whole `retention`"
+        }
+        _ => return false,
+    };
+    lose(bucket, handle, why.to_owned());
+    true
 }
 
 pub(super) fn lose(bucket: &Bucket, handle: &Handle, why: String) {

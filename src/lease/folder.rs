@@ -83,6 +83,14 @@ impl<'a> Folder<'a> {
         Ok(0)
     }
 
+    /// Deletes all that have expired. True if nothing is left.
+    pub(crate) async fn clear(&self) -> Result<bool> {
+        let files = self.list().await?;
+        let checks = files.iter().map(|file| Box::pin(self.check(file, false)) as BoxFuture<'_, _>);
+        read_all(checks.collect()).await?;
+        Ok(files.is_empty() || self.list().await?.is_empty())
+    }
+
     /// Fences these readers, however much time they have left.
     pub(crate) async fn revoke(&self, readers: &[String]) -> Result<()> {
         let checks = readers.iter().map(|file| Box::pin(self.check(file, true)) as BoxFuture<'_, _>);

@@ -1,7 +1,7 @@
 //! Holding a lease: writing through it, keeping it alive, passing it on and administering it.
 
 pub(crate) mod client;
-mod clock;
+pub(crate) mod clock;
 pub(crate) mod fenced;
 pub(crate) mod folder;
 pub(crate) mod handle;

@@ -4,32 +4,38 @@ use super::clock;
 use crate::base::error::Result;
 use crate::base::host::BoxFuture;
 use crate::base::sync::next_order;
+use crate::base::time::Moment;
 use crate::record::format::{MAX_RECORD_BYTES, Record, not_a_record};
 use crate::record::read::{RecordRead, StoredRecord};
 use crate::register::bucket::Bucket;
 use crate::register::keys::{Kind, RecordId};
 use crate::register::retry::Budget;
-use crate::register::swap::{self, Found, Pacing, ReadBack, Swapped, Write};
+use crate::register::swap::{self, Found, LATE_MS, Pacing, ReadBack, Swapped, Write};
 use crate::store::{Action, Body, GetReply, Object, ObjectHeaders, StoreError, Version};
 use std::sync::Arc;
 
-/// Reads the record at `key`, whatever its name. Also tells whether a lifecycle rule will delete it.
+/// Reads the record at `key`, whatever its name. Also tells when a lifecycle rule will delete it.
 pub(crate) async fn read_key(
     budget: &mut Budget<'_>,
     key: &str,
     earlier: Option<&RecordRead>,
-) -> Result<(RecordRead, bool), StoreError> {
+) -> Result<(RecordRead, Option<u64>), StoreError> {
     let mut probed = false;
     loop {
-        let (read, GetReply { expiring, unproven, .. }) = read_once(budget, key, earlier).await?;
-        if !unproven || !clock::decides(budget.bucket, key, &read) {
-            return Ok((read, expiring));
-        }
-        if std::mem::replace(&mut probed, true) {
+        let (bucket, (mut read, GetReply { expires_at, .. })) = (budget.bucket, read_once(budget, key, earlier).await?);
+        if read.unproven && clock::decides(bucket, key, &read) {
+            if !std::mem::replace(&mut probed, true) {
+                Box::pin(clock::prove(budget)).await?;
+                continue;
+            }
             // Only watching is left.
-            return Ok((RecordRead { store_time: None, age_ms: None, ..read }, expiring));
+            (read.store_time, read.age_ms) = (None, None);
         }
-        Box::pin(clock::prove(budget)).await?;
+        if let Some(stored) = &mut read.stored {
+            let now = read.store_time.unwrap_or(read.arrived.wall);
+            read.has_ended_value |= stored.record.drop_ended_value(now, bucket.capabilities().clock_slack_ms);
+        }
+        return Ok((read, expires_at));
     }
 }
 
@@ -49,10 +55,17 @@ async fn read_once(
         Err(StoreError::TooLarge) => return Err(StoreError::Rejected(not_a_record(key))),
         other => other?,
     };
-    let mut read = RecordRead { store_time: reply.now, sent, arrived: bucket.now(), order, ..RecordRead::default() };
+    let mut read = RecordRead {
+        store_time: reply.now,
+        unproven: reply.unproven,
+        sent,
+        arrived: bucket.now(),
+        order,
+        ..RecordRead::default()
+    };
     if let Some(Object { version, body, mut modified, .. }) = reply.object.take() {
         read.stored = if let Some(earlier) = earlier.filter(|_| reply.unchanged) {
-            modified = modified.or(earlier.modified);
+            (modified, read.has_ended_value) = (modified.or(earlier.modified), earlier.has_ended_value);
             earlier.stored.clone()
         } else {
             let now = reply.now.unwrap_or(read.arrived.wall);
@@ -76,12 +89,12 @@ pub(crate) async fn read_since(
     id: &RecordId,
     earlier: Option<&RecordRead>,
 ) -> Result<RecordRead, StoreError> {
-    let (read, expiring) = read_key(budget, &id.key, earlier).await?;
+    let (read, expires_at) = read_key(budget, &id.key, earlier).await?;
     if read.record().is_some_and(|record| record.name != id.name) {
         return Err(StoreError::Rejected(not_a_record(&id.key)));
     }
-    if expiring {
-        warn_of_lifecycle(budget.bucket, id);
+    if let Some(ms) = expires_at {
+        warn_of_lifecycle(budget.bucket, id, ms.saturating_sub(read.modified.unwrap_or(0)));
     }
     Ok(read)
 }
@@ -94,13 +107,13 @@ pub(crate) struct RecordWrite<'a> {
     /// Its `write` must be new.
     pub(crate) next: &'a Record,
     pub(crate) pacing: Pacing,
-    /// Another caller may have sent it already.
-    pub(crate) resent: bool,
+    /// When another caller may have sent it already.
+    pub(crate) resent: Option<Moment>,
 }
 
 impl<'a> RecordWrite<'a> {
     pub(crate) fn new(id: &'a RecordId, base: Option<&'a Version>, next: &'a Record, pacing: Pacing) -> Self {
-        Self { id, base, next, pacing, resent: false }
+        Self { id, base, next, pacing, resent: None }
     }
 
     pub(crate) async fn send(self, budget: &mut Budget<'_>) -> Swapped<Arc<RecordRead>> {
@@ -114,8 +127,8 @@ impl<'a> RecordWrite<'a> {
         let write =
             Write { key: &id.key, body: &body, headers: &headers, base: *base, pacing: *pacing, resent: *resent };
         let swapped = swap::swap(budget, write, &self).await;
-        if let Swapped::Landed { expiring: true, .. } = swapped {
-            warn_of_lifecycle(bucket, id);
+        if let Swapped::Landed { expires_at: Some(ms), .. } = swapped {
+            warn_of_lifecycle(bucket, id, ms.saturating_sub(bucket.corrected_wall_ms()));
         }
         swapped
     }
@@ -140,14 +153,17 @@ impl ReadBack for RecordWrite<'_> {
     }
 }
 
-fn warn_of_lifecycle(bucket: &Bucket, id: &RecordId) {
-    if id.kind != Kind::Once && !bucket.store.quirks.get().warned_of_lifecycle {
+/// For a record that a rule will delete `after_ms` after its last write.
+fn warn_of_lifecycle(bucket: &Bucket, id: &RecordId, after_ms: u64) {
+    let advice = match bucket.retention_ms {
+        Some(retention_ms) if after_ms + LATE_MS >= retention_ms => return,
+        Some(_) => "Make the rule no shorter than this client's `retention`.",
+        None if id.kind == Kind::Once => return,
+        None => "Narrow the rule so that under this prefix it covers once/ alone, or give every client a `retention`.",
+    };
+    if !bucket.store.quirks.get().warned_of_lifecycle {
         bucket.store.quirks.learn(|quirks| quirks.warned_of_lifecycle = true);
-        bucket.warn_of(
-            "lifecycle",
-            &id.name,
-            "A lifecycle rule will delete this record, and its value and fencing with it. Narrow the rule so that \
-             under this prefix it covers once/ alone.",
-        );
+        let message = format!("A lifecycle rule will delete this record, and its value and fencing with it. {advice}");
+        bucket.warn_of("lifecycle", &id.name, &message);
     }
 }

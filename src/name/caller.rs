@@ -6,6 +6,7 @@ use crate::base::host::{BoxFuture, MaybeSend, MaybeSync};
 use crate::base::json::Json;
 use crate::base::time::Moment;
 use crate::record::format::Record;
+use crate::record::lifetime::Keep;
 use crate::record::queue::Mode;
 use crate::record::read::{RecordRead, StoredRecord};
 use crate::record::run::RunState;
@@ -61,6 +62,8 @@ pub(crate) struct AcquireParams {
     pub(crate) renew_for_ms: u64,
     pub(crate) info: Option<Json>,
     pub(crate) order: Order,
+    /// For a change.
+    pub(crate) keep: Option<Keep>,
     /// Keep trying even if the store has never answered, which is otherwise taken for a wrong setting.
     pub(crate) outlasts_outage: bool,
 }
@@ -68,7 +71,7 @@ pub(crate) struct AcquireParams {
 impl Default for AcquireParams {
     fn default() -> Self {
         let (ttl_ms, order) = (DEFAULT_TTL_MS, Order::Any);
-        Self { ttl_ms, wait_ms: 0, renew_for_ms: FOREVER, info: None, order, outlasts_outage: false }
+        Self { ttl_ms, wait_ms: 0, renew_for_ms: FOREVER, info: None, order, keep: None, outlasts_outage: false }
     }
 }
 
@@ -179,6 +182,8 @@ pub(crate) struct Term {
     pub(crate) sent: Moment,
     /// The task's state before it was marked as started.
     pub(crate) run_before: RunState,
+    /// If its token may be below an earlier record's: what the next must be.
+    pub(crate) overdue_token: Option<u64>,
 }
 
 /// One write of changes, and all that it takes to send it again.
@@ -186,6 +191,7 @@ pub(crate) struct Batch {
     pub(crate) base: Option<Version>,
     pub(crate) next: Record,
     pub(crate) entry: UpdateEntry,
+    pub(crate) built: Moment,
     /// The term before it expired, or was revoked.
     pub(crate) takes_over: bool,
     /// For each caller: whether its change altered the value, or how it failed.

@@ -25,7 +25,11 @@ impl Line {
     /// The terms that have begun since the front first looked.
     fn sat_out(&self) -> u64 {
         let tokens = self.record().zip(self.contest.first);
-        tokens.map_or(0, |(record, (first, _))| record.token.saturating_sub(first).min(MAX_CROWD))
+        // More than that is a jump to the store's time.
+        tokens
+            .map(|(record, (first, _))| record.token.saturating_sub(first))
+            .filter(|terms| *terms <= MAX_CROWD)
+            .unwrap_or(0)
     }
 
     /// Takes note of a read that the front has seen.

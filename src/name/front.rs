@@ -5,6 +5,7 @@ use super::memory::Pending;
 use super::state::{GivingWay, Line, Now};
 use super::times::{ANOTHER_TRY_MS, BUSY_GAP_MS, COLLECTION_MS, COURTESY_MS, GIVE_WAY_POLL_MS};
 use crate::record::format::Record;
+use crate::record::lifetime::Keep;
 use crate::register::retry::WRITE_INTERVAL_MS;
 use std::sync::Arc;
 
@@ -50,10 +51,20 @@ impl Line {
                 return self.poll(id, now);
             } else if let Some(step) = self.hold_back(id, now) {
                 return step;
+            } else if !self.knows_the_time(id, now) {
+                return self.read(id, now);
             }
         }
         self.under_way.write = Some(id);
         if is_change && !has_commit && !has_readers { Step::Update(read) } else { Step::Take(read) }
+    }
+
+    /// Where a value ends, a write with no read before it must be as sure of the store's time as a read would make it.
+    fn knows_the_time(&self, id: u64, now: &Now<'_>) -> bool {
+        let is_read = self.is_fresh_for(id) && self.seen().is_some_and(|seen| !seen.read.own_write);
+        let reading = self.memory.clock.map(|clock| clock.reading(now.moment));
+        let is_sure = reading.is_some_and(|time| time.end().saturating_sub(*time.start()) < now.clock_slack_ms);
+        is_read || is_sure || !self.has_keep && self.record().is_none_or(|record| record.value_end.is_none())
     }
 
     fn take_turn(&mut self, id: u64, now: &Now<'_>) -> Step {
@@ -140,7 +151,9 @@ impl Line {
     pub(crate) fn successor(&self, now: &Now<'_>) -> Option<(u64, AcquireParams)> {
         let (id, caller) = self.callers.get_key_value(&self.front(now)?)?;
         let gives_way = self.contest.giving_way.is_some() && !caller.follows_queue();
-        let accepts = matches!((&caller.want, &caller.state), (Want::Hold, State::Waiting)) && !gives_way;
+        let accepts = matches!((&caller.want, &caller.state), (Want::Hold, State::Waiting))
+            && !gives_way
+            && self.knows_the_time(*id, now);
         (accepts && self.under_way.write.is_none()).then(|| (*id, caller.params.clone()))
     }
 
@@ -172,17 +185,19 @@ impl Line {
     }
 
     /// Takes the waiting changes for one write, in arrival order. Their callers can no longer leave.
-    pub(crate) fn board(&mut self, id: u64) -> Vec<(u64, Arc<dyn Change>)> {
+    pub(crate) fn board(&mut self, id: u64) -> Vec<(u64, Arc<dyn Change>, Option<Keep>)> {
         let change_of = |id: &u64| match &self.callers[id] {
-            Caller { want: Want::Change(change), state: State::Waiting, .. } => Some((*id, change.clone())),
+            Caller { want: Want::Change(change), state: State::Waiting, params, .. } => {
+                Some((*id, change.clone(), params.keep))
+            }
             _ => None,
         };
         let mut changes: Vec<_> = self.plain.iter().filter_map(change_of).take(MAX_BATCH).collect();
-        if changes.iter().all(|(other, _)| *other != id) {
+        if changes.iter().all(|(other, ..)| *other != id) {
             changes.extend(change_of(&id));
         }
-        self.riders = changes.iter().map(|(id, _)| *id).collect();
-        changes.iter().for_each(|(id, _)| self.caller(*id).state = State::Riding);
+        self.riders = changes.iter().map(|(id, ..)| *id).collect();
+        changes.iter().for_each(|(id, ..)| self.caller(*id).state = State::Riding);
         changes
     }
 }

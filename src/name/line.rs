@@ -31,6 +31,7 @@ impl Line {
     pub(super) fn arrive(&mut self, want: Want, params: AcquireParams, now: &Now<'_>) -> u64 {
         let id = now.order;
         self.memory.seen.iter_mut().for_each(|seen| seen.is_spent |= now.moment.since(seen.read.arrived) >= TRUST_MS);
+        self.has_keep |= params.keep.is_some();
         let caller = Caller {
             want,
             params,
@@ -202,7 +203,8 @@ impl Line {
             _ => {}
         }
         let (stored, pending) = (stored?.clone(), self.memory.pending.remove(pending?));
-        let term = Box::new(Term { stored, sent: pending.sent, run_before: pending.run_before });
+        let overdue_token = self.seen()?.read.overdue_token();
+        let term = Box::new(Term { stored, sent: pending.sent, run_before: pending.run_before, overdue_token });
         self.wake_listeners();
         if owner == Some(id) {
             self.set_working(id, now);

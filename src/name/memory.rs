@@ -4,6 +4,7 @@ use super::times::THROTTLED_MS;
 use crate::base::json::Json;
 use crate::base::time::Moment;
 use crate::record::expiry::Watch;
+use crate::record::lifetime::StoreClock;
 use crate::record::read::{RecordRead, StoredRecord};
 use crate::record::run::RunState;
 use lru::LruCache;
@@ -21,6 +22,7 @@ pub(crate) struct Memory {
     pub(crate) wrote_at: Option<Moment>,
     /// When the store last refused a write to this key for coming too soon.
     pub(crate) throttled_at: Option<Moment>,
+    pub(crate) clock: Option<StoreClock>,
     /// Others use this lease too, so the record is unlikely to be as it was left.
     pub(crate) contended: bool,
     /// The latest time at which a timer has rung, so that waits end even if the clock stalls.

@@ -10,6 +10,7 @@ use super::times::{
 };
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::record::expiry::time_to_vacancy;
+use crate::record::lifetime::StoreClock;
 use crate::record::read::RecordRead;
 use std::sync::Arc;
 
@@ -27,6 +28,7 @@ impl Line {
     pub(crate) fn saw(&mut self, read: Arc<RecordRead>, now: &Now<'_>) {
         (self.was_reached, self.outage) = (true, None);
         self.wake_listeners();
+        self.memory.clock = StoreClock::of(&read).or(self.memory.clock);
         let (mut order, mut state) = (read.order, 1);
         if let Some(known) = &mut self.memory.seen {
             // Replies can overtake each other. The later state is as recent as either.
@@ -77,7 +79,7 @@ impl Line {
         let is_own_term = self.memory.own_token == Some(record.token);
         if read.own_write {
             self.memory.wrote_at = Some(now.moment);
-            self.memory.cached.iter_mut().for_each(|cached| *cached = (record.value.clone(), now.moment));
+            self.memory.cached.iter_mut().for_each(|cached| *cached = (record.lasting_value(), now.moment));
         } else if self.seen().is_some_and(|known| known.read.own_write && known.is_vacant) {
             self.memory.contended = !is_own_term;
         }

@@ -44,6 +44,8 @@ pub(crate) struct Line {
     pub(super) riders: Vec<u64>,
     pub(crate) batch: Option<Arc<Batch>>,
     pub(super) contest: Contest,
+    /// Some caller has asked for a value that ends.
+    pub(crate) has_keep: bool,
     /// The store has answered, or may have taken a write.
     pub(super) was_reached: bool,
     /// Why the last request failed, until one succeeds.

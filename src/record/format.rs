@@ -1,6 +1,7 @@
 //! The record that stands for a lease in the bucket: its format, and its transitions.
 
 use super::history::{History, HistoryEntry};
+use super::lifetime::ValueEnd;
 use super::run::RunState;
 use super::saved::Saved;
 use super::status::TermEnd;
@@ -49,6 +50,8 @@ pub(crate) struct Record {
     pub(crate) crowd: u64,
     #[serde(default, deserialize_with = "null_is_some", skip_serializing_if = "Option::is_none")]
     pub(crate) value: Option<Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) value_end: Option<ValueEnd>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) run: RunState,
     #[serde(skip_serializing_if = "Option::is_none")]

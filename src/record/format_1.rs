@@ -158,6 +158,7 @@ pub(super) fn migrate(key: &str, text: &str, now: u64) -> Option<Record> {
             }),
             schedule: run.schedule,
             log: log.collect(),
+            ..RunState::default()
         },
         saved: saved.map(|OldSaved { period, fingerprint, steps, progress, .. }| Saved {
             period,

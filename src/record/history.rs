@@ -43,6 +43,15 @@ impl History {
         self.entries().next_back().map(|entry| entry.end)
     }
 
+    pub(crate) fn without_labels(&self) -> Self {
+        let blank = |entry: &HistoryEntry| HistoryEntry {
+            label: String::new(),
+            last_write: entry.last_write.clone(),
+            ..*entry
+        };
+        Self(self.entries().map(blank).map(Arc::new).collect())
+    }
+
     /// No term has been dropped yet.
     pub(crate) fn is_complete(&self) -> bool {
         self.0.len() < RECENT_TERMS

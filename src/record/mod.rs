@@ -8,6 +8,7 @@ pub(crate) mod expiry;
 pub(crate) mod format;
 mod format_1;
 pub(crate) mod history;
+pub(crate) mod lifetime;
 pub(crate) mod local_time;
 mod month_end;
 mod parse;

@@ -34,7 +34,15 @@ impl Record {
         let holder = self.holder.as_ref().map(|holder| holder.ttl_ms.max(holder.acquired_at).max(holder.count));
         let finished = self.run.finished.map(|finish| finish.token.max(finish.at).max(finish.period.unwrap_or(0)));
         let tokens = self.history.entries().map(|term| term.token).chain([self.token]).max();
-        let numbers = [tokens, self.token_floor, holder, Some(self.run.attempt), self.run.attempted_period, finished];
+        let numbers = [
+            tokens,
+            self.token_floor,
+            holder,
+            self.value_end.map(|end| end.at),
+            Some(self.run.attempt),
+            self.run.attempted_period,
+            finished,
+        ];
         numbers.iter().all(|number| *number <= Some(MAX_SAFE_INTEGER))
             && self.pending.as_deref().is_none_or(|directory| directory_token(directory).is_some())
     }

@@ -5,6 +5,7 @@ use super::status::{LeaseState, LeaseStatus, PastTerm};
 use crate::base::error::Error;
 use crate::base::holder::Holder;
 use crate::base::time::Moment;
+use crate::register::swap::LATE_MS;
 use crate::store::Version;
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +22,9 @@ pub(crate) struct RecordRead {
     pub(crate) stored: Option<StoredRecord>,
     /// The store's clock.
     pub(crate) store_time: Option<u64>,
-    /// The time of the last write, by the same clock.
+    /// That clock is only this machine's so far.
+    pub(crate) unproven: bool,
+    /// The time of the last write, by the same clock. For a write of this client's, the latest that it can be.
     pub(crate) modified: Option<u64>,
     /// The time since the last write by the store's clock, which may overstate it by the store's slack.
     pub(crate) age_ms: Option<u64>,
@@ -29,6 +32,8 @@ pub(crate) struct RecordRead {
     pub(crate) arrived: Moment,
     /// When it was sent, among its client's calls and requests. 0 for a guess.
     pub(crate) order: u64,
+    /// The body has a value that has ended, and that is left out of `stored`.
+    pub(crate) has_ended_value: bool,
     /// It is no read, but a write of this client's that landed.
     pub(crate) own_write: bool,
     /// The read was denied, which may only mean that the record is absent and this client may not list.
@@ -48,7 +53,19 @@ impl RecordRead {
             return Record { name: name.to_owned(), token: first_token - 1, ..Record::default() };
         };
         let token_floor = record.token_floor.map(|floor| floor.max(self.store_time.map_or(0, token_at)));
-        Record { token_floor, ..record.clone() }
+        Record { token_floor: token_floor.max(self.overdue_token()), ..record.clone() }
+    }
+
+    /// A first token is the time, which puts it above those of any record that was removed. If this one was written long
+    /// after that time, as by a process that paused or whose clock is slow: the least that the next token must be.
+    pub(crate) fn overdue_token(&self) -> Option<u64> {
+        let record = self.record()?;
+        let written = match record.history.entries().count() + usize::from(record.holder.is_some()) {
+            0 => self.store_time.or(self.modified),
+            1 => self.modified,
+            _ => None,
+        };
+        written.filter(|ms| *ms > record.token + LATE_MS).map(token_at)
     }
 
     pub(crate) fn version(&self) -> Option<&Version> {
@@ -83,6 +100,7 @@ impl RecordRead {
                 .collect(),
             runs: record.runs(vacant),
             value: record.value.clone(),
+            value_expires_at_ms: record.value_end.map(|end| end.at),
         })
     }
 }

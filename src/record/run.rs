@@ -16,6 +16,9 @@ pub(crate) struct RunState {
     /// A SHA-256 in hex.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) fingerprint: Option<String>,
+    /// How long the result of a `once` counts, by its runner.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) keep_ms: Option<u64>,
     /// The start of the period that `attempt` counts for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) attempted_period: Option<u64>,

@@ -60,6 +60,9 @@ pub struct LeaseStatus {
     pub token: u64,
     /// `None` if it is free.
     pub holder: Option<Holder>,
+    /// When the value ends, in milliseconds since the epoch by the store's clock.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value_expires_at_ms: Option<u64>,
     /// A commit may not be fully published.
     pub publishing: bool,
     /// Recent terms, oldest first.

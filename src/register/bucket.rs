@@ -35,6 +35,8 @@ pub(crate) struct Bucket {
     pub(crate) print: fn(&str),
     pub(crate) timeout_ms: u64,
     pub(crate) check_store: bool,
+    /// A record that is left alone for this long may be removed, whatever it holds.
+    pub(crate) retention_ms: Option<u64>,
     /// Told whenever a call is left waiting for another, for a host that wakes calls itself.
     pub(crate) on_queued: fn(Queue),
 }
@@ -49,6 +51,7 @@ impl Bucket {
             print: unheard::print,
             timeout_ms: DEFAULT_TIMEOUT_MS,
             check_store: true,
+            retention_ms: None,
             on_queued: |_| (),
         }
     }
@@ -68,6 +71,21 @@ impl Bucket {
 
     pub(crate) fn now(&self) -> Moment {
         Moment::now(&*self.host)
+    }
+
+    /// The wall clock, put right by as much as the store has objected to in a signature.
+    pub(crate) fn corrected_wall_ms(&self) -> u64 {
+        self.host.wall_ms().saturating_add_signed(self.store.quirks.get().signing_skew_ms)
+    }
+
+    /// Refuses a duration that its record might not outlast.
+    pub(crate) fn check_retained(&self, what: &str, ms: u64) -> Result<()> {
+        let Some(retention_ms) = self.retention_ms.filter(|retention_ms| ms > *retention_ms) else { return Ok(()) };
+        let retention = humantime::format_duration(std::time::Duration::from_millis(retention_ms));
+        Err(Error::invalid(format!(
+            "{what} is longer than this client's `retention` of {retention}, after which a record may be removed. \
+             Shorten it, or use another prefix with a longer `retention`."
+        )))
     }
 
     pub(crate) fn capabilities(&self) -> Capabilities {

@@ -86,8 +86,7 @@ impl Layout {
                 if name.is_empty() { "Check where it comes from." } else { "Use a hash of it." }
             )));
         }
-        let key = [&self.prefix, kind.directory(), &segment(name), ".json"].concat();
-        Ok(RecordId { kind, name: name.to_owned(), key })
+        Ok(RecordId { kind, name: name.to_owned(), key: self.record_key(kind, &segment(name)) })
     }
 
     /// Where the run with `token` keeps a result that is too big for a `once` record. A rule that expires one covers both.
@@ -104,6 +103,16 @@ impl Layout {
     /// What the key of every record whose name starts with `start` starts with.
     pub(crate) fn records(&self, kind: Kind, start: &str) -> String {
         [&self.prefix, kind.directory(), &start_of_segment(start)].concat()
+    }
+
+    /// The same for staged objects. With no `start` it takes in the queues too.
+    pub(crate) fn all_pending(&self, start: &str) -> String {
+        [&self.prefix, "pending/", &start_of_segment(start)].concat()
+    }
+
+    /// The key of the record of the name whose segment this is.
+    pub(crate) fn record_key(&self, kind: Kind, segment: &str) -> String {
+        [&self.prefix, kind.directory(), segment, ".json"].concat()
     }
 
     /// The parent of a lease's pending directories.

@@ -22,6 +22,9 @@ pub(crate) struct Listing {
     /// The [folders](ListReply::folders) on the pages so far.
     #[serde(skip)]
     pub(crate) folders: Vec<String>,
+    /// The store's time at the latest page.
+    #[serde(skip)]
+    pub(crate) now: Option<u64>,
 }
 
 impl Listing {
@@ -31,8 +34,9 @@ impl Listing {
 
     pub(crate) async fn next_page(&mut self, bucket: &Bucket, subject: &str, prefix: &str) -> Result<Vec<Entry>> {
         let list = List { cursor: self.cursor.as_deref() };
-        let ListReply { entries, cursor, folders } = Budget::new(bucket, subject).request(prefix, &list).await?;
+        let ListReply { entries, cursor, folders, now } = Budget::new(bucket, subject).request(prefix, &list).await?;
         self.folders.extend(folders);
+        self.now = now;
         match entries.last().filter(|last| self.last_key.as_ref() != Some(&last.key)) {
             Some(last) => (self.last_key, self.idle_pages) = (Some(last.key.clone()), 0),
             None => self.idle_pages += 1,

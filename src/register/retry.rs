@@ -148,7 +148,8 @@ impl<'a> Budget<'a> {
         let limit_ms = self.attempt_ms.min(self.left_ms.max(timeout_ms / 10));
         let began = host.monotonic_ms();
         Meter::count_request();
-        let this_try = Try::new(&**host, &store.quirks, self.alternate_form);
+        let this_try =
+            Try { retention_ms: self.bucket.retention_ms, ..Try::new(&**host, &store.quirks, self.alternate_form) };
         let result = unless(self.time_out(limit_ms, &this_try.progress), action.send(store, key, &this_try)).await;
         store.gate.count(!matches!(result, None | Some(Err(StoreError::Transient(_)))));
         let Some(result) = result else {

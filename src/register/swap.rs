@@ -11,6 +11,10 @@ use crate::base::host::{BoxFuture, MaybeSync};
 use crate::base::time::Moment;
 use crate::store::{Action, Body, GetReply, ObjectHeaders, Priority, StoreError, Version};
 
+/// No request is on its way for this long: a signature lasts 15 minutes. A record can be removed once it has been left
+/// alone for twice that, so until then it still shows what became of a write.
+pub(crate) const LATE_MS: u64 = 30 * 60_000;
+
 pub(crate) struct Write<'a> {
     pub(crate) key: &'a str,
     pub(crate) body: &'a Body,
@@ -18,8 +22,8 @@ pub(crate) struct Write<'a> {
     /// The version to replace. `None` creates.
     pub(crate) base: Option<&'a Version>,
     pub(crate) pacing: Pacing,
-    /// Another caller may have sent these bytes already.
-    pub(crate) resent: bool,
+    /// When another caller may have sent these bytes already.
+    pub(crate) resent: Option<Moment>,
 }
 
 /// Looks for one write in what its key holds now.
@@ -37,8 +41,8 @@ pub(crate) enum Found<T> {
 }
 
 pub(crate) enum Swapped<T> {
-    /// `expiring` means that a lifecycle rule will delete the key.
-    Landed { version: Version, expiring: bool },
+    /// With when a lifecycle rule will delete the key.
+    Landed { version: Version, expires_at: Option<u64> },
     /// Someone has written since, so no copy of this write can land from now on. One may have landed before.
     MovedOn { found: T, only_refused: bool },
     /// A copy may have landed, or may yet.
@@ -51,15 +55,22 @@ pub(crate) async fn swap<R: ReadBack>(budget: &mut Budget<'_>, write: Write<'_>,
     let (bucket, Write { key, body, headers, base, pacing, resent }) = (budget.bucket, write);
     let condition = bucket.unchanged_from(base);
     budget.alternate_form = bucket.store.quirks.get().alternate_form;
-    let (mut sends, mut only_refused) = (u32::from(resent), !resent);
+    let (mut sends, mut only_refused) = (u32::from(resent.is_some()), resent.is_none());
+    let began = resent.unwrap_or_else(|| bucket.now());
+    let is_late = || bucket.now().since(began) > LATE_MS;
     loop {
         sends += 1;
+        if sends > 1 && is_late() {
+            return too_late();
+        }
         let fault = match budget.attempt(key, &Action::Put { body, headers, condition }).await {
-            Ok(GetReply { object: Some(object), expiring, .. }) => {
+            // An earlier copy may have landed too, in a record that has gone since.
+            Ok(_) if sends > 1 && is_late() => return too_late(),
+            Ok(GetReply { object: Some(object), expires_at, .. }) => {
                 if base.is_some() {
                     bucket.store.quirks.learn(|quirks| quirks.adopt_form(budget.alternate_form));
                 }
-                return Swapped::Landed { version: object.version, expiring };
+                return Swapped::Landed { version: object.version, expires_at };
             }
             Ok(_) => StoreError::transient("the reply had no ETag"),
             Err(fault) if fault.is_permanent() && sends == 1 => return Swapped::Rejected(fault.into()),
@@ -82,7 +93,8 @@ pub(crate) async fn swap<R: ReadBack>(budget: &mut Budget<'_>, write: Write<'_>,
             continue;
         }
         match reader.read_back(budget, refused).await {
-            Ok(Found::ThisWrite(version)) => return Swapped::Landed { version, expiring: false },
+            Ok(Found::ThisWrite(version)) => return Swapped::Landed { version, expires_at: None },
+            Ok(_) if is_late() => return too_late(),
             Ok(Found::Newer(found)) => return Swapped::MovedOn { found, only_refused },
             Ok(Found::Unchanged) => {}
             Err(error) => return Swapped::Unsettled(error),
@@ -101,6 +113,12 @@ pub(crate) async fn swap<R: ReadBack>(budget: &mut Budget<'_>, write: Write<'_>,
             return Swapped::Unsettled(fault.into());
         }
     }
+}
+
+fn too_late<T>() -> Swapped<T> {
+    Swapped::Unsettled(Error::unavailable(
+        "This process was paused for over 30 minutes during a write, or its clock jumped.",
+    ))
 }
 
 /// The time that pacing leaves a holder for the write itself.

@@ -10,7 +10,6 @@ use super::shared::Store;
 use crate::base::error::{Error, ErrorCode, quoted};
 use crate::base::host::{BoxFuture, MaybeSync};
 use futures_util::TryFutureExt;
-use std::sync::atomic::Ordering::Relaxed;
 
 type Sent<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
 
@@ -76,7 +75,7 @@ impl Store {
                 if version.is_empty() {
                     return Err(broken("put", "an empty version"));
                 }
-                return Ok(GetReply { expiring: this_try.expiring.load(Relaxed), ..GetReply::found(version, "") });
+                return Ok(GetReply { expires_at: this_try.expires_at.get().copied(), ..GetReply::found(version, "") });
             }
             Action::Copy { from, condition } => backend.copy(CopyRequest { from, key, condition, this_try }).await?,
             // Where that holds, there is nothing to delete.

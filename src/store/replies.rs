@@ -17,8 +17,8 @@ pub struct GetReply {
     pub(crate) now: Option<u64>,
     /// `now` is by this machine's clock, which a write would set to the store's.
     pub(crate) unproven: bool,
-    /// A lifecycle rule will delete this key.
-    pub(crate) expiring: bool,
+    /// When a lifecycle rule will delete this key.
+    pub(crate) expires_at: Option<u64>,
 }
 
 #[derive(Clone, Default)]
@@ -33,7 +33,7 @@ pub(crate) struct Object {
 
 impl GetReply {
     pub(crate) fn of(object: Option<Object>) -> Self {
-        Self { object, unchanged: false, too_large: false, now: None, unproven: false, expiring: false }
+        Self { object, unchanged: false, too_large: false, now: None, unproven: false, expires_at: None }
     }
 
     fn describing(mut self, change: impl FnOnce(&mut Object)) -> Self {
@@ -109,22 +109,32 @@ pub struct ListReply {
     pub(crate) cursor: Option<String>,
     /// On a store whose folders stay until they are deleted. They have no final slash.
     pub(crate) folders: Vec<String>,
+    /// The store's clock when it answered.
+    pub(crate) now: Option<u64>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Entry {
     pub(crate) key: String,
     pub(crate) size: u64,
+    pub(crate) modified: Option<u64>,
 }
 
 impl ListReply {
     /// The last page: whole keys, each with the length of its body. About 1,000 make a good page.
     pub fn new(entries: impl IntoIterator<Item = (String, u64)>) -> Self {
-        Self::page(entries.into_iter().map(|(key, size)| Entry { key, size }).collect(), None)
+        Self::page(entries.into_iter().map(|(key, size)| Entry { key, size, modified: None }).collect(), None)
+    }
+
+    /// The same for a store with a [clock](super::Capabilities::clock): its time, and after each length the time of the
+    /// key's last write. A sweep then reads no young record.
+    pub fn dated(now_ms: u64, entries: impl IntoIterator<Item = (String, u64, u64)>) -> Self {
+        let entries = entries.into_iter().map(|(key, size, ms)| Entry { key, size, modified: Some(ms) });
+        Self { now: Some(now_ms), ..Self::page(entries.collect(), None) }
     }
 
     pub(crate) fn page(entries: Vec<Entry>, cursor: Option<String>) -> Self {
-        Self { entries, cursor, folders: Vec::new() }
+        Self { entries, cursor, folders: Vec::new(), now: None }
     }
 
     /// Says that another page follows, which will be asked for with `cursor`. This one may be empty.

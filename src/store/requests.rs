@@ -7,7 +7,7 @@ use super::quirks::Quirks;
 use crate::base::host::Host;
 use bytes::Bytes;
 use std::fmt;
-use std::sync::atomic::AtomicBool;
+use std::sync::OnceLock;
 
 /// A read of one key. A store may ignore every field but `key`: the others only save it work.
 #[derive(Clone)]
@@ -121,13 +121,23 @@ pub(crate) struct Try<'a> {
     pub(crate) alternate_form: bool,
     /// For `doctor`: replaces the URL's, by which it reaches a bucket's settings and old versions.
     pub(crate) query: Option<&'a str>,
-    /// Set by a put whose reply says that a lifecycle rule will delete the key.
-    pub(crate) expiring: AtomicBool,
+    /// The client's, for a store that removes keys by a time which each carries.
+    pub(crate) retention_ms: Option<u64>,
+    /// Set by a put whose reply says when a lifecycle rule will delete the key.
+    pub(crate) expires_at: OnceLock<u64>,
 }
 
 impl<'a> Try<'a> {
     pub(crate) fn new(host: &'a dyn Host, quirks: &'a Quirks, alternate_form: bool) -> Self {
-        Self { host, quirks, progress: Progress::default(), alternate_form, query: None, expiring: false.into() }
+        Self {
+            host,
+            quirks,
+            progress: Progress::default(),
+            alternate_form,
+            query: None,
+            retention_ms: None,
+            expires_at: OnceLock::new(),
+        }
     }
 
     /// The request for all of `key` but its body.

@@ -13,13 +13,13 @@ const RESPONSE_KEYS: &str = "bucket-lease.http.";
 /// Deletes those of the runs up to `token`, whose result has been forgotten. True if there were any.
 ///
 /// They are listed, since the record does not name that of a run which crashed or whose result was replaced.
-pub(super) async fn remove_attachments(bucket: &Bucket, id: &RecordId, token: u64) -> Result<bool> {
+pub(crate) async fn remove_attachments(bucket: &Bucket, id: &RecordId, token: u64) -> Result<bool> {
     if id.kind != Kind::Once || !id.name.starts_with(RESPONSE_KEYS) || bucket.check_holds_objects().is_err() {
         return Ok(false);
     }
     remove_up_to(bucket, &id.name, token).await.map_err(|error| {
         let code = error.code();
-        error.wrap(code, "The key is forgotten, but its response's object may be left. Forget it again to delete that.")
+        error.wrap(code, "The result is gone, but its response's object may be left. Call again to delete that.")
     })
 }
 

@@ -11,6 +11,7 @@ use crate::record::format::Record;
 use crate::record::read::RecordRead;
 use crate::record::run::{RunState, is_far_ahead};
 use crate::record::schedule::StoredSchedule;
+use crate::register::bucket::Bucket;
 use crate::register::keys::{Kind, RecordId};
 use std::iter::successors;
 
@@ -19,6 +20,7 @@ const MAX_TIME_MS: u64 = 253_370_764_800_000;
 /// Taken as milliseconds these are all in early 1970, and a job would run about once in a thousand periods.
 const TODAY_IN_SECONDS: std::ops::Range<u64> = 1_000_000_000..10_000_000_000;
 const MAX_CATCH_UP: u64 = 1_000;
+const PERIODS_COMPARED: usize = 14;
 /// A tick this soon before a period counts for it. A store's time is in whole seconds, and clocks differ a little.
 const EARLY_MS: u64 = 2_000;
 /// For timers that fire early.
@@ -139,7 +141,8 @@ impl EveryPolicy {
         owed.last().ok_or(if is_open(&due) { Skip::Early } else { Skip::Done })
     }
 
-    fn judge(&mut self, read: &RecordRead, vacant: bool, wall_ms: u64) -> Result<Decision> {
+    fn judge(&mut self, bucket: &Bucket, read: &RecordRead, vacant: bool) -> Result<Decision> {
+        let wall_ms = bucket.host.wall_ms();
         // The reply to another caller's write does not tell the store's time, and this machine's may be hours off.
         if read.own_write && self.tick.is_none() {
             return Ok(Decision::Later(0));
@@ -148,6 +151,7 @@ impl EveryPolicy {
         let now = self.store_time.unwrap_or(wall_ms).min(MAX_TIME_MS);
         let (tick, early_ms) = self.tick.map_or_else(|| self.find_tick(wall_ms, now), |tick| Ok((tick, 0)))?;
         self.tick = Some(tick);
+        bucket.check_retained("The time since this tick's period began", now.saturating_sub(tick.due))?;
         let absent = Record::default();
         let record = read.record().unwrap_or(&absent);
         if is_far_ahead(record.run.finished_period().max(record.saved.as_ref().and_then(|saved| saved.period)), now) {
@@ -190,6 +194,18 @@ impl Policy for EveryPolicy {
         Kind::Every
     }
 
+    fn check(&self, bucket: &Bucket) -> Result<()> {
+        if bucket.retention_ms.is_some() {
+            // A period whose record has gone would run again. This many show the longest gap of any usual schedule.
+            let now = bucket.corrected_wall_ms().min(MAX_TIME_MS);
+            let starts = successors(self.calendar.start_of(now), |start| self.calendar.before(*start));
+            let starts = Vec::from_iter(starts.take(PERIODS_COMPARED));
+            let longest_ms = starts.array_windows().map(|[later, earlier]| later - earlier).max();
+            bucket.check_retained("The job's period", longest_ms.unwrap_or(0))?;
+        }
+        self.rules.check(bucket)
+    }
+
     fn decide<'a>(
         &'a mut self,
         client: &'a Client,
@@ -197,6 +213,6 @@ impl Policy for EveryPolicy {
         read: &'a RecordRead,
         vacant: bool,
     ) -> BoxFuture<'a, Result<Decision>> {
-        Box::pin(std::future::ready(self.judge(read, vacant, client.bucket.host.wall_ms())))
+        Box::pin(std::future::ready(self.judge(&client.bucket, read, vacant)))
     }
 }

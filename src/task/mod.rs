@@ -1,6 +1,6 @@
 //! Tasks: jobs whose runs and results a record keeps track of.
 
-mod attachments;
+pub(crate) mod attachments;
 pub(crate) mod every;
 pub(crate) mod forget;
 pub(crate) mod once;

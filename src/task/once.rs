@@ -29,6 +29,10 @@ impl Policy for OncePolicy {
         Kind::Once
     }
 
+    fn check(&self, bucket: &Bucket) -> Result<()> {
+        bucket.check_retained("`keep`", self.keep_ms.unwrap_or(0)).and(self.rules.check(bucket))
+    }
+
     fn expects_no_record(&self) -> bool {
         true
     }
@@ -41,7 +45,7 @@ impl Policy for OncePolicy {
         vacant: bool,
     ) -> BoxFuture<'a, Result<Decision>> {
         Box::pin(async move {
-            let mut run = RunState::default();
+            let (mut run, keep_ms) = (RunState::default(), self.keep_ms.or(client.bucket.retention_ms));
             if let Some(record) = read.record() {
                 run = record.run.clone();
                 // Saved steps belong to the request that made them.
@@ -49,10 +53,7 @@ impl Policy for OncePolicy {
                 run.fingerprint = saved_for.or(run.fingerprint);
                 let awaited = self.first_read.finished_since(&run);
                 let finished = run.state == State::Finished;
-                if finished
-                    && !awaited
-                    && self.keep_ms.is_some_and(|keep| result_age(&client.bucket, read, &run) >= keep)
-                {
+                if finished && !awaited && keep_ms.is_some_and(|keep| result_age(&client.bucket, read, &run) >= keep) {
                     run = run.cleared();
                 } else if run.fingerprint.is_some() && self.fingerprint.is_some() && run.fingerprint != self.fingerprint
                 {
@@ -64,7 +65,7 @@ impl Policy for OncePolicy {
             }
             run.fingerprint = self.fingerprint.clone().or(run.fingerprint);
             run::check_abandoned(&run, vacant, Kind::Once, self.rules)?;
-            Ok(run::start(run, self.rules))
+            Ok(run::start(RunState { keep_ms, ..run }, self.rules))
         })
     }
 }

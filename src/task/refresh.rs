@@ -65,6 +65,10 @@ impl Policy for RefreshPolicy<'_> {
         Kind::Lease
     }
 
+    fn check(&self, bucket: &Bucket) -> Result<()> {
+        self.rules.check(bucket)
+    }
+
     fn cached<'a>(&'a mut self, client: &'a Client, id: &'a RecordId) -> BoxFuture<'a, Result<Option<Json>>> {
         Box::pin(async move {
             let cached = client.with_line(id, |line, _| line.memory.cached.clone());
@@ -90,7 +94,7 @@ impl Policy for RefreshPolicy<'_> {
                 client.with_line(id, |line, _| {
                     // A slow read must not replace what a later read or write has shown.
                     if line.memory.cached.as_ref().is_none_or(|(_, at)| at.monotonic < read.sent.monotonic) {
-                        line.memory.cached = Some((record.value.clone(), read.sent));
+                        line.memory.cached = Some((record.lasting_value(), read.sent));
                     }
                 });
             }

@@ -8,7 +8,7 @@ use crate::base::time::jitter;
 use crate::lease::client::Client;
 use crate::lease::handle::{Handle, Phase};
 use crate::lease::write;
-use crate::record::edit::{Edit, SavedEdit};
+use crate::record::edit::{Edit, SavedEdit, ValueEdit};
 use crate::record::format::{MAX_VALUE_BYTES, Record, check_size};
 use crate::record::read::RecordRead;
 use crate::record::run::{Failure, Finish, Rules, RunState, State};
@@ -55,6 +55,10 @@ pub(crate) struct RunRules {
 }
 
 impl RunRules {
+    pub(crate) fn check(self, bucket: &Bucket) -> Result<()> {
+        bucket.check_retained("`cooldown`", self.cooldown_ms)
+    }
+
     fn reruns_after_crash(self) -> bool {
         self.after_crash.map_or(self.after_error == AfterError::Rerun, |given| given == AfterCrash::Rerun)
     }
@@ -130,7 +134,7 @@ pub(crate) async fn finish(
     exit_code: Option<u64>,
     stop: &Signal,
 ) -> Result<()> {
-    let (mut run, old) = handle.with(|state| (state.stored.record.run.clone(), state.stored.record.value.clone()));
+    let mut run = handle.with(|state| state.stored.record.run.clone());
     let (token, at) = (handle.token, client.bucket.host.wall_ms().min(MAX_SAFE_INTEGER));
     let JobEnd::Returned(result) = end else {
         run.end(RunOutcome::Failed, token, at, exit_code);
@@ -154,7 +158,7 @@ pub(crate) async fn finish(
     if replaces_value && !failed {
         run.attempt = 0;
     }
-    let value = result.clone().unwrap_or(old.filter(|_| replaces_value)).into();
+    let value = if failed { ValueEdit::Keep } else { result.clone().unwrap_or(None).into() };
     // A step may hold the only copy of the new value.
     let saved = if failed { SavedEdit::Keep } else { SavedEdit::Drop };
     let edit = &Edit { value, run: Some(run), saved, ..Edit::release(result.is_err()) };

@@ -218,8 +218,9 @@ fn pending_path(url: &str) -> &str {
 #[test]
 fn a_published_commit_and_an_abandoned_one_leave_no_folders() {
     let (server, leases) = by_sas();
-    let record = r#"{"format":2,"name":"a","token":7,"write":"w","history":[],"pending":"7-b"}"#;
-    let record = answer(200, &[DATE, ("etag", "\"0x1\"")], record);
+    let term = r#"{"token":7,"label":"","end":"released","last_write":"w"}"#;
+    let record = format!(r#"{{"format":2,"name":"a","token":7,"write":"w","history":[{term}],"pending":"7-b"}}"#);
+    let record = answer(200, &[DATE, ("etag", "\"0x1\"")], &record);
     let left = pending(&["6-a/", "6-a/put/", "6-a/put/k", "7-b/", "7-b/put/", "7-b/put/d/", "8-c/"]);
     let mut answers = vec![record.clone(), written(), left.clone(), record, left];
     answers.extend(vec![answer(202, &[], ""); 6]);

@@ -34,7 +34,7 @@ export const IF_ABSENT: Request = { ifAbsent: true };
 export const WRONG_VERSION = "";
 /** R2 and Google take one write a second to a key. */
 export const THROTTLE_MS = 1100;
-const NOTHING: ProbeResult = { version: "", body: "", headers: {}, expiring: false, keys: [] };
+const NOTHING: ProbeResult = { version: "", body: "", headers: {}, keys: [] };
 
 export const nonce = () => randomBytes(8).toString("hex");
 

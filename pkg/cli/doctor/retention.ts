@@ -43,7 +43,7 @@ export const lifecycle: Check = async (probe) => {
 
   // Without the right to read the rules, a reply about one object still says whether one covers it.
   for (const key of [(await probe.create("expiry")).key, ...(await sampleRecords(probe, ["leases/", "every/"]))]) {
-    if ((await probe.send("get", key)).result.expiring)
+    if (typeof (await probe.send("get", key)).result.expires_at === "number")
       return fail(`A lifecycle rule will delete ${quote(key)}.`, FIX_NARROW_RULE);
   }
   if (!reply) {

@@ -1,5 +1,6 @@
 //! One page of List Blobs.
 
+use crate::backends::http::dates::http_date;
 use crate::backends::http::request::encoded;
 use crate::backends::http::xml;
 use crate::store::{Entry, ListReply, ListRequest};
@@ -21,10 +22,11 @@ pub(super) fn page(body: &[u8], prefix: &str) -> Option<ListReply> {
         if properties.text("ResourceType") == Some("directory") {
             folders.extend(key);
         } else {
-            entries.push(Entry { key: key?, size: properties.text("Content-Length")?.trim_ascii().parse().ok()? });
+            let size = properties.text("Content-Length")?.trim_ascii().parse().ok()?;
+            entries.push(Entry { key: key?, size, modified: properties.text("Last-Modified").and_then(http_date) });
         }
     }
     // Empty on the last page.
     let cursor = Some(results.text("NextMarker")?).filter(|marker| !marker.is_empty());
-    Some(ListReply { entries, cursor: cursor.map(str::to_owned), folders })
+    Some(ListReply { entries, cursor: cursor.map(str::to_owned), folders, now: None })
 }

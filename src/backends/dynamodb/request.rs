@@ -39,6 +39,9 @@ pub(super) fn operation(ask: Ask<'_>, date: Option<u64>) -> Result<(&'static str
             if let Some(ms) = date {
                 item["written_at"] = json!({ "N": ms.to_string() });
             }
+            if let Some((ms, retention_ms)) = date.zip(put.this_try.retention_ms) {
+                item["expires_at"] = json!({ "N": (ms + retention_ms).div_ceil(1000).to_string() });
+            }
             ("PutItem", json!({ "Item": item }))
         }
         Ask::Delete(_) => ("DeleteItem", json!({ "Key": id(key) })),
@@ -46,7 +49,7 @@ pub(super) fn operation(ask: Ask<'_>, date: Option<u64>) -> Result<(&'static str
             let mut query = json!({
                 "ConsistentRead": true,
                 "Limit": 1000,
-                "ProjectionExpression": "sk,body_size",
+                "ProjectionExpression": "sk,body_size,written_at",
                 "KeyConditionExpression": "pk = :pk AND begins_with(sk, :sk)",
                 "ExpressionAttributeValues": { ":pk": { "S": folder }, ":sk": { "S": key } },
             });

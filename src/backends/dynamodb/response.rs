@@ -50,7 +50,13 @@ pub(super) fn object(document: &Value) -> Option<Object> {
 /// `None` unless it is a query's answer, and all of it is under `prefix`.
 pub(super) fn page(document: &Value, prefix: &str) -> Option<ListReply> {
     let key = |item: &Value| item["sk"]["S"].as_str().filter(|key| key.starts_with(prefix)).map(str::to_owned);
-    let entry = |item| Some(Entry { key: key(item)?, size: number(&item["body_size"]).unwrap_or(0) });
+    let entry = |item| {
+        Some(Entry {
+            key: key(item)?,
+            size: number(&item["body_size"]).unwrap_or(0),
+            modified: number(&item["written_at"]),
+        })
+    };
     let last = &document["LastEvaluatedKey"];
     let cursor = if last.is_null() { None } else { Some(key(last)?) };
     Some(ListReply::page(document["Items"].as_array()?.iter().map(entry).collect::<Option<_>>()?, cursor))

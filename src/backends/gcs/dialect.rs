@@ -3,6 +3,7 @@
 use super::signing;
 use crate::backends::http::ask::Ask;
 use crate::backends::http::credentials::Credentials;
+use crate::backends::http::dates::http_date;
 use crate::backends::http::dialect::Dialect;
 use crate::backends::http::error_response::ErrorResponse;
 use crate::backends::http::meaning::{Meaning, s3_meaning};
@@ -105,7 +106,7 @@ impl Dialect for GcsDialect {
         if let Some(object) = &mut reply.object {
             object.headers = google::as_written(std::mem::take(&mut object.headers));
         }
-        reply.expiring = response.header("x-goog-expiration").is_some();
+        reply.expires_at = response.header("x-goog-expiration").map(|date| http_date(date).unwrap_or(0));
         Ok(reply)
     }
 

@@ -13,7 +13,6 @@ use crate::store::{Capabilities, CustomStore, GetReply, ListReply, StoreError, T
 use crate::store::{CopyRequest, DeleteRequest, GetRequest, ListRequest, PutRequest};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::mem;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// Stores allow 15 minutes, and not all of them have a code for refusing more.
 const SUSPECT_SKEW_MS: u64 = 10 * 60_000;
@@ -32,7 +31,7 @@ impl CustomStore for Client {
 
     async fn put(&self, request: PutRequest<'_>) -> Result<String, StoreError> {
         let reply = self.perform(Ask::Put(&request)).await?;
-        request.this_try.expiring.store(reply.expiring, Relaxed);
+        reply.expires_at.map(|ms| request.this_try.expires_at.set(ms));
         Ok(reply.object.ok_or_else(|| StoreError::transient("the reply had no version"))?.version.into())
     }
 
@@ -43,7 +42,9 @@ impl CustomStore for Client {
     async fn list(&self, request: ListRequest<'_>) -> Result<ListReply, StoreError> {
         let ((response, _), api) = (self.exchange(Ask::List(&request)).await?, self.service.words.api);
         let what = || format!("with something other than a whole {api} listing. Check the endpoint.");
-        self.dialect.page(request.prefix, response.bytes()).ok_or_else(|| reply::unusable(api, &response, &what()))
+        let page = self.dialect.page(request.prefix, response.bytes());
+        let now = reply::without_object(&response).now;
+        Ok(ListReply { now, ..page.ok_or_else(|| reply::unusable(api, &response, &what()))? })
     }
 
     async fn copy(&self, request: CopyRequest<'_>) -> Result<(), StoreError> {

@@ -1,5 +1,6 @@
 //! One page of `ListObjectsV2`.
 
+use super::dates::iso_date;
 use super::request::encoded;
 use super::xml;
 use crate::store::{Entry, ListReply};
@@ -26,7 +27,7 @@ pub(crate) fn page(body: &[u8], prefix: &str, directory: bool) -> Option<ListRep
             key = percent_decode_str(&key.replace('+', " ")).decode_utf8().ok()?.into_owned();
         }
         if key.starts_with(prefix) {
-            entries.push(Entry { key, size });
+            entries.push(Entry { key, size, modified: contents.text("LastModified").and_then(iso_date) });
         } else if !key.starts_with(asked_prefix(prefix, directory)) {
             return None;
         }

@@ -13,8 +13,9 @@ const MAX_ETAG_BYTES: usize = 256;
 
 /// A reply with no object in it.
 pub(crate) fn without_object(response: &HttpResponse) -> GetReply {
-    let expiring = response.header("x-amz-expiration").is_some_and(|value| value.contains("expiry-date"));
-    GetReply { now: response.header("date").and_then(http_date), expiring, ..GetReply::absent() }
+    let expiry = response.header("x-amz-expiration").and_then(|value| value.split_once("expiry-date=\""));
+    let expires_at = expiry.map(|(_, rest)| rest.split('"').next().and_then(http_date).unwrap_or(0));
+    GetReply { now: response.header("date").and_then(http_date), expires_at, ..GetReply::absent() }
 }
 
 /// For a success that lacks what it should hold.

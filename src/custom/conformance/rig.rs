@@ -125,7 +125,7 @@ impl Connection {
     ) -> Checked<Option<Version>> {
         let (reader, mut budget) = (SameBody { key, base, body }, self.budget().for_bytes(body.len() as u64));
         let write =
-            Write { key, body: &body.to_vec().into(), headers, base, pacing: Pacing::since(None), resent: false };
+            Write { key, body: &body.to_vec().into(), headers, base, pacing: Pacing::since(None), resent: None };
         match swap(&mut budget, write, &reader).await {
             Swapped::Landed { version, .. } => Ok(Some(version)),
             Swapped::MovedOn { .. } => Ok(None),

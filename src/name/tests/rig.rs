@@ -173,12 +173,17 @@ impl Rig {
             }
             Input::Updates(callers) => {
                 let ids = self.ids(callers);
-                let boarded = Vec::from_iter(self.line.board(ids[0]).into_iter().map(|(id, _)| id));
+                let boarded = Vec::from_iter(self.line.board(ids[0]).into_iter().map(|(id, ..)| id));
                 self.line.conclude(|_| Some(Ok(())));
                 return expect(boarded == ids, boarded);
             }
             Input::Admits(callers) => {
-                let term = Term { stored: self.stored(), sent: now.moment, run_before: Default::default() };
+                let term = Term {
+                    stored: self.stored(),
+                    sent: now.moment,
+                    run_before: Default::default(),
+                    overdue_token: None,
+                };
                 let admitted = self.line.admit(&self.ids(callers), &term, now);
                 return expect(admitted == self.ids(callers), admitted);
             }

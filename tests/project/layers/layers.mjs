@@ -9,13 +9,26 @@
 
 export const RUST = {
   order: [
-    ...["base", "store", "backends", "register", "record", "name", "lease", "commit", "acquire", "task", "objects.rs"],
+    ...[
+      "base",
+      "store",
+      "backends",
+      "register",
+      "record",
+      "name",
+      "lease",
+      "commit",
+      "acquire",
+      "task",
+      "cleanup",
+      "objects.rs",
+    ],
     ...["runtime", "api", "custom", "js", "lib.rs"],
   ],
   loose: /^(lib|objects)\.rs$/,
   banned: {
     ...Object.fromEntries(
-      ["register", "record", "name", "lease", "commit", "acquire", "task", "objects.rs"].map((it) => [
+      ["register", "record", "name", "lease", "commit", "acquire", "task", "cleanup", "objects.rs"].map((it) => [
         it,
         ["backends"],
       ]),

@@ -52,7 +52,7 @@ fn a_lifecycle_rule_is_noticed() {
     for (value, expiring) in [(&*format!("expiry-date=\"{DATE}\", rule-id=\"r\""), true), ("NotImplemented", false)] {
         for action in [GET, put(matches())] {
             let reply = on_aws(&action, answer(200, &[("etag", "e"), ("x-amz-expiration", value)], ""));
-            assert_eq!(reply.unwrap().expiring, expiring);
+            assert_eq!(reply.unwrap().expires_at.is_some_and(|ms| ms > 0), expiring);
         }
     }
 }

@@ -1,0 +1,91 @@
+//! `erase`: removing what users stored under a name, and keeping what the promises rest on.
+
+use crate::acquire::pass_through;
+use crate::base::error::{Error, ErrorCode, Result, quoted};
+use crate::commit::sweep::remove_abandoned;
+use crate::lease::client::Client;
+use crate::lease::folder::Folder;
+use crate::name::Order;
+use crate::record::format::Record;
+use crate::record::read::RecordRead;
+use crate::record::run::State;
+use crate::record::status::TermEnd;
+use crate::register::keys::{Kind, RecordId};
+use crate::register::retry::Budget;
+use crate::task::attachments::remove_attachments;
+
+/// With no `kind`, of every kind. True if a record held anything.
+pub(crate) async fn erase(client: &Client, name: &str, kind: Option<Kind>) -> Result<bool> {
+    let mut ids = Vec::new();
+    for kind in kind.map_or(vec![Kind::Lease, Kind::Once, Kind::Every], |kind| vec![kind]) {
+        let id = client.bucket.layout.record(kind, name)?;
+        // So that BUSY seldom comes after one of them has been erased.
+        let (read, _) = client.look(&id).await?;
+        check_vacant(client, &id, &read)?;
+        ids.push((id, read));
+    }
+    let mut erased = false;
+    for (id, mut read) in ids {
+        let budget = &mut Budget::new(&client.bucket, name);
+        while let Some(record) = read.record() {
+            check_vacant(client, &id, &read)?;
+            if record.pending.is_some() || record.readers {
+                // A commit that was accepted must be published, and only a holder can be sure that no reader is left.
+                pass_through(client, name, Order::Any).await?;
+                read = client.look(&id).await?.0;
+                continue;
+            }
+            let next = without_data(record.clone(), id.kind);
+            if next.to_json()? == record.to_json()? && !read.has_ended_value {
+                break;
+            }
+            erased = true;
+            match client.overwrite(budget, &id, &read, next).await? {
+                Some(newer) => read = newer,
+                None => break,
+            }
+        }
+        // With no record, a term that begins from now on has a token above the time.
+        let now = read.store_time.unwrap_or_else(|| client.bucket.corrected_wall_ms());
+        let token =
+            read.record().map_or(now.saturating_sub(client.bucket.capabilities().clock_slack_ms), |it| it.token);
+        erased |= remove_objects(client, &id, token).await?;
+    }
+    Ok(erased)
+}
+
+fn check_vacant(client: &Client, id: &RecordId, read: &RecordRead) -> Result<()> {
+    if client.time_to_vacancy(id, read) == 0 {
+        return Ok(());
+    }
+    let (name, kind) = (quoted(&id.name), id.kind.name());
+    let message = format!("{name} is held now. Erase it later, or first `revoke` it with the kind \"{kind}\".");
+    Err(Error::new(ErrorCode::Busy, message).held_by(read.holder()))
+}
+
+fn without_data(mut record: Record, kind: Kind) -> Record {
+    record.end_term(TermEnd::Expired);
+    // Its steps and its fingerprint are about to go, so nothing could tell what a rerun would repeat.
+    if kind == Kind::Once && matches!(record.run.state, State::Started(_) | State::Failed(_)) {
+        record.run.state = State::Abandoned;
+    }
+    record.run.fingerprint = None;
+    Record { value: None, value_end: None, saved: None, history: record.history.without_labels(), ..record }
+}
+
+/// Those of the terms up to `token`, which are over.
+async fn remove_objects(client: &Client, id: &RecordId, token: u64) -> Result<bool> {
+    let bucket = &client.bucket;
+    if id.kind != Kind::Lease {
+        return remove_attachments(bucket, id, token).await;
+    }
+    if bucket.check_holds_objects().is_ok() {
+        remove_abandoned(bucket, &id.name, token + 1, None).await?;
+    }
+    if Folder::of(client, &id.name).clear().await? {
+        return Ok(false);
+    }
+    let message =
+        format!("{} has waiters or readers, whose labels and `info` are left. Erase it again later.", quoted(&id.name));
+    Err(Error::new(ErrorCode::Busy, message))
+}

@@ -1,0 +1,44 @@
+//! Which records a sweep may delete.
+
+use crate::record::format::Record;
+use crate::record::read::RecordRead;
+use crate::record::run::State;
+use crate::record::status::TermEnd;
+use crate::register::bucket::Bucket;
+use crate::register::keys::Kind;
+use crate::register::swap::LATE_MS;
+
+/// A record that has been left alone for this long has no request on its way, and no writer that still trusts it.
+pub(super) const QUIET_MS: u64 = 2 * LATE_MS;
+
+/// The least time since the last write. 0 if the store does not tell.
+pub(super) fn age_ms(bucket: &Bucket, read: &RecordRead) -> u64 {
+    read.age_ms.unwrap_or(0).saturating_sub(bucket.capabilities().clock_slack_ms)
+}
+
+/// Readers aside, whom only a listing can show.
+pub(super) fn is_removable(bucket: &Bucket, kind: Kind, read: &RecordRead) -> bool {
+    let (Some(record), Some(now), age_ms) = (read.record(), read.store_time, age_ms(bucket, read)) else {
+        return false;
+    };
+    // The next record's first token is the time, and must be above all of this one's.
+    let is_quiet = age_ms >= QUIET_MS && record.token + QUIET_MS <= now;
+    let is_held = record.holder.as_ref().is_some_and(|holder| holder.ttl_ms > age_ms);
+    let is_in_use = is_held || record.pending.is_some() || record.value_end.is_some_and(|end| !end.implied);
+    let is_past_retention = bucket.retention_ms.is_some_and(|ms| age_ms >= ms);
+    is_quiet && !is_in_use && (is_past_retention || holds_nothing(record, kind, age_ms))
+}
+
+/// Whether every caller would do the same if there were no record.
+fn holds_nothing(record: &Record, kind: Kind, age_ms: u64) -> bool {
+    let is_over = match (kind, record.run.state) {
+        (Kind::Lease, State::Idle | State::Finished) => {
+            record.value.is_none() && record.previous().is_none_or(|end| end == TermEnd::Released)
+        }
+        (Kind::Once, State::Idle) => true,
+        (Kind::Once, State::Failed(failure)) => failure.cooldown_ms <= age_ms,
+        (Kind::Once, State::Finished) => record.run.keep_ms.is_some_and(|ms| ms <= age_ms),
+        _ => false,
+    };
+    is_over && record.holder.is_none() && record.saved.is_none()
+}

@@ -1,0 +1,88 @@
+//! Values that end, by the store's clock.
+
+use super::format::Record;
+use super::read::RecordRead;
+use crate::base::error::{Error, Result};
+use crate::base::json::{Json, MAX_SAFE_INTEGER, is_default};
+use crate::base::time::Moment;
+use serde::{Deserialize, Serialize};
+use std::ops::RangeInclusive;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ValueEnd {
+    pub(crate) at: u64,
+    /// It was set by a client's `retention` and not by a `keep`, so the next value gets an end of its own.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) implied: bool,
+}
+
+/// How long a writer wants its value to last.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Keep {
+    /// From now on.
+    Extend(u64),
+    /// From now on, unless a `keep` has given it an end.
+    Once(u64),
+    /// The same, by the client's `retention`.
+    Retention(u64),
+}
+
+impl Keep {
+    pub(crate) fn of(ms: Option<u64>, extend: bool) -> Result<Option<Self>> {
+        if ms.is_none() && !extend {
+            return Err(Error::invalid("`extend: false` needs a `keep`. Without one, a value would never get an end."));
+        }
+        Ok(ms.map(if extend { Self::Extend } else { Self::Once }))
+    }
+
+    pub(crate) fn ms(self) -> u64 {
+        let (Self::Extend(ms) | Self::Once(ms) | Self::Retention(ms)) = self;
+        ms
+    }
+}
+
+impl Record {
+    /// Its writer's time may have been early, and a value must not end early, so it is given the store's slack. True
+    /// if it has ended.
+    pub(crate) fn drop_ended_value(&mut self, now: u64, clock_slack_ms: u64) -> bool {
+        self.value_end.take_if(|end| now >= end.at + clock_slack_ms).and_then(|_| self.value.take()).is_some()
+    }
+
+    /// For a value that has just been set or removed, at the store's time `now`.
+    pub(crate) fn keep_value(&mut self, keep: Option<Keep>, now: u64) {
+        let has_own_end = self.value_end.is_some_and(|end| !end.implied);
+        self.value_end = match keep {
+            _ if self.value.is_none() => None,
+            Some(keep) if matches!(keep, Keep::Extend(_)) || !has_own_end => {
+                let at = now.saturating_add(keep.ms()).min(MAX_SAFE_INTEGER);
+                Some(ValueEnd { at, implied: matches!(keep, Keep::Retention(_)) })
+            }
+            _ => self.value_end,
+        };
+    }
+
+    /// The value, if it is safe to go on using without asking the store's clock.
+    pub(crate) fn lasting_value(&self) -> Option<Json> {
+        self.value.clone().filter(|_| self.value_end.is_none_or(|end| end.implied))
+    }
+}
+
+/// A time that the store has told, to count on from.
+#[derive(Clone, Copy)]
+pub(crate) struct StoreClock {
+    ms: u64,
+    sent: Moment,
+    arrived: Moment,
+}
+
+impl StoreClock {
+    pub(crate) fn of(read: &RecordRead) -> Option<Self> {
+        Some(Self { ms: read.store_time.filter(|_| !read.unproven)?, sent: read.sent, arrived: read.arrived })
+    }
+
+    /// What the store would say now. Either of this machine's clocks may stall or jump, and each may be 1% off.
+    pub(crate) fn reading(self, now: Moment) -> RangeInclusive<u64> {
+        let (least_ms, most_ms) = (self.arrived.until(now), now.since(self.sent));
+        self.ms.saturating_add(least_ms - least_ms / 100)..=self.ms.saturating_add(most_ms + most_ms / 100)
+    }
+}
