@@ -25,6 +25,7 @@ export type {
   SkipReason,
   Storable,
   Store,
+  TaskOptions,
   TermEnd,
   Token,
   Transport,

@@ -45,9 +45,9 @@ pub mod custom;
 mod js;
 
 pub use api::{
-    AcquireOptions, Change, CommitOptions, CommitPhase, ElectOptions, Every, EveryOptions, Lease, Leases,
-    LeasesBuilder, LockOptions, Object, Objects, Once, OnceOptions, ReadGuard, RefreshOptions, RevokeOptions, Run,
-    RunError, RwLease, Schedule, SweepOptions, UpdateOptions, WriteGuard,
+    AcquireOptions, Change, CoalesceOptions, CommitOptions, CommitPhase, ElectOptions, Every, EveryOptions, Lease,
+    Leases, LeasesBuilder, LockOptions, Object, Objects, Once, OnceOptions, ReadGuard, RefreshOptions, RevokeOptions,
+    Run, RunError, RwLease, Schedule, SweepOptions, UpdateOptions, WriteGuard,
 };
 pub use backends::exports::*;
 pub use backends::http::transport::{HttpRequest, HttpResponse, Transport};
@@ -61,7 +61,7 @@ pub use base::holder::Holder;
 pub use base::host::{BoxFuture, Host, MaybeSend, MaybeSync};
 pub use cleanup::sweep::Swept;
 pub use record::queue::{Mode, Participant};
-pub use record::status::{LeaseState, LeaseStatus, PastTerm, RunOutcome, RunStatus, TermEnd};
+pub use record::status::{JobError, LeaseState, LeaseStatus, PastTerm, RunOutcome, RunStatus, ScheduleStatus, TermEnd};
 pub use register::keys::Kind;
 #[cfg(feature = "reqwest")]
 pub use runtime::{ReqwestTransport, SystemHost};

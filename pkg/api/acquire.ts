@@ -1,8 +1,9 @@
 // Asking the core for a lease, on behalf of every call that takes one.
 import type { HandleView, Recipe } from "#core";
-import { abortSignal, duration, oneOf, optional, required } from "../base/arguments.js";
+import { abortSignal, duration, fields, oneOf, optional, required } from "../base/arguments.js";
+import { invalid } from "../base/errors.js";
 import { exactJson } from "../base/json.js";
-import type { AcquireOptions, Duration, RunOptions } from "../base/types.js";
+import type { AcquireOptions, RunOptions } from "../base/types.js";
 import type { Caller } from "../driver/caller.js";
 import { type Hooks, type Result, run } from "../driver/operation.js";
 import { Holding } from "./holding.js";
@@ -10,12 +11,27 @@ import { Holding } from "./holding.js";
 export interface Acquisition extends Pick<Hooks, "callback"> {
   recipe: Recipe;
   names: readonly string[];
-  options: AcquireOptions & RunOptions & { cooldown?: Duration | undefined };
+  options: AcquireOptions & RunOptions;
   /** The library runs the work and ends the lease, rather than handing it to the caller. */
   scoped: boolean;
 }
 
 type Answers = Partial<Result<"value"> & Result<"stale"> & Result<"ms"> & Result<"skipped">>;
+
+function cooldownOf(given: RunOptions["cooldown"]): [string, string] | undefined {
+  if (given === undefined) return given;
+  const grows = typeof given === "object" && given !== null;
+  const { first, max } = grows ? fields("`cooldown`", given, "first max") : { first: given, max: given };
+  const [least, most] = [duration(first), duration(max)];
+  if (least !== undefined && most !== undefined) return [least, most];
+  throw invalid('A `cooldown` that grows needs both ends, as in { first: "10s", max: "1h" }.');
+}
+
+function attemptsOf(given: number | undefined): number | undefined {
+  if (given === undefined || given === Number.POSITIVE_INFINITY) return undefined;
+  if (Number.isSafeInteger(given) && given >= 1) return given;
+  throw invalid("`maxAttempts` must be a whole number, 1 or more.");
+}
 
 /** A held lease, or for a task that needs no run, its value's text. */
 export async function acquire(caller: Caller, { recipe, names, options, scoped, callback }: Acquisition) {
@@ -25,7 +41,8 @@ export async function acquire(caller: Caller, { recipe, names, options, scoped, 
     recipe,
     afterCrash: oneOf("afterCrash", options.afterCrash, ["rerun", "fail"]),
     afterError: oneOf("afterError", options.afterError, ["rerun", "fail"]),
-    cooldown: duration(options.cooldown),
+    cooldown: cooldownOf(options.cooldown),
+    maxAttempts: attemptsOf(options.maxAttempts),
     names: Array.from(names, (name) => required("name", name, "string")),
     ttl: duration(options.ttl),
     wait: duration(options.wait),

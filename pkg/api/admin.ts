@@ -12,6 +12,7 @@ import type {
   ListOptions,
   ObserveOptions,
   RevokeOptions,
+  UnfinishedOptions,
   Waiter,
 } from "../base/types.js";
 import type { Caller } from "../driver/caller.js";
@@ -46,17 +47,33 @@ export async function* observe<V>(caller: Caller, name: string, given?: ObserveO
   }
 }
 
-export async function* list(caller: Caller, given?: ListOptions) {
-  const { kind = "lease", startsWith = "" } = options("list", given, "kind startsWith");
+/** The statuses that `read` gives for each batch of each `page`. */
+async function* paged(
+  caller: Caller,
+  kind: Kind,
+  startsWith: string,
+  page: (cursor: string | null) => RecordCall,
+  read: (keys: string[]) => RecordCall,
+) {
   required("startsWith", startsWith, "string");
   let cursor: string | null = null;
   do {
-    const { keys }: Result<"keys"> = await run<"keys">(caller, onRecord(kind, startsWith, { listKeys: cursor }));
+    const { keys }: Result<"keys"> = await run<"keys">(caller, onRecord(kind, startsWith, page(cursor)));
     for (const batch of keys.batches) {
-      yield* (await run<"statuses">(caller, onRecord(kind, startsWith, { statuses: batch }))).statuses.map(toStatus);
+      yield* (await run<"statuses">(caller, onRecord(kind, startsWith, read(batch)))).statuses.map(toStatus);
     }
     cursor = keys.cursor;
   } while (cursor !== null);
+}
+
+export function list(caller: Caller, given?: ListOptions) {
+  const { kind = "lease", startsWith = "" } = options("list", given, "kind startsWith");
+  return paged(caller, kind, startsWith, (listKeys) => ({ listKeys }), (statuses) => ({ statuses }));
+}
+
+export function unfinished(caller: Caller, given?: UnfinishedOptions) {
+  const { startsWith = "" } = options("unfinished", given, "startsWith");
+  return paged(caller, "once", startsWith, (listMarkers) => ({ listMarkers }), (owed) => ({ owed }));
 }
 
 /** With `isStart`, of every name that starts so. */

@@ -19,6 +19,7 @@ import type {
   RefreshOptions,
   RevokeOptions,
   Run,
+  RunOptions,
   Schedule,
   Storable,
   Store,
@@ -26,6 +27,7 @@ import type {
   Swept,
   TakeOptions,
   Tick,
+  UnfinishedOptions,
   UpdateOptions,
   Waiter,
 } from "../base/types.js";
@@ -246,6 +248,24 @@ export class Leases {
     job: (old: V | undefined, run: Run) => Storable<V> | Promise<Storable<V>>,
   ): Promise<V> {
     return this.#call("refresh", name, (caller) => tasks.refresh<V>(caller, name, options, job));
+  }
+
+  /**
+   * Makes sure that a run starts after this call. If none is under way, this caller runs `job`, and again for as long as
+   * calls came meanwhile. If one is, it leaves a mark and resolves with `runs: 0`.
+   */
+  coalesce(name: string, job: (run: Run) => unknown): Promise<{ runs: number }>;
+  coalesce(name: string, options: RunOptions, job: (run: Run) => unknown): Promise<{ runs: number }>;
+  coalesce(name: string, second: RunOptions | ((run: Run) => unknown), third?: (run: Run) => unknown) {
+    return this.#call("coalesce", name, (caller) => tasks.coalesce(caller, name, ...withOptions(second, third)));
+  }
+
+  /**
+   * Work that is owed and that nobody is doing: `once` jobs with an `input` that failed or crashed, and `coalesce` names
+   * with a mark or an unfinished run. One listing, and a read for each that is owed or running.
+   */
+  unfinished(options?: UnfinishedOptions): AsyncIterable<LeaseStatus> {
+    return reportedEach(this.#client, "unfinished", options?.startsWith, (caller) => admin.unfinished(caller, options));
   }
 
   /**

@@ -5,7 +5,7 @@ import { keeping } from "../base/errors.js";
 import { EXIT_CODE, LEASE, type RunInternals } from "../base/internal.js";
 import { newValue, parseJson } from "../base/json.js";
 import { LeaseError } from "../base/lease-error.js";
-import type { Run } from "../base/types.js";
+import type { JobError, Run } from "../base/types.js";
 import type { Holding } from "./holding.js";
 import { HeldLease } from "./lease.js";
 
@@ -14,6 +14,19 @@ function outcomeOf(result: unknown, stored: string | null): JobOutcome {
     return { returned: newValue("result", result, stored) };
   } catch (error) {
     return { unstorable: error instanceof LeaseError ? error.message : "Reading it threw an error." };
+  }
+}
+
+/** Anything can be thrown, and reading it can throw. The core cuts each part, and this only keeps a huge one from it. */
+function describe(thrown: unknown): JobError {
+  const text = (part: unknown) => String(part).slice(0, 1_000).replace(/\p{Cs}/gu, "?");
+  try {
+    if (Object(thrown) !== thrown) return { name: typeof thrown, message: text(thrown) };
+    const { name = "Object", code, message = "" } = thrown as Record<string, unknown>;
+    const hasCode = typeof code === "string" || typeof code === "number";
+    return { name: text(name), ...(hasCode && { code: text(code) }), message: text(message) };
+  } catch {
+    return { name: typeof thrown, message: "" };
   }
 }
 
@@ -81,7 +94,7 @@ export async function perform<R>(holding: Holding, job: (run: Run) => R | Promis
   try {
     result = await job(run);
   } catch (error) {
-    await finish("threw").catch(() => {});
+    await finish({ threw: describe(error) }).catch(() => {});
     throw error;
   }
   return keeping(result, finish(outcomeOf(result, holding.inherited)));

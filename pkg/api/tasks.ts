@@ -1,14 +1,15 @@
-// `once`, `every` and `refresh`.
+// `once`, `every`, `refresh` and `coalesce`.
 import type { Period } from "#core";
 import { duration, fields, optional, options, required } from "../base/arguments.js";
 import { invalid } from "../base/errors.js";
-import { parseJson } from "../base/json.js";
+import { exactJson, parseJson } from "../base/json.js";
 import type {
   Duration,
   EveryOptions,
   OnceOptions,
   RefreshOptions,
   Run,
+  RunOptions,
   Schedule,
   SkipReason,
   Tick,
@@ -18,12 +19,12 @@ import { acquire } from "./acquire.js";
 import { digestOf } from "./fingerprint.js";
 import { perform } from "./run.js";
 
-const RUN_OPTIONS = "ttl maxHold signal afterCrash afterError";
+const RUN_OPTIONS = "ttl maxHold signal afterCrash afterError maxAttempts cooldown";
 
 export async function once<R>(caller: Caller, key: string, given: OnceOptions, job: (run: Run) => R | Promise<R>) {
-  const known = options("once", given, `${RUN_OPTIONS} wait fingerprint keep`);
+  const known = options("once", given, `${RUN_OPTIONS} wait fingerprint keep input`);
   required("job", job, "function");
-  const once = { fingerprint: digestOf(known.fingerprint), keep: duration(known.keep) };
+  const once = { fingerprint: digestOf(known.fingerprint), keep: duration(known.keep), input: exactJson("input", known.input) };
   const { holding, value } = await acquire(caller, { recipe: { once }, names: [key], options: known, scoped: true });
   if (holding) return { ran: true, result: await perform(holding, job) };
   caller.outcome = "done";
@@ -37,12 +38,12 @@ export async function every<R>(
   given: EveryOptions,
   job: (run: Run & { periodStart: Date }) => R | Promise<R>,
 ): Promise<Tick<R>> {
-  const known = options("every", given, `${RUN_OPTIONS} at catchUp`);
+  const known = options("every", given, `${RUN_OPTIONS} at catchUp force`);
   required("job", job, "function");
   const { catchUp = 0 } = known;
   if (!Number.isSafeInteger(catchUp) || catchUp < 0)
     throw invalid("`catchUp` must be a whole number of periods, such as 3.");
-  const every = { period: periodOf(period), at: epochMs(known.at), catchUp };
+  const every = { period: periodOf(period), at: epochMs(known.at), catchUp, force: optional("force", known.force, "boolean") ?? false };
   let ran: Tick<R> | undefined;
   do {
     const won = await acquire(caller, { recipe: { every }, names: [name], options: known, scoped: true });
@@ -77,7 +78,7 @@ export async function refresh<V>(
   given: RefreshOptions<V>,
   job: (old: V | undefined, run: Run) => V | Promise<V>,
 ): Promise<V> {
-  const known = options("refresh", given, `${RUN_OPTIONS} fresh wait stale staleIfError cooldown cache`);
+  const known = options("refresh", given, `${RUN_OPTIONS} fresh wait stale staleIfError cache`);
   required("fresh", known.fresh, "function");
   required("job", job, "function");
   const refresh = {
@@ -110,5 +111,21 @@ export async function refresh<V>(
     if (!old) throw error;
     caller.outcome = "stale";
     return parseJson(old) as V;
+  }
+}
+
+export async function coalesce(caller: Caller, name: string, given: RunOptions, job: (run: Run) => unknown) {
+  const known = options("coalesce", given, RUN_OPTIONS);
+  required("job", job, "function");
+  const coalesce = { after: null as number | null };
+  for (let runs = 1; ; runs++) {
+    const { holding } = await acquire(caller, { recipe: { coalesce }, names: [name], options: known, scoped: true });
+    if (!holding) {
+      if (runs === 1) caller.outcome = "done";
+      return { runs: runs - 1 };
+    }
+    await perform(holding, async (run) => void (await job(run)));
+    if (!(await holding.outOfTurn<"changed">("owesAnother")).changed) return { runs };
+    coalesce.after = holding.view.token;
   }
 }

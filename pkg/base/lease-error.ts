@@ -26,6 +26,8 @@ export class LeaseError extends Error {
   declare readonly holder?: LeaseStatus["holder"];
   /** What your work returned, if it finished before the error. Not enumerable, so that logs do not show it. */
   declare readonly result?: unknown;
+  /** With FAILED: when the job may run again. */
+  declare readonly retryAt?: Date;
   /** From `commit`: it was accepted, and this holder or the next will publish the rest. */
   declare readonly committed?: boolean;
 

@@ -190,8 +190,24 @@ export interface LeaseStatus<V = unknown> {
     periodStart?: Date;
     /** If the command line ran it. */
     exitCode?: number;
+    /** Its runner's. */
+    label: string;
+    error?: JobError;
   }[];
+  /** What an unfinished `once` job was given. */
+  input?: unknown;
+  /** The names of an unfinished job's stored steps. */
+  steps?: string[];
+  /** For a job: nobody may run it until `forget`. */
+  abandoned?: boolean;
+  /** When its cooldown ends. */
+  retryAt?: Date;
+  /** For `every`: what the last tick gave, the next time, and whether the latest time that is due has not finished. */
+  schedule?: { text: string; timeZone?: string; next: Date; overdue: boolean };
 }
+
+/** What a job threw. Each part is cut to 200 characters. */
+export type JobError = { name: string; code?: string; message: string };
 
 /** A caller with a place in a queue. */
 export interface Waiter {
@@ -212,7 +228,16 @@ export interface RunOptions extends Pick<AcquireOptions, "ttl" | "maxHold" | "si
    * could not be recorded looks like a crash, so "fail" is then the default for `afterCrash` too.
    */
   afterError?: "rerun" | "fail" | undefined;
+  /** After this many attempts have failed or crashed, callers get ABANDONED until `forget`. */
+  maxAttempts?: number | undefined;
+  /**
+   * After this call's job throws, nobody runs it for this long. They get FAILED, with `retryAt`. With `max`, it doubles
+   * with each failure up to that. Default 0.
+   */
+  cooldown?: Duration | { first: Duration; max: Duration } | undefined;
 }
+
+export type TaskOptions = RunOptions;
 
 export interface OnceOptions extends RunOptions {
   /** How long to wait for someone else's run before BUSY. Default 0. */
@@ -224,6 +249,8 @@ export interface OnceOptions extends RunOptions {
   fingerprint?: unknown;
   /** A result older than this is ignored, and the job runs again. `sweep` may then delete it. Default: never. */
   keep?: Duration | undefined;
+  /** Up to 16 KiB of JSON that is stored with the run until it finishes, and makes `unfinished` find it. */
+  input?: unknown;
 }
 
 export interface Schedule {
@@ -250,6 +277,8 @@ export type EveryOptions = RunOptions & {
   at?: number | Date | undefined;
   /** First run the latest missed or failed periods, up to this many, oldest first. None before the job's first attempt. */
   catchUp?: number | undefined;
+  /** Run the period of `at` even if it has finished. Later periods stay as they are. */
+  force?: boolean | undefined;
 };
 
 export type RefreshOptions<V> = RunOptions & {
@@ -261,8 +290,6 @@ export type RefreshOptions<V> = RunOptions & {
   stale?: boolean | undefined;
   /** Return the old value when the job throws or is cooling down, or the store is unavailable. */
   staleIfError?: boolean | undefined;
-  /** After this call's job throws, nobody runs it for this long. They get FAILED, or the old value. Default 0. */
-  cooldown?: Duration | undefined;
   /** For this long after the client last saw the value, return it with no request if `fresh` accepts it. Default 0. */
   cache?: Duration | undefined;
 };
@@ -298,7 +325,8 @@ export type ForgetOptions = KindOption & {
   /** Also drop an unfinished job's steps and progress, so that it starts over. */
   steps?: boolean | undefined;
 };
-export type ListOptions = KindOption & { startsWith?: string | undefined };
+export type UnfinishedOptions = { startsWith?: string | undefined };
+export type ListOptions = KindOption & UnfinishedOptions;
 export type ObserveOptions = { interval?: Duration | undefined; signal?: AbortSignal | undefined };
 export type RevokeOptions = KindOption & { token?: number | undefined; abandonCommit?: boolean | undefined };
 

@@ -1,10 +1,10 @@
 // The core's results in their public shapes.
-import type { CoreError, CoreHolder, CoreParticipant, CoreStatus, RunStatus } from "#core";
+import type { CoreError, CoreHolder, CoreParticipant, CoreStatus, RunStatus, ScheduleStatus } from "#core";
 import type { Participant } from "../base/internal.js";
 import { parseJson } from "../base/json.js";
 import { LeaseError } from "../base/lease-error.js";
 import { withText } from "../base/numbers.js";
-import type { LeaseStatus } from "../base/types.js";
+import type { JobError, LeaseStatus } from "../base/types.js";
 
 const LAST_DATE_MS = 8.64e15;
 
@@ -21,30 +21,45 @@ export function toParticipant({ holder: { label, info, acquiredAt }, ...rest }: 
   return withText({ ...rest, label, ...(info && { info: parseJson(info) }), since: new Date(acquiredAt) }, info);
 }
 
+function toDate(ms: number): Date {
+  return new Date(Math.min(ms, LAST_DATE_MS));
+}
+
 function toRun(run: RunStatus): LeaseStatus["runs"][number] {
-  const { outcome, attempt, started_at_ms, ended_at_ms, period_start_ms, exit_code } = run;
+  const { outcome, attempt, label, error, started_at_ms, ended_at_ms, period_start_ms, exit_code } = run;
   return {
     outcome,
     attempt,
+    label,
     ...(started_at_ms !== null && { startedAt: new Date(started_at_ms) }),
     ...(ended_at_ms !== null && { endedAt: new Date(ended_at_ms) }),
     ...(period_start_ms !== null && { periodStart: new Date(period_start_ms) }),
     ...(exit_code !== null && { exitCode: exit_code }),
+    ...(error && { error: error as JobError }),
   };
 }
 
-export function toStatus<V>(status: CoreStatus): LeaseStatus<V> {
-  const { value_expires_at_ms: endsAt, ...rest } = status;
-  const { holder, value, runs } = rest;
-  const ends = endsAt !== null && { valueExpiresAt: new Date(Math.min(endsAt, LAST_DATE_MS)) };
-  return withText(
-    { ...rest, holder: toHolder(holder), value: parseJson<V>(value), ...ends, runs: runs.map(toRun) },
-    value,
-  );
+function toSchedule({ text, time_zone, next_ms, overdue }: ScheduleStatus) {
+  return { text, ...(time_zone !== null && { timeZone: time_zone }), next: toDate(next_ms), overdue };
 }
 
-export function toError({ code, message, lease, holder, committed, cause }: CoreError): LeaseError {
+export function toStatus<V>(status: CoreStatus): LeaseStatus<V> {
+  const { value_expires_at_ms, input, steps, abandoned, retry_at_ms, schedule, ...rest } = status;
+  const { holder, value, runs } = rest;
+  const ifAny = {
+    ...(value_expires_at_ms !== null && { valueExpiresAt: toDate(value_expires_at_ms) }),
+    ...(input !== null && { input: parseJson(input) }),
+    ...(steps.length > 0 && { steps }),
+    ...((runs.length > 0 || abandoned) && { abandoned }),
+    ...(retry_at_ms !== null && { retryAt: toDate(retry_at_ms) }),
+    ...(schedule && { schedule: toSchedule(schedule) }),
+  };
+  return withText({ ...rest, holder: toHolder(holder), value: parseJson<V>(value), runs: runs.map(toRun), ...ifAny }, value);
+}
+
+export function toError({ code, message, lease, holder, committed, retry_at_ms, cause }: CoreError): LeaseError {
   const error = new LeaseError(code, message, cause ? { cause: toError(cause) } : undefined);
   const busy = code === "BUSY" && { holder: toHolder(holder) };
-  return Object.assign(error, lease !== null && { lease }, committed && { committed }, busy);
+  const retry = retry_at_ms !== null && { retryAt: toDate(retry_at_ms) };
+  return Object.assign(error, { ...(lease !== null && { lease }), ...(committed && { committed }), ...busy, ...retry });
 }

@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::sync::unless;
 use crate::lease::handle::{Handle, Phase};
 use crate::lease::records::RecordWrite;
-use crate::lease::write;
+use crate::lease::{markers, write};
 use crate::name::{Order, Pending, Term, Want};
 use crate::record::edit::Edit;
 use crate::record::format::Record;
@@ -51,13 +51,25 @@ impl Call<'_> {
             base.end_term(TermEnd::Revoked);
         }
         let mut next = Record { write: bucket.nonce()?, ..client.acquired(id, base, params)? };
+        let marker = run.as_ref().and_then(|run| run.marker.clone());
+        let marker = marker.filter(|marker| next.run.marker.as_ref() != Some(marker) || bucket.retention_ms.is_some());
+        if let Some(marker) = &marker {
+            markers::store(&mut budget, id, marker).await?;
+        }
         member.with(|line, now| line.begin(member.id, &mut next, now));
         if let Some(run) = run {
             next.begin_run(*run);
         }
         match client.swap(&mut budget, RecordWrite::new(id, read.version(), &next, pacing)).await {
             Swapped::Landed { .. } => {}
-            Swapped::MovedOn { .. } => member.with(|line, now| line.lost_race(member.id, now)),
+            Swapped::MovedOn { found, .. } => {
+                member.with(|line, now| line.lost_race(member.id, now));
+                if let Some((marker, record)) = marker.zip(found.record())
+                    && markers::is_spent(id.kind, &marker, record)
+                {
+                    markers::remove(bucket, &id.name, markers::key(bucket, id, &marker)).await;
+                }
+            }
             Swapped::Unsettled(error) => {
                 member.with(|line, _| line.reached());
                 return Err(error);

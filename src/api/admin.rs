@@ -4,12 +4,13 @@ use super::leases::Leases;
 use crate::acquire;
 use crate::base::duration::INTERVAL;
 use crate::base::error::{Error, Result};
-use crate::lease::inspect;
+use crate::lease::inspect::{self, Page};
 use crate::lease::participants::participants;
 use crate::record::queue::Participant;
 use crate::record::status::LeaseStatus;
 use crate::register::keys::Kind;
 use crate::task::forget::forget;
+use crate::task::unfinished::{list_markers, owed};
 use futures_core::Stream;
 use futures_util::stream::{iter, try_unfold};
 use futures_util::{StreamExt, TryStreamExt};
@@ -56,16 +57,23 @@ impl Leases {
 
     /// Every record whose name starts with `starts_with`, at one read each.
     pub fn list<'a>(&'a self, kind: Kind, starts_with: &'a str) -> impl Stream<Item = Result<LeaseStatus>> + 'a {
-        let bucket = &self.client.bucket;
-        let batches = try_unfold(Some(None), move |cursor: Option<Option<String>>| async move {
-            let Some(cursor) = cursor else { return Ok::<_, Error>(None) };
-            let (batches, cursor) = inspect::list_keys(bucket, kind, starts_with, cursor.as_deref()).await?;
-            Ok(Some((iter(batches).map(Ok::<_, Error>), cursor.map(Some))))
-        });
-        let statuses = batches.try_flatten().and_then(move |keys| async move {
-            Ok(iter(inspect::statuses(bucket, kind, starts_with, &keys).await?).map(Ok))
-        });
-        self.report("list", starts_with).of_stream(statuses.try_flatten())
+        let (client, prefix) = (&*self.client, self.client.bucket.layout.records(kind, starts_with));
+        let page = move |cursor: Option<String>| {
+            let prefix = prefix.clone();
+            async move { inspect::list_keys(&client.bucket, starts_with, &prefix, cursor.as_deref()).await }
+        };
+        let read = move |keys: Vec<String>| async move { inspect::statuses(client, kind, starts_with, &keys).await };
+        self.report("list", starts_with).of_stream(paged(page, read))
+    }
+
+    /// Work that is owed and that nobody is doing: `once` jobs with an input that failed or crashed, and `coalesce` names
+    /// with a mark or an unfinished run. One listing, and a read for each that is owed or running.
+    pub fn unfinished<'a>(&'a self, starts_with: &'a str) -> impl Stream<Item = Result<LeaseStatus>> + 'a {
+        let client = &*self.client;
+        let page =
+            move |cursor: Option<String>| async move { list_markers(client, starts_with, cursor.as_deref()).await };
+        let read = move |keys: Vec<String>| async move { owed(client, starts_with, &keys).await };
+        self.report("unfinished", starts_with).of_stream(paged(page, read))
     }
 
     /// The status now, then each change of state, holder or value that a read every `interval` finds.
@@ -109,4 +117,20 @@ impl Leases {
         let call = async { forget(&self.client, &bucket.layout.record(kind, name)?, steps).await };
         self.report("forget", name).of(call).await.map_err(|error| error.about(name))
     }
+}
+
+/// What `read` makes of each batch of each `page`.
+fn paged<Listed: Future<Output = Result<Page>>, Read: Future<Output = Result<Vec<LeaseStatus>>>>(
+    page: impl Fn(Option<String>) -> Listed,
+    read: impl FnMut(Vec<String>) -> Read,
+) -> impl Stream<Item = Result<LeaseStatus>> {
+    let batches = try_unfold(Some(None), move |cursor: Option<Option<String>>| {
+        let listed = cursor.map(&page);
+        async move {
+            let Some(listed) = listed else { return Ok::<_, Error>(None) };
+            let (batches, cursor) = listed.await?;
+            Ok(Some((iter(batches).map(Ok::<_, Error>), cursor.map(Some))))
+        }
+    });
+    batches.try_flatten().and_then(read).map_ok(|statuses| iter(statuses).map(Ok)).try_flatten()
 }

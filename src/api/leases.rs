@@ -4,6 +4,7 @@ use super::lease::Lease;
 use super::options::{AcquireOptions, ElectOptions};
 use super::report::Report;
 use super::run_error::RunError;
+use super::schedule::find_zone;
 use super::stoppable::stoppable;
 use crate::acquire::any_of;
 use crate::acquire::elect::{self, AfterTerm, LeadEnd};
@@ -100,7 +101,7 @@ impl LeasesBuilder {
             retention_ms: self.retention.map(|retention| RETENTION.of(retention)).transpose()?,
             ..Bucket::new(self.store, Layout::new(&self.prefix)?, host)
         };
-        Ok(Leases { client: Arc::new(Client::new(bucket, self.label, Lines::default())?) })
+        Ok(Leases { client: Arc::new(Client::new(bucket, self.label, Lines::default(), find_zone)?) })
     }
 }
 

@@ -26,7 +26,9 @@ pub use commit::{Change, CommitOptions, CommitPhase};
 pub use lease::Lease;
 pub use leases::{Leases, LeasesBuilder};
 pub use objects::{Object, Objects};
-pub use options::{AcquireOptions, ElectOptions, EveryOptions, LockOptions, OnceOptions, RefreshOptions};
+pub use options::{
+    AcquireOptions, CoalesceOptions, ElectOptions, EveryOptions, LockOptions, OnceOptions, RefreshOptions,
+};
 pub use run::Run;
 pub use run_error::RunError;
 pub use rw_lease::{ReadGuard, RwLease, WriteGuard};

@@ -19,10 +19,15 @@ pub(super) struct Common {
     manual_renewal: bool,
     fair: bool,
     info: Option<Result<Json>>,
-    pub(super) rules: RunRules,
+    rules: RunRules,
+    cooldown: (Duration, Duration),
 }
 
 impl Common {
+    pub(super) fn rules(&self) -> Result<RunRules> {
+        Ok(RunRules { cooldown_ms: (COOLDOWN.of(self.cooldown.0)?, COOLDOWN.of(self.cooldown.1)?), ..self.rules })
+    }
+
     pub(super) fn params(&self) -> Result<AcquireParams> {
         let defaults = AcquireParams::default();
         let max_hold_ms = self.max_hold.map_or(Ok(FOREVER), |max_hold| MAX_HOLD.of(max_hold))?;
@@ -66,17 +71,34 @@ macro_rules! setter {
             self
         }
     };
-    (after_crash) => {
+    (rules) => {
         /// What to do about a run that started and never finished.
         pub fn after_crash(mut self, after_crash: AfterCrash) -> Self {
             self.common.rules.after_crash = Some(after_crash);
             self
         }
-    };
-    (after_error) => {
+
         /// What to do about a job that fails.
         pub fn after_error(mut self, after_error: AfterError) -> Self {
             self.common.rules.after_error = after_error;
+            self
+        }
+
+        /// After this many attempts have failed or crashed, callers get [`Abandoned`](crate::ErrorCode::Abandoned) until
+        /// [`forget`](crate::Leases::forget).
+        pub fn max_attempts(mut self, max_attempts: u64) -> Self {
+            self.common.rules.max_attempts = Some(max_attempts);
+            self
+        }
+
+        /// After this call's job fails, nobody runs it for this long. They get [`Failed`](crate::ErrorCode::Failed).
+        pub fn cooldown(self, cooldown: Duration) -> Self {
+            self.growing_cooldown(cooldown, cooldown)
+        }
+
+        /// A [`cooldown`](Self::cooldown) that doubles with each failure, from `first` up to `max`.
+        pub fn growing_cooldown(mut self, first: Duration, max: Duration) -> Self {
+            self.common.cooldown = (first, max);
             self
         }
     };
@@ -126,17 +148,22 @@ options! {
 
 options! {
     /// For [`Leases::once`](crate::Leases::once).
-    OnceOptions { fingerprint: Option<Result<String>>, keep: Option<Duration> } ttl wait max_hold after_crash after_error
+    OnceOptions { fingerprint: Option<Result<String>>, keep: Option<Duration>, input: Option<Result<Json>> } ttl wait max_hold rules
 }
 
 options! {
     /// For [`Leases::every`](crate::Leases::every) and [`Leases::on_schedule`](crate::Leases::on_schedule).
-    EveryOptions { at_ms: Option<u64> } ttl max_hold after_crash after_error
+    EveryOptions { at_ms: Option<u64>, force: bool } ttl max_hold rules
+}
+
+options! {
+    /// For [`Leases::coalesce`](crate::Leases::coalesce).
+    CoalesceOptions {} ttl max_hold rules
 }
 
 options! {
     /// For [`Leases::refresh`](crate::Leases::refresh).
-    RefreshOptions { stale: bool, stale_if_error: bool, cache: Duration, cooldown: Duration } ttl wait max_hold after_crash after_error
+    RefreshOptions { stale: bool, stale_if_error: bool, cache: Duration } ttl wait max_hold rules
 }
 
 impl AcquireOptions {
@@ -178,6 +205,12 @@ impl OnceOptions {
         Self { keep: Some(keep), ..self }
     }
 
+    /// Up to 16 KiB of JSON that is stored with the run until it finishes, and makes
+    /// [`unfinished`](crate::Leases::unfinished) find it.
+    pub fn input(self, input: &(impl Serialize + ?Sized)) -> Self {
+        Self { input: Some(encode(input)), ..self }
+    }
+
     pub(super) fn keep_ms(&self) -> Result<Option<u64>> {
         self.keep.map(|keep| KEEP.of(keep)).transpose()
     }
@@ -187,6 +220,11 @@ impl EveryOptions {
     /// When the tick was scheduled for, in milliseconds since the epoch. Default: the store's time.
     pub fn at_ms(self, at_ms: u64) -> Self {
         Self { at_ms: Some(at_ms), ..self }
+    }
+
+    /// Runs the tick's period even if it has finished. Later periods stay as they are.
+    pub fn force(self, force: bool) -> Self {
+        Self { force, ..self }
     }
 }
 
@@ -206,17 +244,8 @@ impl RefreshOptions {
         Self { stale_if_error, ..self }
     }
 
-    /// After this call's job fails, nobody runs it for this long. They get [`Failed`](crate::ErrorCode::Failed).
-    pub fn cooldown(self, cooldown: Duration) -> Self {
-        Self { cooldown, ..self }
-    }
-
     pub(super) fn tolerance(&self) -> Result<Tolerance> {
         Ok(Tolerance { stale: self.stale, stale_if_error: self.stale_if_error, cache_ms: CACHE.of(self.cache)? })
-    }
-
-    pub(super) fn rules(&self) -> Result<RunRules> {
-        Ok(RunRules { cooldown_ms: COOLDOWN.of(self.cooldown)?, ..self.common.rules })
     }
 
     pub(super) fn params(&self) -> Result<AcquireParams> {

@@ -6,6 +6,7 @@ use super::values::{decode, decode_present, encode};
 use crate::base::error::{Error, Result};
 use crate::base::sync::{Signal, lock};
 use crate::record::edit::ValueEdit;
+use crate::record::status::JobError;
 use crate::task::run::{JobEnd, finish};
 use crate::task::steps;
 use serde::Serialize;
@@ -19,6 +20,7 @@ pub struct Run {
     pub(super) lease: Lease,
     /// The names of the steps that are under way or have succeeded.
     steps: Arc<Mutex<BTreeSet<String>>>,
+    why_failed: Arc<Mutex<String>>,
 }
 
 /// Frees a step's name for another try, if the step fails or is dropped.
@@ -32,7 +34,7 @@ impl Drop for StepUnderWay<'_> {
 
 impl Run {
     pub(super) fn new(lease: Lease) -> Self {
-        Self { lease, steps: Arc::default() }
+        Self { lease, steps: Arc::default(), why_failed: Arc::default() }
     }
 
     /// The fencing token.
@@ -91,6 +93,12 @@ impl Run {
         lease.in_turn(steps::save_progress(lease.client(), lease.handle(), progress, &Signal::default())).await
     }
 
+    /// Gives the message that [`RunStatus::error`](crate::RunStatus::error) is to show if the job fails, as in
+    /// `.inspect_err(|error| run.explain(error))`. Without it only the error's type is stored.
+    pub fn explain(&self, error: &impl std::fmt::Display) {
+        *lock(&self.why_failed) = error.to_string();
+    }
+
     pub(super) async fn record<R: Serialize, E>(
         &self,
         job: impl Future<Output = Result<R, E>>,
@@ -98,7 +106,13 @@ impl Run {
         let lease = &self.lease;
         // A panic leaves the run marked as started, so it still counts as a crash.
         let outcome = lease.guard(job).await;
-        let end = outcome.as_ref().map_or(JobEnd::Threw, |result| JobEnd::Returned(encode(result).map(Some)));
+        let end = match &outcome {
+            Ok(result) => JobEnd::Returned(encode(result).map(Some)),
+            Err(_) => {
+                let (name, message) = (std::any::type_name::<E>().to_owned(), lock(&self.why_failed).clone());
+                JobEnd::Threw(JobError { name, code: None, message })
+            }
+        };
         let recorded = lease.in_turn(finish(lease.client(), lease.handle(), end, None, &Signal::default())).await;
         RunError::keeping(outcome.map_err(RunError::Job)?, recorded)
     }

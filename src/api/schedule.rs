@@ -53,12 +53,12 @@ impl Schedule {
 }
 
 #[cfg(feature = "time-zones")]
-fn find_zone(name: &str) -> Option<Box<dyn Zone>> {
+pub(super) fn find_zone(name: &str) -> Option<Box<dyn Zone>> {
     let zone = jiff::tz::TimeZone::get(name).ok()?;
     Some(Box::new(move |at| jiff::Timestamp::from_second(at).map_or(0, |at| zone.to_offset(at).seconds())))
 }
 
 #[cfg(not(feature = "time-zones"))]
-fn find_zone(_: &str) -> Option<Box<dyn Zone>> {
+pub(super) fn find_zone(_: &str) -> Option<Box<dyn Zone>> {
     None
 }

@@ -1,7 +1,7 @@
-//! `once`, `every` and `refresh`.
+//! `once`, `every`, `refresh` and `coalesce`.
 
 use super::leases::Leases;
-use super::options::{EveryOptions, OnceOptions, RefreshOptions};
+use super::options::{CoalesceOptions, EveryOptions, OnceOptions, RefreshOptions};
 use super::run::Run;
 use super::run_error::RunError;
 use super::schedule::Schedule;
@@ -16,6 +16,7 @@ use crate::base::json::Json;
 use crate::base::sync::Signal;
 use crate::name::AcquireParams;
 use crate::record::calendar::Calendar;
+use crate::task::coalesce::{CoalescePolicy, owes_another};
 use crate::task::every::{EveryPolicy, Skip};
 use crate::task::once::OncePolicy;
 use crate::task::refresh::{self, Freshness, RefreshPolicy};
@@ -81,7 +82,8 @@ impl Leases {
     ) -> Result<Once<R>, RunError<R, E>> {
         let call = async {
             let (params, keep_ms) = (options.common.params()?, options.keep_ms()?);
-            let mut policy = OncePolicy::new(options.fingerprint.transpose()?, keep_ms, options.common.rules);
+            let (fingerprint, input) = (options.fingerprint.transpose()?, options.input.transpose()?);
+            let mut policy = OncePolicy::new(fingerprint, keep_ms, input, options.common.rules()?);
             let run = match self.begin(key, &params, &mut policy).await? {
                 AcquireOutcome::Done(result) => return Ok(Once { ran: false, result: decode(result.as_ref())? }),
                 other => Run::new(self.won(other)?),
@@ -101,7 +103,7 @@ impl Leases {
     ) -> Result<Every<R>, RunError<R, E>> {
         let call = async {
             let calendar = Calendar::interval(PERIOD.of(period)?);
-            let mut policy = EveryPolicy::new(calendar, options.at_ms, 0, options.common.rules)?;
+            let mut policy = EveryPolicy::new(calendar, options.at_ms, 0, options.force, options.common.rules()?)?;
             self.tick(name, &options, &mut policy, job).await
         };
         self.report("every", name).with_outcome(call, Every::outcome).await
@@ -121,8 +123,13 @@ impl Leases {
         let call = async {
             let (mut at_ms, mut ran) = (options.at_ms, None);
             loop {
-                let mut policy =
-                    EveryPolicy::new(schedule.calendar()?, at_ms, schedule.catch_up, options.common.rules)?;
+                let mut policy = EveryPolicy::new(
+                    schedule.calendar()?,
+                    at_ms,
+                    schedule.catch_up,
+                    options.force,
+                    options.common.rules()?,
+                )?;
                 match (self.tick(name, &options, &mut policy, &mut job).await?, policy.next_tick()) {
                     (tick @ Every::Ran(_), None) => return Ok(tick),
                     (tick @ Every::Ran(_), next) => (ran, at_ms) = (Some(tick), next),
@@ -162,7 +169,7 @@ impl Leases {
     ) -> Result<V, RunError<V, E>> {
         let fresh = Test(|value: &Json| decode(Some(value)).map(|value| fresh(&value)));
         let call = async move {
-            let mut policy = RefreshPolicy::new(&fresh, options.tolerance()?, options.rules()?);
+            let mut policy = RefreshPolicy::new(&fresh, options.tolerance()?, options.common.rules()?);
             let run = match self.begin(name, &options.params()?, &mut policy).await? {
                 AcquireOutcome::Done(value) => return Ok(("done", decode(value.as_ref())?)),
                 AcquireOutcome::Stale(value) => return Ok(("stale", decode(Some(&value))?)),
@@ -179,6 +186,33 @@ impl Leases {
             }
         };
         self.report("refresh", name).with_outcome(call, |(outcome, _)| outcome).await.map(|(_, value)| value)
+    }
+
+    /// Makes sure that a run of `job` starts after this call, and gives the number of runs that this caller made.
+    ///
+    /// If none is under way, this caller runs the job, and again for as long as calls came meanwhile. If one is, it
+    /// leaves a mark and gives 0. After a failure or a crash, [`unfinished`](Self::unfinished) finds the name.
+    pub async fn coalesce<E, Work: Future<Output = Result<(), E>>>(
+        &self,
+        name: &str,
+        options: CoalesceOptions,
+        mut job: impl FnMut(Run) -> Work,
+    ) -> Result<u64, RunError<(), E>> {
+        let call = async {
+            let (params, rules, mut runs, mut after) = (options.common.params()?, options.common.rules()?, 0, None);
+            loop {
+                let run = match self.begin(name, &params, &mut CoalescePolicy::new(rules, after)).await? {
+                    AcquireOutcome::Done(_) => return Ok(runs),
+                    other => Run::new(self.won(other)?),
+                };
+                run.record(async { job(run.clone()).await }).await?;
+                (runs, after) = (runs + 1, Some(run.token()));
+                if !owes_another(&self.client, run.lease.handle()).await? {
+                    return Ok(runs);
+                }
+            }
+        };
+        self.report("coalesce", name).with_outcome(call, |runs| if *runs > 0 { "ok" } else { "done" }).await
     }
 
     async fn begin(&self, name: &str, params: &AcquireParams, policy: &mut impl Policy) -> Result<AcquireOutcome> {

@@ -33,6 +33,11 @@ impl LeaseStatus {
     pub fn value<T: DeserializeOwned>(&self) -> Result<Option<T>> {
         decode_present(self.value.as_ref())
     }
+
+    /// What an unfinished `once` job was given as its input, if anything.
+    pub fn input<T: DeserializeOwned>(&self) -> Result<Option<T>> {
+        decode_present(self.input.as_ref())
+    }
 }
 
 impl Holder {

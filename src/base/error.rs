@@ -65,6 +65,7 @@ struct Details {
     lease: Option<String>,
     holder: Option<Holder>,
     committed: bool,
+    retry_at_ms: Option<u64>,
     /// It came from the caller's provider of credentials, before the store was asked.
     from_provider: bool,
     source: Option<Source>,
@@ -83,6 +84,7 @@ impl Error {
             lease: None,
             holder: None,
             committed: false,
+            retry_at_ms: None,
             from_provider: false,
             source: None,
         }))
@@ -154,6 +156,16 @@ impl Error {
     /// From a commit: the commit point was passed, so this holder or the next will publish the rest.
     pub fn committed(&self) -> bool {
         self.0.committed
+    }
+
+    /// With [`ErrorCode::Failed`]: when the job may run again, in milliseconds since the epoch by this machine's clock.
+    pub fn retry_at_ms(&self) -> Option<u64> {
+        self.0.retry_at_ms
+    }
+
+    pub(crate) fn retry_at(mut self, ms: u64) -> Self {
+        self.0.retry_at_ms = Some(ms);
+        self
     }
 
     pub(crate) fn about(mut self, lease: &str) -> Self {

@@ -69,7 +69,9 @@ fn without_data(mut record: Record, kind: Kind) -> Record {
     if kind == Kind::Once && matches!(record.run.state, State::Started(_) | State::Failed(_)) {
         record.run.state = State::Abandoned;
     }
-    record.run.fingerprint = None;
+    (record.run.fingerprint, record.run.input) = (None, None);
+    record.run.marker.take_if(|_| kind == Kind::Once);
+    record.run.log.iter_mut().for_each(|attempt| (attempt.label, attempt.error) = (String::new(), None));
     Record { value: None, value_end: None, saved: None, history: record.history.without_labels(), ..record }
 }
 

@@ -4,10 +4,11 @@ use super::removable::{QUIET_MS, age_ms, is_removable};
 use super::sweep::Sweeper;
 use crate::base::error::Result;
 use crate::commit::sweep::remove;
-use crate::record::expiry::time_to_vacancy;
+use crate::lease::inspect::is_vacant;
 use crate::record::format::directory_token;
 use crate::register::keys::{ATTACHMENT_SUFFIX, Kind};
 use crate::store::Entry;
+use crate::task::unfinished::owed;
 
 impl Sweeper<'_> {
     /// A response's object, unless it is that of a result which still counts, or of a run that may yet finish.
@@ -29,6 +30,9 @@ impl Sweeper<'_> {
         };
         let is_abandoned = match directory_token(directory) {
             _ if segment == "~queue" => return self.queue(entries).await,
+            _ if segment == "~owed" && !self.dry_run => {
+                return owed(self.client, "", &[entries[0].key.clone()]).await.map(drop);
+            }
             _ if matches!(segment, "~clock" | "~probe") => entries[0].modified.is_some(),
             Some(token) => self.read(&bucket.layout.record_key(Kind::Lease, segment)).await?.is_some_and(|read| {
                 read.record().is_none_or(|record| {
@@ -54,7 +58,7 @@ impl Sweeper<'_> {
         let bucket = &self.client.bucket;
         for Entry { key, .. } in entries {
             if let Some(read) = self.read(key).await?.filter(|read| age_ms(bucket, read) >= QUIET_MS)
-                && time_to_vacancy(&read, &mut None, bucket.capabilities().clock_slack_ms) == 0
+                && is_vacant(bucket, &read)
             {
                 self.delete(key, &read).await?;
             }

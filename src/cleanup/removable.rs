@@ -36,9 +36,11 @@ fn holds_nothing(record: &Record, kind: Kind, age_ms: u64) -> bool {
             record.value.is_none() && record.previous().is_none_or(|end| end == TermEnd::Released)
         }
         (Kind::Once, State::Idle) => true,
-        (Kind::Once, State::Failed(failure)) => failure.cooldown_ms <= age_ms,
+        (Kind::Once, State::Failed(failure)) => failure.cooldown_ms <= age_ms && !record.run.is_counted,
         (Kind::Once, State::Finished) => record.run.keep_ms.is_some_and(|ms| ms <= age_ms),
         _ => false,
     };
-    is_over && record.holder.is_none() && record.saved.is_none()
+    // The markers of `coalesce` go by the token of its last finished run.
+    let is_owed = record.run.input.is_some() || record.run.coalesces;
+    is_over && !is_owed && record.holder.is_none() && record.saved.is_none()
 }

@@ -7,7 +7,7 @@ use crate::base::pool::read_all;
 use crate::commit::late_deletes::{honours_condition, known_to_honour};
 use crate::lease::client::{Client, no_clock};
 use crate::lease::folder::Folder;
-use crate::lease::records;
+use crate::lease::inspect::read_listed;
 use crate::record::read::RecordRead;
 use crate::register::keys::{ATTACHMENT_SUFFIX, Kind};
 use crate::register::listing::Listing;
@@ -48,7 +48,9 @@ impl Sweeper<'_> {
         self.check_store().await?;
         // Leftovers first, since a dead reader keeps its lease's record.
         let mut folders = vec![(None, bucket.layout.all_pending(start))];
-        folders.extend((!start.is_empty()).then(|| (None, bucket.layout.queues(start))));
+        if !start.is_empty() {
+            folders.extend([(None, bucket.layout.queues(start)), (None, bucket.layout.markers(start))]);
+        }
         folders.extend([Kind::Lease, Kind::Once, Kind::Every].map(|it| (Some(it), bucket.layout.records(it, start))));
         let Some((kind, prefix)) = folders.get(cursor.folder) else { return Ok(false) };
 
@@ -118,16 +120,8 @@ impl Sweeper<'_> {
 
     /// `None`, with a warning, if the key holds something other than a record.
     pub(super) async fn read(&self, key: &str) -> Result<Option<RecordRead>> {
-        let bucket = &self.client.bucket;
-        match records::read_key(&mut Budget::new(bucket, key), key, None).await.map_err(Error::from) {
-            Ok((read, _)) if read.store_time.is_none() => Err(no_clock("A sweep")),
-            Ok((read, _)) => Ok(Some(read)),
-            Err(error) if error.code() == ErrorCode::Corrupt => {
-                bucket.warn_of("corrupt", key, error.message());
-                Ok(None)
-            }
-            Err(error) => Err(error),
-        }
+        let read = read_listed(&self.client.bucket, None, key).await?;
+        if read.as_ref().is_some_and(|read| read.store_time.is_none()) { Err(no_clock("A sweep")) } else { Ok(read) }
     }
 
     /// False if the key has been written since `read`.

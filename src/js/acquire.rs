@@ -4,7 +4,7 @@ use super::channel::show;
 use super::host::JsHost;
 use super::input::{AcquireCall, Period, Recipe};
 use super::output::{CallResult, text};
-use super::state::utc_offset;
+use super::state::find_zone;
 use crate::acquire::any_of;
 use crate::acquire::call::begin_task;
 use crate::acquire::hand_off;
@@ -18,6 +18,7 @@ use crate::lease::client::Client;
 use crate::name::{AcquireParams, Order, Want};
 use crate::record::calendar::Calendar;
 use crate::record::queue::Mode;
+use crate::task::coalesce::CoalescePolicy;
 use crate::task::every::EveryPolicy;
 use crate::task::once::OncePolicy;
 use crate::task::refresh::{RefreshPolicy, Tolerance};
@@ -40,14 +41,18 @@ pub(super) async fn acquire(client: &Client, call: AcquireCall, wait_ms: u64, st
         },
         ..AcquireParams::default()
     };
-    let rules = RunRules { after_crash, after_error, cooldown_ms: COOLDOWN.parse_given(call.cooldown)?.unwrap_or(0) };
+    let cooldown_ms = call
+        .cooldown
+        .map_or(Ok((0, 0)), |(first, max)| COOLDOWN.parse(&first).and_then(|ms| Ok((ms, COOLDOWN.parse(&max)?))))?;
+    let rules = RunRules { after_crash, after_error, cooldown_ms, max_attempts: call.max_attempts };
     let name = names.first().map_or("", String::as_str);
     let mut policy: Option<Box<dyn Policy>> = match &recipe {
-        Recipe::Once { fingerprint, keep } => {
-            Some(Box::new(OncePolicy::new(fingerprint.clone(), KEEP.parse_given(keep.clone())?, rules)))
+        Recipe::Once { fingerprint, keep, input } => {
+            Some(Box::new(OncePolicy::new(fingerprint.clone(), KEEP.parse_given(keep.clone())?, input.clone(), rules)))
         }
-        Recipe::Every { period, at, catch_up } => {
-            let policy = EveryPolicy::new(calendar_of(period)?, *at, *catch_up, rules)?;
+        &Recipe::Coalesce { after } => Some(Box::new(CoalescePolicy::new(rules, after))),
+        Recipe::Every { period, at, catch_up, force } => {
+            let policy = EveryPolicy::new(calendar_of(period)?, *at, *catch_up, *force, rules)?;
             return Box::pin(tick(client, name, params, policy, stop)).await;
         }
         &Recipe::Refresh { stale, stale_if_error, ref cache } => {
@@ -102,9 +107,6 @@ async fn tick(
 fn calendar_of(period: &Period) -> Result<Calendar> {
     match period {
         Period::Interval(text) => PERIOD.parse(text).map(Calendar::interval),
-        Period::Cron(text, zone) => Calendar::cron(text, zone.as_deref(), |name| {
-            let name = utc_offset(name, 0).map(|_| name.to_owned())?;
-            Some(Box::new(move |at| utc_offset(&name, at).unwrap_or(0)))
-        }),
+        Period::Cron(text, zone) => Calendar::cron(text, zone.as_deref(), find_zone),
     }
 }

@@ -24,11 +24,14 @@ use crate::lease::{heartbeat, inspect, write};
 use crate::objects::ObjectKey;
 use crate::record::edit::{Edit, ValueEdit};
 use crate::record::lifetime::Keep;
+use crate::record::status::{JobError, LeaseStatus};
 use crate::register::bucket::Bucket;
 use crate::register::keys::Kind;
 use crate::store::ObjectHeaders;
+use crate::task::coalesce::owes_another;
 use crate::task::forget::forget;
 use crate::task::run::{JobEnd, finish};
+use crate::task::unfinished::{list_markers, owed};
 use crate::task::{refresh, steps};
 use futures_util::FutureExt;
 use std::future::poll_fn;
@@ -133,8 +136,10 @@ async fn on_lease(client: &Client, handle: &Handle, call: LeaseCall, stop: &Sign
         }
         LeaseCall::HandOff => return hand_off::hand_off(client, handle).map(CallResult::Text),
         LeaseCall::Finish(outcome, exit_code) => {
-            finish(client, handle, returned(outcome).map_or(JobEnd::Threw, JobEnd::Returned), exit_code, stop).await?;
+            finish(client, handle, returned(outcome).map_or_else(JobEnd::Threw, JobEnd::Returned), exit_code, stop)
+                .await?;
         }
+        LeaseCall::OwesAnother => return Box::pin(owes_another(client, handle)).await.map(CallResult::Changed),
         LeaseCall::BeginStep(name, in_use) => {
             return Ok(steps::begin(bucket, handle, &name, in_use)?.map_or(CallResult::Empty, value_result));
         }
@@ -159,12 +164,12 @@ async fn on_lease(client: &Client, handle: &Handle, call: LeaseCall, stop: &Sign
     Ok(CallResult::Empty)
 }
 
-fn returned(outcome: JobOutcome) -> Option<Result<Option<Json>>> {
+fn returned(outcome: JobOutcome) -> Result<Result<Option<Json>>, JobError> {
     match outcome {
-        JobOutcome::Returned(ValueEdit::Set(value)) => Some(Ok(Some(value))),
-        JobOutcome::Returned(_) => Some(Ok(None)),
-        JobOutcome::Unstorable(why) => Some(Err(Error::invalid(why))),
-        JobOutcome::Threw => None,
+        JobOutcome::Returned(ValueEdit::Set(value)) => Ok(Ok(Some(value))),
+        JobOutcome::Returned(_) => Ok(Ok(None)),
+        JobOutcome::Unstorable(why) => Ok(Err(Error::invalid(why))),
+        JobOutcome::Threw(error) => Err(error),
     }
 }
 
@@ -175,6 +180,8 @@ fn value_result(value: Option<Json>) -> CallResult {
 async fn on_record(client: &Client, kind: Kind, name: &str, call: RecordCall, stop: &Signal) -> Result<CallResult> {
     let (bucket, id) = (&client.bucket, client.bucket.layout.record(kind, name));
     let about = |error: Error| error.about(name);
+    let keys = |(batches, cursor)| CallResult::Keys { batches, cursor };
+    let statuses = |all: Vec<LeaseStatus>| CallResult::Statuses(all.into_iter().map(Into::into).collect());
     Ok(match call {
         RecordCall::Observe { last, interval } => {
             let interval_ms = INTERVAL.parse_given(interval)?.unwrap_or(DEFAULT_INTERVAL_MS);
@@ -183,12 +190,11 @@ async fn on_record(client: &Client, kind: Kind, name: &str, call: RecordCall, st
             CallResult::Observed { status: seen.status.map(Into::into), digest: seen.digest }
         }
         RecordCall::ListKeys(cursor) => {
-            let (batches, cursor) = inspect::list_keys(bucket, kind, name, cursor.as_deref()).await?;
-            CallResult::Keys { batches, cursor }
+            keys(inspect::list_keys(bucket, name, &bucket.layout.records(kind, name), cursor.as_deref()).await?)
         }
-        RecordCall::Statuses(keys) => CallResult::Statuses(
-            inspect::statuses(bucket, kind, name, &keys).await?.into_iter().map(Into::into).collect(),
-        ),
+        RecordCall::Statuses(keys) => statuses(inspect::statuses(client, kind, name, &keys).await?),
+        RecordCall::ListMarkers(cursor) => keys(list_markers(client, name, cursor.as_deref()).await?),
+        RecordCall::Owed(keys) => statuses(Box::pin(owed(client, name, &keys)).await?),
         RecordCall::Participants(all) => {
             let found = participants(bucket, name, all).await?;
             CallResult::Participants(found.into_iter().map(Into::into).collect())

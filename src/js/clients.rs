@@ -80,7 +80,8 @@ impl Session {
             on_queued: |queue| emit(Output::Queued { queue }),
             ..Bucket::new(store.store.clone(), layout, Arc::new(JsHost))
         };
-        let client = Client::new(bucket, settings.label, Lines::sharing(MEMORIES.with(Arc::clone), id))?;
+        let client =
+            Client::new(bucket, settings.label, Lines::sharing(MEMORIES.with(Arc::clone), id), state::find_zone)?;
         let session = Rc::new(Self { id, store, client });
         CLIENTS.with_borrow_mut(|clients| clients.insert(id, Rc::downgrade(&session)));
         LATEST.set(Some(session.clone()));

@@ -7,6 +7,7 @@ use crate::base::json::{Json, null_is_some};
 use crate::record::edit::ValueEdit;
 use crate::record::format::PendingCommit;
 use crate::record::queue::Mode;
+use crate::record::status::JobError;
 use crate::register::keys::Kind;
 use crate::store::{Attributes, ObjectHeaders};
 use crate::task::run::{AfterCrash, AfterError};
@@ -67,7 +68,9 @@ pub(super) struct AcquireCall {
     pub(super) info: Option<Json>,
     pub(super) after_crash: Option<AfterCrash>,
     pub(super) after_error: AfterError,
-    pub(super) cooldown: Option<String>,
+    /// The first, and the most.
+    pub(super) cooldown: Option<(String, String)>,
+    pub(super) max_attempts: Option<u64>,
 }
 
 #[derive(Default, Deserialize, Tsify)]
@@ -81,10 +84,16 @@ pub(super) enum Recipe {
         fingerprint: Option<String>,
         #[serde(default)]
         keep: Option<String>,
+        #[serde(default, deserialize_with = "null_is_some")]
+        input: Option<Json>,
+    },
+    Coalesce {
+        after: Option<u64>,
     },
     Every {
         period: Period,
         catch_up: u64,
+        force: bool,
         #[serde(default)]
         at: Option<u64>,
     },
@@ -143,6 +152,8 @@ pub(super) enum LeaseCall {
     BeginStep(String, bool),
     EndStep(String, JobOutcome),
     SaveProgress(ValueEdit),
+    /// After a run of `coalesce` has finished.
+    OwesAnother,
     /// After a failed `refresh`.
     StaleValue,
     Resign {
@@ -162,7 +173,7 @@ pub(super) enum JobOutcome {
     Returned(ValueEdit),
     /// Why the result is not JSON.
     Unstorable(String),
-    Threw,
+    Threw(JobError),
 }
 
 #[derive(Deserialize, Tsify)]
@@ -189,6 +200,9 @@ pub(super) enum RecordCall {
     /// From this cursor. Here and in `Statuses` the name is only the start of names.
     ListKeys(Option<String>),
     Statuses(Vec<String>),
+    /// The same two for `unfinished`.
+    ListMarkers(Option<String>),
+    Owed(Vec<String>),
     /// Of the name, or with true of every name that starts so.
     Participants(bool),
     Revoke {

@@ -12,7 +12,7 @@ use crate::lease::handle::{Handle, Phase};
 use crate::lease::heartbeat::{Timeout, poll_timeout};
 use crate::record::format::PendingCommit;
 use crate::record::queue::{Mode, Participant};
-use crate::record::status::{LeaseState, LeaseStatus, PastTerm, RunStatus, TermEnd};
+use crate::record::status::{LeaseState, LeaseStatus, PastTerm, RunStatus, ScheduleStatus, TermEnd};
 use crate::register::bucket::Queue;
 use crate::store::Body;
 use crate::task::every::Skip;
@@ -249,6 +249,7 @@ pub(super) struct CoreError {
     lease: Option<String>,
     holder: Option<CoreHolder>,
     committed: bool,
+    retry_at_ms: Option<u64>,
     cause: Option<Box<CoreError>>,
 }
 
@@ -261,6 +262,7 @@ impl From<&Error> for CoreError {
             lease: error.lease().map(str::to_owned),
             holder: error.holder().cloned().map(Into::into),
             committed: error.committed(),
+            retry_at_ms: error.retry_at_ms(),
             cause: cause.map(|cause| Box::new(cause.into())),
         }
     }
@@ -292,21 +294,30 @@ pub(super) struct CoreStatus {
     publishing: bool,
     history: Vec<PastTerm>,
     runs: Vec<RunStatus>,
+    input: Option<String>,
+    steps: Vec<String>,
+    abandoned: bool,
+    retry_at_ms: Option<u64>,
+    schedule: Option<ScheduleStatus>,
 }
 
 impl From<LeaseStatus> for CoreStatus {
     fn from(status: LeaseStatus) -> Self {
-        let LeaseStatus { name, state, token, holder, publishing, history, runs, value, value_expires_at_ms } = status;
         Self {
-            name,
-            state,
-            token,
-            holder: holder.map(Into::into),
-            value: text(value.as_ref()),
-            value_expires_at_ms,
-            publishing,
-            history,
-            runs,
+            name: status.name,
+            state: status.state,
+            token: status.token,
+            holder: status.holder.map(Into::into),
+            value: text(status.value.as_ref()),
+            value_expires_at_ms: status.value_expires_at_ms,
+            publishing: status.publishing,
+            history: status.history,
+            runs: status.runs,
+            input: text(status.input.as_ref()),
+            steps: status.steps,
+            abandoned: status.abandoned,
+            retry_at_ms: status.retry_at_ms,
+            schedule: status.schedule,
         }
     }
 }

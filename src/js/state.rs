@@ -1,6 +1,7 @@
 //! What JavaScript keeps for a client, and lends to the core for one step at a time.
 
 use super::settings::ClientSettings;
+use crate::record::local_time::Zone;
 use std::cell::RefCell;
 use tsify::Ts;
 use wasm_bindgen::prelude::wasm_bindgen;
@@ -49,7 +50,12 @@ pub(super) fn with_lent<T>(ask: impl FnOnce(&ClientState) -> Option<T>) -> Optio
     LENT.with_borrow(|state| ask(state.as_ref()?))
 }
 
+pub(super) fn find_zone(name: &str) -> Option<Box<dyn Zone>> {
+    let name = utc_offset(name, 0).map(|_| name.to_owned())?;
+    Some(Box::new(move |at| utc_offset(&name, at).unwrap_or(0)))
+}
+
 /// In seconds. `None` if there is no such zone.
-pub(super) fn utc_offset(zone: &str, epoch_s: i64) -> Option<i32> {
+fn utc_offset(zone: &str, epoch_s: i64) -> Option<i32> {
     with_lent(|state| state.utc_offset(zone, epoch_s as f64 * 1000.0))
 }

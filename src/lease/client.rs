@@ -6,6 +6,7 @@ use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::json::MAX_SAFE_INTEGER;
 use crate::base::sync::{next_order, unless};
 use crate::name::{AcquireParams, Answer, Line, Lines, Member, Now, Step, Want};
+use crate::record::calendar::FindZone;
 use crate::record::expiry::time_to_vacancy;
 use crate::record::format::{HolderEntry, Record, not_a_record};
 use crate::record::lifetime::Keep;
@@ -28,16 +29,17 @@ const MIN_THROTTLED_TTL_MS: u64 = 3_000;
 pub(crate) struct Client {
     pub(crate) bucket: Bucket,
     pub(crate) label: String,
+    pub(crate) find_zone: FindZone,
     lines: Lines,
 }
 
 impl Client {
-    pub(crate) fn new(bucket: Bucket, label: Option<String>, lines: Lines) -> Result<Self> {
+    pub(crate) fn new(bucket: Bucket, label: Option<String>, lines: Lines, find_zone: FindZone) -> Result<Self> {
         let label = label.unwrap_or_else(|| DEFAULT_LABEL.to_owned());
         if label.len() > MAX_LABEL_BYTES {
             return Err(Error::invalid("The label is over 256 bytes. Shorten it, and put details in `info`."));
         }
-        Ok(Self { bucket, label, lines })
+        Ok(Self { bucket, label, find_zone, lines })
     }
 
     /// `base` with a new term of this client's.

@@ -2,6 +2,7 @@
 
 use super::client::Client;
 use super::records;
+use super::status::status;
 use crate::base::digest::sha256_hex;
 use crate::base::error::{Error, ErrorCode, Result, not_json};
 use crate::base::host::BoxFuture;
@@ -9,6 +10,7 @@ use crate::base::pool::{MAX_TRANSFERS, read_all};
 use crate::name::{AcquireParams, Want};
 use crate::record::expiry::time_to_vacancy;
 use crate::record::format::not_a_record;
+use crate::record::read::RecordRead;
 use crate::record::status::LeaseStatus;
 use crate::register::bucket::Bucket;
 use crate::register::keys::{ATTACHMENT_SUFFIX, Kind, RecordId};
@@ -26,7 +28,7 @@ pub(crate) struct Observation {
 
 pub(crate) async fn inspect(client: &Client, id: &RecordId) -> Result<Option<LeaseStatus>> {
     let (read, vacant) = client.look(id).await.map_err(|error| error.about(&id.name))?;
-    Ok(read.status(vacant))
+    Ok(status(client, &read, vacant))
 }
 
 /// The status now, or with the `last` digest, the next one that differs from it.
@@ -63,42 +65,45 @@ fn digest(LeaseStatus { state, token, holder, value, .. }: &LeaseStatus) -> Stri
     sha256_hex(format!("{} {token} {} {label}{value}", *state as u8, label.len()))
 }
 
-/// One page of records' keys, in batches for [`statuses`], and the cursor of the next page.
-pub(crate) async fn list_keys(
-    bucket: &Bucket,
-    kind: Kind,
-    starts_with: &str,
-    cursor: Option<&str>,
-) -> Result<(Vec<Vec<String>>, Option<String>)> {
+/// The keys of one page of a listing, in batches to be read together, and the cursor of the next page.
+pub(crate) type Page = (Vec<Vec<String>>, Option<String>);
+
+/// The markers of one record stay in one batch.
+pub(crate) async fn list_keys(bucket: &Bucket, subject: &str, prefix: &str, cursor: Option<&str>) -> Result<Page> {
     // The cursor is the whole listing as text, since JavaScript keeps it between pages.
     let mut listing: Listing = cursor.map(serde_json::from_str).transpose().map_err(not_json)?.unwrap_or_default();
-    let mut entries = listing.next_page(bucket, starts_with, &bucket.layout.records(kind, starts_with)).await?;
-    entries.retain(|entry| !entry.key.ends_with(ATTACHMENT_SUFFIX));
+    let entries = listing.next_page(bucket, subject, prefix).await?;
+    let keys = Vec::from_iter(entries.into_iter().map(|it| it.key).filter(|key| !key.ends_with(ATTACHMENT_SUFFIX)));
     let cursor = (!listing.is_done()).then(|| serde_json::to_string(&listing)).transpose().map_err(not_json)?;
-    let batches = entries.chunks(READ_AHEAD).map(|batch| batch.iter().map(|entry| entry.key.clone()).collect());
-    Ok((batches.collect(), cursor))
+    let groups = Vec::from_iter(keys.chunk_by(|one, next| bucket.layout.mark_one_record(one, next)));
+    Ok((groups.chunks(READ_AHEAD).map(<[_]>::concat).collect(), cursor))
 }
 
-/// The statuses of the records at `keys`, in order. An object that is not a record raises a warning.
+/// The statuses of the records at `keys`, in order.
 pub(crate) async fn statuses(
-    bucket: &Bucket,
+    client: &Client,
     kind: Kind,
     starts_with: &str,
     keys: &[String],
 ) -> Result<Vec<LeaseStatus>> {
-    let reads = keys
-        .iter()
-        .map(|key| Box::pin(status_at(bucket, kind, key)) as BoxFuture<'_, Result<Option<LeaseStatus>>>)
-        .collect();
-    Ok(read_all(reads).await?.into_iter().flatten().filter(|status| status.name.starts_with(starts_with)).collect())
+    let bucket = &client.bucket;
+    let reads = keys.iter().map(|key| Box::pin(read_listed(bucket, Some(kind), key)) as BoxFuture<'_, _>);
+    let reads = read_all(reads.collect()).await?.into_iter().flatten();
+    let all = reads.filter_map(|read| status(client, &read, is_vacant(bucket, &read)));
+    Ok(all.filter(|status| status.name.starts_with(starts_with)).collect())
 }
 
-async fn status_at(bucket: &Bucket, kind: Kind, key: &str) -> Result<Option<LeaseStatus>> {
-    let belongs_here = |name: &str| bucket.layout.record(kind, name).is_ok_and(|id| id.key == key);
+/// By one read, with no watching.
+pub(crate) fn is_vacant(bucket: &Bucket, read: &RecordRead) -> bool {
+    time_to_vacancy(read, &mut None, bucket.capabilities().clock_slack_ms) == 0
+}
+
+/// `None`, with a warning, if the key holds something other than a record, or one of `kind` that belongs elsewhere.
+pub(crate) async fn read_listed(bucket: &Bucket, kind: Option<Kind>, key: &str) -> Result<Option<RecordRead>> {
+    let belongs_here =
+        |name: &str| kind.is_none_or(|kind| bucket.layout.record(kind, name).is_ok_and(|id| id.key == key));
     let problem = match records::read_key(&mut Budget::new(bucket, key), key, None).await.map_err(Error::from) {
-        Ok((read, _)) if read.record().is_none_or(|record| belongs_here(&record.name)) => {
-            return Ok(read.status(time_to_vacancy(&read, &mut None, bucket.capabilities().clock_slack_ms) == 0));
-        }
+        Ok((read, _)) if read.record().is_none_or(|record| belongs_here(&record.name)) => return Ok(Some(read)),
         Ok(_) => not_a_record(key),
         Err(error) if error.code() == ErrorCode::Corrupt => error,
         Err(error) => return Err(error),

@@ -1,16 +1,14 @@
 //! Who holds a lease, alone or as a reader, and who is in its queue.
 
-use super::records;
-use crate::base::error::{Error, ErrorCode, Result};
+use super::inspect::{is_vacant, read_listed};
+use crate::base::error::Result;
 use crate::base::host::BoxFuture;
 use crate::base::pool::read_all;
-use crate::record::expiry::time_to_vacancy;
 use crate::record::queue::{Entry, Mode, Participant};
 use crate::record::read::RecordRead;
 use crate::register::bucket::Bucket;
 use crate::register::keys::Kind;
 use crate::register::listing::Listing;
-use crate::register::retry::Budget;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A record can claim any number of callers.
@@ -31,14 +29,13 @@ pub(crate) async fn participants(bucket: &Bucket, subject: &str, is_start: bool)
             keys.extend(listing.next_page(bucket, subject, prefix).await?.into_iter().map(|entry| entry.key));
         }
     }
-    let reads = keys.iter().map(|key| Box::pin(read(bucket, subject, key)) as BoxFuture<'_, _>);
+    let reads = keys.iter().map(|key| Box::pin(read(bucket, key)) as BoxFuture<'_, _>);
     let reads: Vec<RecordRead> = read_all(reads.collect()).await?;
     let mut names = BTreeMap::<&str, Name<'_>>::new();
     for (key, read) in keys.iter().zip(&reads) {
         let Some(record) = read.record().filter(|record| record.name.starts_with(subject)) else { continue };
         let name = names.entry(&record.name).or_default();
-        let is_live =
-            time_to_vacancy(read, &mut None, bucket.capabilities().clock_slack_ms) > 0 && !record.is_held_by("");
+        let is_live = !is_vacant(bucket, read) && !record.is_held_by("");
         match key.strip_prefix(&layout.queue(&record.name)).map(|file| (file, Entry::of(file))) {
             Some((file, Some(Entry::Place { mode, .. }))) if is_live => name.places.push((file, mode, read)),
             Some((_, Some(Entry::Reader))) if is_live => name.readers.push(read),
@@ -80,17 +77,9 @@ fn callers(read: &RecordRead, mode: Mode, waiting: bool) -> Vec<Participant> {
     vec![Participant { name: record.name.clone(), mode, waiting, holder }; count as usize]
 }
 
-/// An object that is not a record raises a warning. The value is left out, since there may be many.
-async fn read(bucket: &Bucket, subject: &str, key: &str) -> Result<RecordRead> {
-    match records::read_key(&mut Budget::new(bucket, subject), key, None).await.map_err(Error::from) {
-        Ok((mut read, _)) => {
-            read.stored.iter_mut().for_each(|stored| (stored.record.value, stored.record.saved) = (None, None));
-            Ok(read)
-        }
-        Err(error) if error.code() == ErrorCode::Corrupt => {
-            bucket.warn_of("corrupt", key, error.message());
-            Ok(RecordRead::default())
-        }
-        Err(error) => Err(error),
-    }
+/// The value is left out, since there may be many.
+async fn read(bucket: &Bucket, key: &str) -> Result<RecordRead> {
+    let mut read = read_listed(bucket, None, key).await?.unwrap_or_default();
+    read.stored.iter_mut().for_each(|stored| (stored.record.value, stored.record.saved) = (None, None));
+    Ok(read)
 }

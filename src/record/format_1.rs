@@ -131,9 +131,12 @@ pub(super) fn migrate(key: &str, text: &str, now: u64) -> Option<Record> {
         |&OldAttempt { token, attempt, period, started_at, ended_at, failed, exit_code, .. }| {
             let ended = if ended_at.is_some() { RunOutcome::Finished } else { RunOutcome::Running };
             let outcome = if failed { RunOutcome::Failed } else { ended };
-            Attempt { token, attempt, outcome, period, started_at, ended_at, exit_code }
+            let holder = old.holder.as_ref().filter(|_| token == old.token).map(|holder| &holder.label);
+            let label = holder.or(history.find(token).map(|term| &term.label)).cloned().unwrap_or_default();
+            Attempt { token, attempt, outcome, period, started_at, ended_at, exit_code, label, error: None }
         },
     );
+    let log = log.collect();
 
     Some(Record {
         name: old.name,
@@ -157,7 +160,7 @@ pub(super) fn migrate(key: &str, text: &str, now: u64) -> Option<Record> {
                 unstorable: run.unstorable,
             }),
             schedule: run.schedule,
-            log: log.collect(),
+            log,
             ..RunState::default()
         },
         saved: saved.map(|OldSaved { period, fingerprint, steps, progress, .. }| Saved {

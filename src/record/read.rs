@@ -1,7 +1,6 @@
 //! A record as one read found it.
 
 use super::format::{Record, token_at};
-use super::status::{LeaseState, LeaseStatus, PastTerm};
 use crate::base::error::Error;
 use crate::base::holder::Holder;
 use crate::base::time::Moment;
@@ -82,25 +81,12 @@ impl RecordRead {
         })
     }
 
-    pub(crate) fn status(&self, vacant: bool) -> Option<LeaseStatus> {
-        let record = self.record()?;
-        let history = record.history.entries();
-        Some(LeaseStatus {
-            name: record.name.clone(),
-            state: match record.holder {
-                None => LeaseState::Free,
-                Some(_) if vacant => LeaseState::Expired,
-                Some(_) => LeaseState::Held,
-            },
-            token: record.token,
-            holder: self.holder(),
-            publishing: record.pending.is_some(),
-            history: history
-                .map(|entry| PastTerm { token: entry.token, label: entry.label.clone(), end: entry.end })
-                .collect(),
-            runs: record.runs(vacant),
-            value: record.value.clone(),
-            value_expires_at_ms: record.value_end.map(|end| end.at),
-        })
+    /// How much longer the job's last failure keeps it from running.
+    pub(crate) fn cooldown_left_ms(&self, wall_ms: u64, slack_ms: u64) -> u64 {
+        let Some(failed) = self.record().and_then(Record::just_failed) else { return 0 };
+        let since_ms = wall_ms.saturating_sub(failed.at);
+        // The callers' clocks are finer than the store's, and are believed as far as the store's agrees.
+        let bounded = |age_ms: u64| since_ms.clamp(age_ms.saturating_sub(slack_ms), age_ms.saturating_add(slack_ms));
+        failed.cooldown_ms.saturating_sub(self.age_ms.map_or(since_ms, bounded))
     }
 }

@@ -1,8 +1,8 @@
 //! A task's state in its record, and its transitions.
 
 use super::schedule::StoredSchedule;
-use super::status::RunOutcome;
-use crate::base::json::is_default;
+use super::status::{JobError, RunOutcome};
+use crate::base::json::{Json, is_default, null_is_some};
 use serde::{Deserialize, Serialize};
 
 /// Besides these, the last finished attempt is kept however many have failed since.
@@ -13,6 +13,20 @@ const FAR_AHEAD_MS: u64 = 24 * 3_600_000;
 pub(crate) struct RunState {
     pub(crate) state: State,
     pub(crate) attempt: u64,
+    /// Those of the attempts that came before a `forget`, and no longer count against the job.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) forgiven: u64,
+    /// Its runner had a cap on attempts or a cooldown that grows, so their number must be kept.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_counted: bool,
+    /// It is a job of `coalesce`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) coalesces: bool,
+    #[serde(default, deserialize_with = "null_is_some", skip_serializing_if = "Option::is_none")]
+    pub(crate) input: Option<Json>,
+    /// The last part of the key of the marker by which it can be found until it has finished.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) marker: Option<String>,
     /// A SHA-256 in hex.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) fingerprint: Option<String>,
@@ -94,6 +108,10 @@ pub(crate) struct Attempt {
     /// The command's, if the command line ran it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) exit_code: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) label: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) error: Option<JobError>,
 }
 
 /// Whether only a wrong clock can have run this period.
@@ -102,9 +120,19 @@ pub(crate) fn is_far_ahead(period: Option<u64>, now: u64) -> bool {
 }
 
 impl RunState {
-    /// The state of a key that may run afresh.
+    /// The state of a key that may run afresh. One that has not finished is still owed.
     pub(crate) fn cleared(self) -> Self {
-        Self { log: self.log, ..Self::default() }
+        Self { log: self.log, input: self.input, marker: self.marker, ..Self::default() }
+    }
+
+    /// The attempts that count towards a cap or a cooldown.
+    pub(crate) fn counted_attempts(&self) -> u64 {
+        self.attempt.saturating_sub(self.forgiven)
+    }
+
+    /// Whether nobody may run the job until `forget`.
+    pub(crate) fn is_abandoned(&self, vacant: bool) -> bool {
+        vacant && matches!(self.state, State::Abandoned | State::Started(Rules { crash_abandons: true, .. }))
     }
 
     pub(crate) fn finished_token(&self) -> Option<u64> {
@@ -119,9 +147,19 @@ impl RunState {
         self.finished.is_some_and(|finish| finish.unstorable)
     }
 
-    pub(super) fn log_attempt(&mut self, token: u64, started_at: Option<u64>) {
+    pub(super) fn log_attempt(&mut self, token: u64, started_at: Option<u64>, label: String) {
         let (attempt, period, outcome) = (self.attempt, self.attempted_period, RunOutcome::Running);
-        self.log.push(Attempt { token, attempt, outcome, period, started_at, ended_at: None, exit_code: None });
+        self.log.push(Attempt {
+            token,
+            attempt,
+            outcome,
+            period,
+            started_at,
+            ended_at: None,
+            exit_code: None,
+            label,
+            error: None,
+        });
         while self.log.len() > RECENT_ATTEMPTS + 1 {
             let last_finished = self.log.iter().rposition(|entry| entry.outcome == RunOutcome::Finished);
             self.log.remove((last_finished == Some(0)).into());

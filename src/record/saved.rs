@@ -38,6 +38,10 @@ impl Saved {
         self.steps.iter().find(|step| step.name == name)
     }
 
+    pub(crate) fn step_names(&self) -> Vec<String> {
+        self.steps.iter().map(|step| step.name.clone()).collect()
+    }
+
     /// Unless a step of that name is there: an earlier write of it may have landed late, and the first result stands.
     pub(crate) fn add_step(&mut self, step: &Step) {
         if self.step(&step.name).is_none() {

@@ -69,8 +69,54 @@ pub struct LeaseStatus {
     pub history: Vec<PastTerm>,
     /// A task's latest attempts, oldest first, among them the last that finished. Empty for a plain lease.
     pub runs: Vec<RunStatus>,
+    /// The names of an unfinished job's stored steps.
+    pub steps: Vec<String>,
+    /// Nobody may run the job until [`forget`](crate::Leases::forget).
+    pub abandoned: bool,
+    /// When the job's cooldown ends, in milliseconds since the epoch by this machine's clock.
+    pub retry_at_ms: Option<u64>,
+    /// For a periodic job.
+    pub schedule: Option<ScheduleStatus>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) value: Option<Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) input: Option<Json>,
+}
+
+/// The schedule that a periodic job's last tick gave.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "js", derive(tsify::Tsify))]
+#[non_exhaustive]
+pub struct ScheduleStatus {
+    /// Cron text, or a period such as `1h`.
+    pub text: String,
+    /// `None` for UTC.
+    pub time_zone: Option<String>,
+    /// Its next time, in milliseconds since the epoch.
+    pub next_ms: u64,
+    /// The latest time that is due has not finished.
+    pub overdue: bool,
+}
+
+/// What a job failed with.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "js", derive(tsify::Tsify))]
+#[non_exhaustive]
+pub struct JobError {
+    /// Its class or type.
+    pub name: String,
+    /// Such as `ECONNRESET`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<String>,
+    /// Like the others, it is cut to 200 characters.
+    pub message: String,
+}
+
+impl JobError {
+    pub(crate) fn cut(self) -> Self {
+        let cut = |text: String| text.chars().take(200).collect();
+        Self { name: cut(self.name), code: self.code.map(cut), message: cut(self.message) }
+    }
 }
 
 /// A term that is over.
@@ -119,4 +165,8 @@ pub struct RunStatus {
     pub period_start_ms: Option<u64>,
     /// If the command line ran it.
     pub exit_code: Option<u64>,
+    /// Its runner's. Empty if the record does not say.
+    pub label: String,
+    /// If it failed.
+    pub error: Option<JobError>,
 }

@@ -9,8 +9,11 @@ use crate::base::json::Json;
 impl Record {
     /// Makes the term that has just begun an attempt at the task.
     pub(crate) fn begin_run(&mut self, run: RunState) {
+        // A stored step may be older than the call that this run is for.
+        self.saved.take_if(|_| run.coalesces);
         self.run = run;
-        self.run.log_attempt(self.token, self.holder.as_ref().map(|holder| holder.acquired_at));
+        let (at, label) = self.holder.as_ref().map(|holder| (holder.acquired_at, holder.label.clone())).unzip();
+        self.run.log_attempt(self.token, at, label.unwrap_or_default());
     }
 
     /// The failure that was the record's last term.
@@ -30,6 +33,8 @@ impl Record {
             ended_at_ms: entry.ended_at,
             period_start_ms: entry.period,
             exit_code: entry.exit_code,
+            label: entry.label.clone(),
+            error: entry.error.clone(),
         };
         self.run.log.iter().map(status).collect()
     }

@@ -141,6 +141,28 @@ impl Layout {
         [&self.queues(""), "~set-", &sha256_hex(segments.join("/")), "/"].concat()
     }
 
+    /// The same as `records`, for the markers of work that is owed.
+    pub(crate) fn markers(&self, start: &str) -> String {
+        [&self.prefix, "pending/~owed/", &start_of_segment(start)].concat()
+    }
+
+    /// What the keys of one record's markers start with. No segment has an `@`.
+    pub(crate) fn markers_of(&self, id: &RecordId) -> String {
+        [&self.markers(""), &segment(&id.name), "@", id.kind.name(), "."].concat()
+    }
+
+    /// The kind and key of a marker's record, and the rest of its own key.
+    pub(crate) fn parse_marker<'a>(&self, key: &'a str) -> Option<(Kind, String, &'a str)> {
+        let (segment, rest) = key.strip_prefix(&self.markers(""))?.split_once('@')?;
+        let (kind, marker) = rest.split_once('.')?;
+        let kind = [Kind::Lease, Kind::Once].into_iter().find(|it| it.name() == kind)?;
+        Some((kind, self.record_key(kind, segment), marker))
+    }
+
+    pub(crate) fn mark_one_record(&self, key: &str, other: &str) -> bool {
+        self.parse_marker(key).zip(self.parse_marker(other)).is_some_and(|(one, other)| one.1 == other.1)
+    }
+
     pub(crate) fn probe(&self, file: &str) -> String {
         [&self.prefix, file].concat()
     }

@@ -1,22 +1,20 @@
 //! `every`: one finished run for each period.
 
-use super::run::{self, RunRules};
+use super::run::{self, FirstRead, RunRules};
 use crate::acquire::outcome::AcquireOutcome;
 use crate::acquire::policy::{Decision, Policy};
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::host::BoxFuture;
 use crate::lease::client::Client;
-use crate::record::calendar::Calendar;
+use crate::record::calendar::{Calendar, MAX_TIME_MS};
 use crate::record::format::Record;
 use crate::record::read::RecordRead;
-use crate::record::run::{RunState, is_far_ahead};
+use crate::record::run::{RunState, State, is_far_ahead};
 use crate::record::schedule::StoredSchedule;
 use crate::register::bucket::Bucket;
 use crate::register::keys::{Kind, RecordId};
 use std::iter::successors;
 
-/// The start of the year 9999.
-const MAX_TIME_MS: u64 = 253_370_764_800_000;
 /// Taken as milliseconds these are all in early 1970, and a job would run about once in a thousand periods.
 const TODAY_IN_SECONDS: std::ops::Range<u64> = 1_000_000_000..10_000_000_000;
 const MAX_CATCH_UP: u64 = 1_000;
@@ -44,6 +42,8 @@ pub(crate) struct EveryPolicy {
     /// The last that a read gave.
     store_time: Option<u64>,
     catch_up: u64,
+    force: bool,
+    first_read: FirstRead,
     rules: RunRules,
     /// The run that was decided on makes up an earlier period.
     behind: bool,
@@ -60,14 +60,35 @@ struct Tick {
 }
 
 impl EveryPolicy {
-    pub(crate) fn new(calendar: Calendar, at: Option<u64>, catch_up: u64, rules: RunRules) -> Result<Self> {
+    pub(crate) fn new(
+        calendar: Calendar,
+        at: Option<u64>,
+        catch_up: u64,
+        force: bool,
+        rules: RunRules,
+    ) -> Result<Self> {
         if at.is_some_and(|at| at >= MAX_TIME_MS || TODAY_IN_SECONDS.contains(&at)) {
             return Err(Error::invalid("`at` must count milliseconds since the epoch, not seconds or microseconds."));
         }
         if catch_up > MAX_CATCH_UP {
             return Err(Error::invalid("`catchUp` must be a whole number of periods, from 0 to 1,000."));
         }
-        Ok(Self { calendar, at, tick: None, store_time: None, catch_up, rules, behind: false, skip: Skip::Done })
+        if force && catch_up > 0 {
+            return Err(Error::invalid("`force` runs the one period of `at`. Leave out `catchUp`."));
+        }
+        let first_read = FirstRead::default();
+        Ok(Self {
+            calendar,
+            at,
+            tick: None,
+            store_time: None,
+            catch_up,
+            force,
+            first_read,
+            rules,
+            behind: false,
+            skip: Skip::Done,
+        })
     }
 
     /// If more is to be done after the run that was decided on: the `at` to call again with.
@@ -133,7 +154,7 @@ impl EveryPolicy {
         // An earlier period's steps may have made way for a later one's, and must not be done again.
         let earliest = record.saved.as_ref().and_then(|saved| saved.period);
         let is_open = |period: &u64| Some(*period) > run.finished_period() && Some(*period) >= earliest;
-        let first_attempt = run.finished_period().or(run.first_period);
+        let first_attempt = run.finished_period().max(run.first_period);
         // With none, this is the first tick, or earlier ones were told that they were early.
         let began = first_attempt.or(from.filter(|_| run.schedule.as_ref() == Some(schedule))).unwrap_or(due);
         let periods = successors(Some(due), |start| self.calendar.before(*start)).take(self.catch_up as usize + 1);
@@ -159,13 +180,22 @@ impl EveryPolicy {
                            the clocks, then call `forget` with the kind \"every\".";
             return Err(Error::new(ErrorCode::Mismatch, message));
         }
-        let schedule = self.schedule(read.record(), tick, now)?;
-        let period = self.next_period(record, tick.due, &schedule);
+        // A run that is forced is no tick of the schedule. Of callers who force one together, one runs it.
+        let is_served = self.first_read.finished_since(&record.run) && record.run.attempted_period == Some(tick.due);
+        let (force, current) = (self.force && !is_served, self.calendar.start_of(now).unwrap_or(tick.due));
+        let schedule =
+            self.schedule(read.record(), if self.force { Tick { at: now, due: current } } else { tick }, now)?;
+        let period = if force { Ok(tick.due) } else { self.next_period(record, tick.due, &schedule) };
+        if force && vacant && record.saved.as_ref().is_some_and(|saved| saved.period > Some(tick.due)) {
+            let message = "A later period has stored steps, which a forced run would drop. Let it finish first, or call \
+                           `forget` with `steps` and the kind \"every\".";
+            return Err(Error::new(ErrorCode::Busy, message));
+        }
         let mut run = RunState { schedule: Some(schedule), ..record.run.clone() };
         if period.is_ok() && early_ms > 0 {
             return Ok(Decision::Later(early_ms + TIMER_SLACK_MS));
         }
-        let overruns = !vacant && run.attempted_period < Some(tick.due);
+        let overruns = !vacant && run.attempted_period.max(run.finished_period()) < Some(tick.due);
         let period = if overruns { Err(Skip::Overrun) } else { period };
         let abandoned = run::check_abandoned(&run, vacant, Kind::Every, self.rules);
         // Or the next tick would be the first again, and could find the next time too far past as well.
@@ -181,11 +211,12 @@ impl EveryPolicy {
         };
         abandoned?;
         self.behind = period != Some(tick.due);
-        if run.attempted_period != period {
-            run.first_period = run.first_period.min(period).or(period);
+        if run.attempted_period != period || run.state == State::Finished {
+            let first = if force { Some(current) } else { period };
+            run.first_period = run.first_period.min(first).or(first);
             (run.attempted_period, run.attempt) = (period, 0);
         }
-        Ok(run::start(run, self.rules))
+        run::start(bucket, read, vacant, Kind::Every, run, self.rules)
     }
 }
 

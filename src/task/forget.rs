@@ -57,6 +57,7 @@ pub(crate) async fn forget(client: &Client, id: &RecordId, steps: bool) -> Resul
             let attempt = if next.saved.is_some() { next.run.attempt } else { 0 };
             (next.value, next.run) = (None, RunState { attempt, ..next.run.cleared() });
         }
+        next.run.forgiven = next.run.attempt;
         tried = true;
         match client.overwrite(budget, id, &read, next).await? {
             Some(found) => read = found,

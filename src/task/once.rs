@@ -4,23 +4,29 @@ use super::run::{self, FirstRead, RunRules};
 use crate::acquire::policy::{Decision, Policy};
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::host::BoxFuture;
+use crate::base::json::Json;
 use crate::lease::client::Client;
+use crate::lease::markers;
+use crate::record::format::check_size;
 use crate::record::read::RecordRead;
 use crate::record::run::{RunState, State};
 use crate::register::bucket::Bucket;
 use crate::register::keys::{Kind, RecordId};
 
+const MAX_INPUT_BYTES: usize = 16 * 1024;
+
 pub(crate) struct OncePolicy {
     fingerprint: Option<String>,
     keep_ms: Option<u64>,
+    input: Option<Json>,
     rules: RunRules,
     first_read: FirstRead,
 }
 
 impl OncePolicy {
     /// `fingerprint` is a SHA-256 in hex.
-    pub(crate) fn new(fingerprint: Option<String>, keep_ms: Option<u64>, rules: RunRules) -> Self {
-        Self { fingerprint, keep_ms, rules, first_read: FirstRead::default() }
+    pub(crate) fn new(fingerprint: Option<String>, keep_ms: Option<u64>, input: Option<Json>, rules: RunRules) -> Self {
+        Self { fingerprint, keep_ms, input, rules, first_read: FirstRead::default() }
     }
 }
 
@@ -30,6 +36,10 @@ impl Policy for OncePolicy {
     }
 
     fn check(&self, bucket: &Bucket) -> Result<()> {
+        if self.input.is_some() {
+            check_size("input", self.input.as_ref(), MAX_INPUT_BYTES)?;
+            markers::check_store(bucket)?;
+        }
         bucket.check_retained("`keep`", self.keep_ms.unwrap_or(0)).and(self.rules.check(bucket))
     }
 
@@ -64,8 +74,11 @@ impl Policy for OncePolicy {
                 }
             }
             run.fingerprint = self.fingerprint.clone().or(run.fingerprint);
-            run::check_abandoned(&run, vacant, Kind::Once, self.rules)?;
-            Ok(run::start(RunState { keep_ms, ..run }, self.rules))
+            run.input = self.input.clone().or(run.input);
+            if run.input.is_some() && run.marker.is_none() {
+                run.marker = Some(markers::for_input(&client.bucket, read.record().map_or(0, |record| record.token))?);
+            }
+            run::start(&client.bucket, read, vacant, Kind::Once, RunState { keep_ms, ..run }, self.rules)
         })
     }
 }

@@ -9,6 +9,7 @@ use crate::lease::client::Client;
 use crate::lease::handle::Handle;
 use crate::record::format::Record;
 use crate::record::read::RecordRead;
+use crate::record::run::RunState;
 use crate::register::bucket::Bucket;
 use crate::register::keys::{Kind, RecordId};
 
@@ -110,14 +111,13 @@ impl Policy for RefreshPolicy<'_> {
             {
                 return Ok(Decision::Done(Some(value.clone())));
             }
-            run::check_abandoned(&record.run, vacant, Kind::Lease, self.rules)?;
-            let cooldown_ms = run::cooldown_left_ms(&client.bucket, read);
+            let run = RunState { coalesces: false, ..record.run.clone() };
+            let decision = run::start(&client.bucket, read, vacant, Kind::Lease, run, self.rules)?;
             let awaited_failure = record.just_failed().is_some() && last_ended != record.token;
-            if cooldown_ms > 0 || awaited_failure && self.tolerance.stale_if_error && record.value.is_some() {
-                let message = format!("The job's last run failed, and the next may start in {cooldown_ms} ms.");
-                return Err(Error::new(ErrorCode::Failed, message));
+            if awaited_failure && self.tolerance.stale_if_error && record.value.is_some() {
+                return Err(run::failed_lately(&client.bucket, read));
             }
-            Ok(run::start(record.run.clone(), self.rules))
+            Ok(decision)
         })
     }
 

@@ -91,5 +91,5 @@ pub(crate) async fn save_progress(client: &Client, handle: &Handle, progress: Va
 
 async fn save(client: &Client, handle: &Handle, saved: SavedEdit, stop: &Signal) -> Result<()> {
     let edit = &Edit { saved, ..Edit::default() };
-    retry_while_held(&client.bucket, handle, stop, || write(client, handle, edit)).await
+    retry_while_held(&client.bucket, handle, stop, || write(client, handle, edit)).await.map(drop)
 }
