@@ -6,7 +6,7 @@
 use super::format::{HolderEntry, Record, token_at};
 use super::history::History;
 use super::run::{Attempt, Failure, Finish, Rules, RunState, State};
-use super::saved::{Saved, Step};
+use super::saved::{Saved, Steps};
 use super::schedule::StoredSchedule;
 use super::status::{RunOutcome, TermEnd};
 use super::updates::UpdateLog;
@@ -77,7 +77,7 @@ struct OldSaved {
     token: u64,
     period: Option<u64>,
     fingerprint: Option<String>,
-    steps: Vec<Step>,
+    steps: Steps,
     #[serde(deserialize_with = "null_is_some")]
     progress: Option<Json>,
 }

@@ -1,7 +1,8 @@
 //! What an unfinished job has saved for its next attempt: its steps' results, and its progress.
 
 use crate::base::json::{Json, is_default, null_is_some};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
+use std::sync::{Arc, OnceLock};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -11,7 +12,7 @@ pub(crate) struct Saved {
     /// The run's own is cleared when a job throws.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) fingerprint: Option<String>,
-    pub(crate) steps: Vec<Step>,
+    pub(crate) steps: Steps,
     #[serde(deserialize_with = "null_is_some", skip_serializing_if = "Option::is_none")]
     pub(crate) progress: Option<Json>,
 }
@@ -26,6 +27,32 @@ pub(crate) struct Step {
     pub(crate) unstorable: bool,
 }
 
+/// Every write of a job carries all its steps. They never change, so the copies of a record share them.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Steps(Arc<Vec<Arc<StoredStep>>>);
+
+/// A step that is turned into JSON only once.
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct StoredStep {
+    step: Step,
+    #[serde(skip)]
+    json: OnceLock<Json>,
+}
+
+impl StoredStep {
+    fn json(&self) -> &Json {
+        self.json.get_or_init(|| Json::of(&self.step).expect("a step holds only text and JSON"))
+    }
+}
+
+impl Serialize for StoredStep {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.json().serialize(serializer)
+    }
+}
+
 impl Step {
     /// In bytes of JSON.
     pub(crate) fn size(&self) -> usize {
@@ -35,7 +62,11 @@ impl Step {
 
 impl Saved {
     pub(crate) fn step(&self, name: &str) -> Option<&Step> {
-        self.steps.iter().find(|step| step.name == name)
+        self.steps.0.iter().rev().map(|stored| &stored.step).find(|step| step.name == name)
+    }
+
+    pub(crate) fn step_count(&self) -> usize {
+        self.steps.0.len()
     }
 
     pub(crate) fn step_names(&self) -> Vec<String> {
@@ -45,11 +76,11 @@ impl Saved {
     /// Unless a step of that name is there: an earlier write of it may have landed late, and the first result stands.
     pub(crate) fn add_step(&mut self, step: &Step) {
         if self.step(&step.name).is_none() {
-            self.steps.push(step.clone());
+            Arc::make_mut(&mut self.steps.0).push(StoredStep { step: step.clone(), json: OnceLock::new() }.into());
         }
     }
 
     pub(crate) fn size(&self) -> usize {
-        self.steps.iter().map(Step::size).sum::<usize>() + self.progress.as_ref().map_or(0, |json| json.text().len())
+        self.steps.0.iter().map(|stored| stored.json()).chain(&self.progress).map(|json| json.text().len()).sum()
     }
 }

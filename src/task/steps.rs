@@ -48,7 +48,7 @@ pub(crate) fn begin(bucket: &Bucket, handle: &Handle, name: &str, in_use: bool) 
         Some(Step { unstorable: false, result, .. }) => return Ok(Some(result.clone())),
         Some(_) => unstorable(name) + " Have it return JSON. To run the job from its start, `forget` its steps.",
         None if name.is_empty() || name.len() > MAX_NAME_BYTES => "A step's name must be 1 to 512 bytes.".to_owned(),
-        None if saved.steps.len() >= MAX_STEPS => {
+        None if saved.step_count() >= MAX_STEPS => {
             "A job can have 1,000 steps. For more, keep its place with `saveProgress`.".to_owned()
         }
         // Its result could be refused, and whoever has taken over may be doing the same work.
