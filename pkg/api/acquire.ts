@@ -1,11 +1,11 @@
 // Asking the core for a lease, on behalf of every call that takes one.
-import type { HandleView, Recipe } from "#core";
+import type { Recipe } from "#core";
 import { abortSignal, duration, fields, oneOf, optional, required } from "../base/arguments.js";
-import { invalid } from "../base/errors.js";
+import { hostFailed, invalid } from "../base/errors.js";
 import { exactJson } from "../base/json.js";
 import type { AcquireOptions, RunOptions } from "../base/types.js";
 import type { Caller } from "../driver/caller.js";
-import { type Hooks, type Result, run } from "../driver/operation.js";
+import { type Handle, type Hooks, type Result, run } from "../driver/operation.js";
 import { Holding } from "./holding.js";
 
 export interface Acquisition extends Pick<Hooks, "callback"> {
@@ -51,12 +51,18 @@ export async function acquire(caller: Caller, { recipe, names, options, scoped, 
     fair: optional("fair", options.fair, "boolean"),
     info: exactJson("info", options.info),
   };
-  const won: HandleView[] = [];
+  const won: Handle[] = [];
   // A lock's callers need to know when an aborted wait has left the queue.
   const stop = typeof recipe === "object" && "lock" in recipe ? { stopSignal: signal } : { signal };
   const result = await run(caller, { acquire: call }, { ...stop, callback, onHandle: (view) => won.push(view) });
   if (stop.stopSignal && won.length === 0) signal?.throwIfAborted();
   const holdings = won.map((view) => new Holding(caller, view, signal, scoped));
+  try {
+    for (const holding of holdings) holding.begin();
+  } catch (cause) {
+    await Promise.allSettled(holdings.map((holding) => holding.end("releaseUnused")));
+    throw hostFailed(cause);
+  }
   return { ...(result as Answers), holding: holdings[0], holdings };
 }
 

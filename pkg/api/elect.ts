@@ -1,7 +1,7 @@
 // Running a leader's code between the core's campaign and its resignation.
 import type { LeadEnd } from "#core";
 import { abortSignal, options, required } from "../base/arguments.js";
-import { hasCode, invalid } from "../base/errors.js";
+import { hasCode, hostFailed, invalid } from "../base/errors.js";
 import { LeaseError } from "../base/lease-error.js";
 import type { ElectOptions, Lease } from "../base/types.js";
 import type { Caller } from "../driver/caller.js";
@@ -29,7 +29,9 @@ export async function elect<V>(caller: Caller, name: string, given: ElectOptions
     } catch (error) {
       if (signal.aborted) return;
       if (!hasCode(error, "UNAVAILABLE")) throw error;
-      await new Promise((resolve) => setTimeout(resolve, RECOVERY_MS));
+      await new Promise<void>((resolve, reject) => caller.timers.after(RECOVERY_MS, resolve, reject)).catch((cause) => {
+        throw hostFailed(cause);
+      });
       continue;
     }
     let thrown: { error: unknown } | undefined;

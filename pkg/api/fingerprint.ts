@@ -1,7 +1,7 @@
 // What `once` stores of a fingerprint.
 import canonicalize from "canonicalize";
 import { sha256 } from "#core";
-import { invalid } from "../base/errors.js";
+import { hostFailed, invalid } from "../base/errors.js";
 import { exactJson } from "../base/json.js";
 import { inCore } from "../driver/presence.js";
 
@@ -32,5 +32,9 @@ function canonicalJson(value: unknown): string | undefined {
 export function digestOf(fingerprint: unknown): string | undefined {
   if (fingerprint === undefined) return undefined;
   const bytes = bytesOf(fingerprint);
-  return inCore(() => sha256(bytes));
+  try {
+    return inCore(() => sha256(bytes));
+  } catch (cause) {
+    throw hostFailed(cause);
+  }
 }

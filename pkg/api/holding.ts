@@ -1,13 +1,15 @@
 // The host's side of one held lease: its state between calls, the order of its writes, its timer and its signal.
-import type { HandleView, LeaseCall } from "#core";
+import type { LeaseCall } from "#core";
+import { hostFailed, quietly } from "../base/errors.js";
 import type { Caller } from "../driver/caller.js";
-import { type Hooks, type ResultKey, run, runNow } from "../driver/operation.js";
+import { type Handle, type Hooks, type ResultKey, run, runNow } from "../driver/operation.js";
+import type { Cancel } from "../driver/timers.js";
 
 /** After a call about the heartbeat was cut off before the core could plan the next. */
 const RETRY_MS = 100;
 
 export class Holding {
-  view: HandleView;
+  view: Handle;
   /** The value's text when the lease was won: the only one that another language can have written. */
   readonly inherited: string | null;
   /** The call that won it, which renewals count for. */
@@ -15,34 +17,40 @@ export class Holding {
   readonly #callerSignal: AbortSignal | undefined;
   /** Whether its timer keeps the process running, as it must while guarded work waits on nothing else. */
   readonly #scoped: boolean;
-  #timer: ReturnType<typeof setTimeout> | undefined;
+  #stopTimer: Cancel | undefined;
   #turn: Promise<unknown> | undefined;
   #renewing = false;
-  #controller: AbortController | undefined;
-  #interruption: { reason: unknown } | undefined;
+  #controller!: AbortController;
+  #interrupted = false;
 
-  constructor(caller: Caller, view: HandleView, signal: AbortSignal | undefined, scoped: boolean) {
+  constructor(caller: Caller, view: Handle, signal: AbortSignal | undefined, scoped: boolean) {
     this.caller = caller;
     this.view = view;
     this.inherited = view.value;
     this.#callerSignal = signal;
     this.#scoped = scoped;
-    this.#update(view);
+  }
+
+  /** Starts the heartbeat. Throws what the host does. */
+  begin(): void {
+    this.#controller = new AbortController();
+    this.#follow(this.view);
   }
 
   get remainingMs(): number {
     if (this.view.phase !== "open") return 0;
     const { wall, monotonic } = this.view.deadline;
-    const remaining = Math.max(0, Math.min(wall - Date.now(), monotonic - Math.floor(performance.now())));
+    const remaining = Math.max(
+      0,
+      quietly(() => Math.min(wall - Date.now(), monotonic - Math.floor(performance.now()))) ?? 0,
+    );
     // After a pause the timer may not have had its turn yet.
     if (remaining === 0) this.#interruptByState();
     return remaining;
   }
 
   get signal(): AbortSignal {
-    this.#controller ??= new AbortController();
-    if (this.#interruption) this.#controller.abort(this.#interruption.reason);
-    else void this.remainingMs;
+    void this.remainingMs;
     return this.#controller.signal;
   }
 
@@ -72,7 +80,7 @@ export class Holding {
     try {
       return await this.save<Key>(call, caller);
     } finally {
-      if (this.view.phase === "open") await this.write("retire").catch(() => clearTimeout(this.#timer));
+      if (this.view.phase === "open") await this.write("retire").catch(() => this.#stopTimer?.());
     }
   }
 
@@ -99,23 +107,33 @@ export class Holding {
     return this.ask<"text">("howLost").text;
   }
 
-  readonly #update = (view: HandleView): void => {
+  /** With no heartbeat the lease will run out, so its holder is told now. */
+  readonly #fail = (cause: unknown): void => this.#interrupt(hostFailed(cause));
+
+  readonly #update = (view: Handle): void => {
+    try {
+      this.#follow(view);
+    } catch (cause) {
+      this.#fail(cause);
+    }
+  };
+
+  #follow(view: Handle): void {
     // A renewal that lands late must not hide that the lease had run out.
     void this.remainingMs;
     this.view = view;
     if (view.phase === "lost") this.#interruptByState();
     // A release that the store rejects opens the handle again.
-    if (view.phase !== "open") this.#callerSignal?.removeEventListener("abort", this.#passOnAbort);
+    if (view.phase !== "open") this.#stopListening();
     else if (this.#callerSignal?.aborted) this.#passOnAbort();
-    else if (!this.#interruption) this.#callerSignal?.addEventListener("abort", this.#passOnAbort);
+    else if (!this.#interrupted) this.#callerSignal?.addEventListener("abort", this.#passOnAbort);
     this.#pollIn(view.timeout.renewNow && !this.#renewing ? 0 : view.timeout.pollInMs);
-  };
+  }
 
   #pollIn(ms: number | null): void {
-    clearTimeout(this.#timer);
+    this.#stopTimer?.();
     if (ms === null) return void this.remainingMs;
-    this.#timer = setTimeout(() => this.#poll(), ms);
-    if (!this.#scoped) this.#timer.unref?.();
+    this.#stopTimer = this.caller.timers.after(ms, () => this.#poll(), this.#fail, this.#scoped);
   }
 
   #poll(): void {
@@ -132,18 +150,22 @@ export class Holding {
       this.#renewing = false;
       if (this.view.timeout.renewNow) this.#pollIn(ms);
     };
-    this.write("handleTimeout").then(pollAgain(0), pollAgain(RETRY_MS));
+    this.write("handleTimeout").then(pollAgain(0), pollAgain(RETRY_MS)).catch(this.#fail);
   }
 
   readonly #passOnAbort = (): void => this.#interrupt(this.#callerSignal?.reason);
 
   #interruptByState(): void {
-    if (!this.#interruption) this.#interrupt(this.interruption());
+    if (!this.#interrupted) this.#interrupt(this.interruption());
   }
 
   #interrupt(reason: unknown): void {
-    this.#interruption ??= { reason };
-    this.#callerSignal?.removeEventListener("abort", this.#passOnAbort);
-    this.#controller?.abort(reason);
+    this.#interrupted = true;
+    this.#stopListening();
+    quietly(() => this.#controller.abort(reason));
+  }
+
+  #stopListening(): void {
+    quietly(() => this.#callerSignal?.removeEventListener("abort", this.#passOnAbort));
   }
 }

@@ -1,7 +1,7 @@
 // Running a job between the core's decision to run it and its record of how it ended.
 import type { JobOutcome } from "#core";
 import { required } from "../base/arguments.js";
-import { keeping } from "../base/errors.js";
+import { keeping, quietly } from "../base/errors.js";
 import { EXIT_CODE, LEASE, type RunInternals } from "../base/internal.js";
 import { newValue, parseJson } from "../base/json.js";
 import { LeaseError } from "../base/lease-error.js";
@@ -42,7 +42,7 @@ type Steps = Set<Promise<unknown>>;
 
 /** One rejection ends a `Promise.all` of steps. Were the key freed then, the others would run again beside themselves. */
 async function settle(steps: Steps, signal: AbortSignal): Promise<void> {
-  const aborted = new Promise((resolve) => signal.addEventListener("abort", resolve, { once: true }));
+  const aborted = new Promise((resolve) => quietly(() => signal.addEventListener("abort", resolve, { once: true })));
   while (steps.size > 0 && !signal.aborted) await Promise.race([aborted, Promise.allSettled(steps)]);
 }
 

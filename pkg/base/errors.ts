@@ -13,6 +13,22 @@ export function about(lease: string, code: LeaseError["code"], message: string):
   return Object.assign(new LeaseError(code, message), { lease });
 }
 
+/** For an exception from the runtime's own timers, clocks or events. */
+export function hostFailed(cause: unknown): LeaseError {
+  return new LeaseError("UNAVAILABLE", "The runtime refused something, such as a timer; `cause` says what.", {
+    cause,
+  });
+}
+
+/** For tidying up and reporting, whose failure must not keep a call from ending. */
+export function quietly<T>(attempt: () => T): T | undefined {
+  try {
+    return attempt();
+  } catch {
+    return undefined;
+  }
+}
+
 /** Gives `result` once `recording` succeeds, and otherwise attaches it to the error, so that it is not lost. */
 export async function keeping<R>(result: R, recording: Promise<unknown>): Promise<R> {
   try {
@@ -30,7 +46,7 @@ export function quoted(text: string): string {
 
 /** A listener's failure must not derail a write. */
 export function notify<T>(listener: ((news: T) => unknown) | undefined, news: T): void {
-  const complain = (error: unknown) => console.error("A bucket-lease listener threw:", error);
+  const complain = (error: unknown) => quietly(() => console.error("A bucket-lease listener threw:", error));
   try {
     const returned = listener?.(news);
     if (returned instanceof Promise) returned.catch(complain);

@@ -23,6 +23,8 @@ export interface Backend {
   limits?: Limits | undefined;
   /** What the core has learned about the store. */
   quirks?: string | undefined;
+  /** Its calls run while a Worker starts up, when there are no timers and no randomness. It must store nothing real. */
+  rehearsal?: boolean;
   /** `onCancel` takes what to do if the core stops waiting for the reply. */
   perform(
     effect: StoreEffect,

@@ -1,6 +1,7 @@
 // Once enough calls are queued in the core to keep the store busy, further calls wait here, in no wasm memory.
 import type { Call, Queue } from "#core";
 import type { Presence } from "./presence.js";
+import type { Cancel, Fail, Timers } from "./timers.js";
 
 const LIMIT = 16;
 
@@ -61,25 +62,27 @@ export class Backlogs {
 export class HeldBack {
   readonly #since = performance.now();
   readonly #count: (ms?: number) => void;
-  readonly #timer: ReturnType<typeof setInterval>;
   #silentMs = 0;
+  cancel: Cancel;
 
-  constructor(backlogs: Backlogs, timeoutMs: number, onTimeout: () => void) {
+  constructor(backlogs: Backlogs, timeoutMs: number, timers: Timers, onTimeout: () => void, fail: Fail) {
     const sliceMs = Math.ceil(timeoutMs / 10);
     let [answers, at] = [backlogs.answers, this.#since];
     this.#count = (ms = Math.min(performance.now() - at, sliceMs)) => {
       this.#silentMs = answers === backlogs.answers ? this.#silentMs + ms : 0;
       [answers, at] = [backlogs.answers, performance.now()];
     };
-    this.#timer = setInterval(() => {
+    const endSlice = () => {
       this.#count(sliceMs);
       if (this.#silentMs >= timeoutMs) onTimeout();
-    }, sliceMs);
+      else this.cancel = timers.after(sliceMs, endSlice, fail);
+    };
+    this.cancel = timers.after(sliceMs, endSlice, fail);
   }
 
   /** How long it has been, and for how much of the end of that the store answered nothing. */
   end(): [number, number] {
-    clearInterval(this.#timer);
+    this.cancel();
     this.#count();
     return [performance.now() - this.#since, this.#silentMs];
   }

@@ -31,6 +31,7 @@ export class Client implements ClientState {
       ...settings,
       store: backend.settings,
       limits: { ...backend.limits, uploads },
+      rehearsal: backend.rehearsal,
       listening: onEvent !== undefined,
     };
     this.onEvent = onEvent;

@@ -1,10 +1,16 @@
 // Performs what one operation asks for, and keeps the bytes that stay out of wasm memory.
 import type { Effect, KeptBytes, Payload } from "#core";
+import { quietly } from "../base/errors.js";
 import { type Bytes, failed, type Reply } from "./backend.js";
-import type { Client } from "./client.js";
+import type { Caller } from "./caller.js";
+import { runtime } from "./instance.js";
 import { live } from "./presence.js";
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/**
+ * A Worker's clock stands still while it computes, and its timers then ring one upon another. So before a timer ends a
+ * wait for a reply, the event loop gets this many turns to deliver one that has arrived.
+ */
+const LAST_LOOKS = 16;
 const NO_BYTES = new Uint8Array();
 const encoder = new TextEncoder();
 
@@ -13,8 +19,8 @@ export const CALLER_THREW = "The caller's code threw.";
 
 export interface Recipient {
   answer(effect: number, reply: Reply): void;
-  /** The store's own code has failed. */
-  cutOff(cause: unknown): void;
+  /** The host, or the store's own code, has failed. */
+  readonly cutOff: (cause: unknown) => void;
   callback?(value: string | null, body: Bytes | undefined): Promise<Reply>;
 }
 
@@ -27,14 +33,14 @@ interface Pending {
 export class Effects {
   /** What the call's callback threw, to be rethrown once the operation has ended. */
   thrown: { error: unknown } | undefined;
-  readonly #client: Client;
+  readonly #caller: Caller;
   readonly #recipient: Recipient;
   readonly #pending = new Map<number, Pending>();
   readonly #bodies = new Map<number, Bytes>();
   #nextBody = FIRST_BODY;
 
-  constructor(client: Client, recipient: Recipient) {
-    this.#client = client;
+  constructor(caller: Caller, recipient: Recipient) {
+    this.#caller = caller;
     this.#recipient = recipient;
   }
 
@@ -47,25 +53,31 @@ export class Effects {
     this.#bodies.delete(id);
   }
 
-  bytes(body: Payload): Bytes {
+  bytes(body: Payload | Bytes): Bytes {
+    if (typeof body === "object") return body;
     return (typeof body === "number" ? this.#bodies.get(body) : body && encoder.encode(body)) || NO_BYTES;
   }
 
-  perform(id: number, effect: Effect): void {
+  perform({ id, effect, attached }: { id: number; effect: Effect; attached?: Bytes | number }): void {
     const pending: Pending = { received: 0 };
     this.#pending.set(id, pending);
     const reply = (reply: Reply) => {
       if (this.#pending.delete(id)) this.#recipient.answer(id, reply);
     };
-    const body = "body" in effect && effect.body !== null ? this.bytes(effect.body) : undefined;
+    const payload = attached ?? ("body" in effect ? effect.body : null);
+    const body = payload === null ? undefined : this.bytes(payload);
 
     if (effect.kind === "sleep") {
+      let looks = runtime.separateRequests ? LAST_LOOKS : 0;
+      const sleep = (ms: number) => {
+        pending.cancel = this.#caller.timers.after(ms, ring, this.#recipient.cutOff);
+      };
       const ring = () => {
+        if (this.#pending.size > 1 && looks-- > 0) return sleep(1);
         this.#reportReceived();
         reply({ answer: "done" });
       };
-      const timer = setTimeout(ring, Math.min(effect.ms, LONGEST_TIMER_MS));
-      pending.cancel = () => clearTimeout(timer);
+      sleep(effect.ms);
     } else if (effect.kind === "change") {
       reply(live.get(effect.operation)?.change?.(effect.value) ?? failed("UNAVAILABLE", "The caller has gone."));
     } else if (effect.kind === "callback") {
@@ -80,17 +92,18 @@ export class Effects {
         () => reply({ answer: "done" }),
       );
     } else {
+      const { store, backend } = this.#caller.client;
       const answered = (answer: Reply) => {
-        if (this.#pending.has(id) && effect.kind !== "credentials") this.#client.store.backlogs.answers++;
+        if (this.#pending.has(id) && effect.kind !== "credentials") store.backlogs.answers++;
         reply(answer);
       };
-      const replied = this.#client.backend.perform(
+      const replied = backend.perform(
         effect,
         body ?? NO_BYTES,
         (cancel) => (pending.cancel = cancel),
         (bytes) => (pending.received += bytes),
       );
-      if (replied instanceof Promise) replied.then(answered, (cause) => this.#recipient.cutOff(cause));
+      if (replied instanceof Promise) replied.then(answered, this.#recipient.cutOff);
       else answered(replied);
     }
   }
@@ -105,7 +118,7 @@ export class Effects {
   }
 
   cancel(id: number): void {
-    this.#pending.get(id)?.cancel?.();
+    quietly(() => this.#pending.get(id)?.cancel?.());
     this.#pending.delete(id);
   }
 

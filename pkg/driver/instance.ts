@@ -4,8 +4,10 @@ import { LeaseError } from "../base/lease-error.js";
 
 interface Runtime {
   load(): WebAssembly.Module;
-  /** As in Workers: a request can vanish in the middle of an `await`, and may not wake another. */
+  /** As in Workers: timers and I/O belong to a request, which can vanish in the middle of an `await`. */
   separateRequests: boolean;
+  /** A promise goes on in the request that made it, whichever resolves it. */
+  canWake: boolean;
 }
 
 export let runtime: Runtime;

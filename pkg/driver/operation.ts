@@ -1,7 +1,7 @@
 // Drives one call into the core: starts it when there is room, and resumes it with the answer to each effect.
 import type { Call, CallResult, HandleView, Output, Queue } from "#core";
 import { resume, start, stop, wake, writesData } from "#core";
-import { notify } from "../base/errors.js";
+import { hostFailed, notify, quietly } from "../base/errors.js";
 import { LeaseError } from "../base/lease-error.js";
 import type { LeaseEvent } from "../base/types.js";
 import type { Bytes, Reply } from "./backend.js";
@@ -10,17 +10,19 @@ import type { Caller } from "./caller.js";
 import type { Client } from "./client.js";
 import { Effects, type Recipient } from "./effects.js";
 import { inCore, Presence, wakeOthers } from "./presence.js";
-import { Pulse } from "./pulse.js";
 import { toError } from "./results.js";
+import { Turn } from "./turn.js";
 
 type KeysOf<T> = T extends object ? keyof T : never;
 export type ResultKey = KeysOf<CallResult>;
 /** The result of a call that gives `Key`, or nothing. */
 export type Result<Key extends ResultKey> = Extract<CallResult, Record<Key, unknown>> & { bytes?: Bytes };
 
+export type Handle = HandleView & { snapshot: string | undefined };
+
 export interface Hooks extends Pick<Recipient, "callback"> {
   /** Of the lease that the call goes through. */
-  snapshot?: string;
+  snapshot?: Handle["snapshot"];
   /** The bytes that the call refers to as `FIRST_BODY`. */
   body?: Bytes;
   /** Rejects the call at once. The core goes on to settle any write in flight, and gives back what that won. */
@@ -28,14 +30,19 @@ export interface Hooks extends Pick<Recipient, "callback"> {
   /** Only tells the core to stop waiting. The call ends as the core says. */
   stopSignal?: AbortSignal | undefined;
   change?: Presence["change"];
-  onHandle?(view: HandleView): void;
+  onHandle?(view: Handle): void;
   onProgress?(done: number): void;
 }
 
 export function run<Key extends ResultKey = never>(caller: Caller, call: Call, hooks: Hooks = {}) {
   return new Promise<Result<Key>>((resolve, reject) => {
     hooks.signal?.throwIfAborted();
-    new Operation(caller, call, hooks, resolve as (result: unknown) => void, reject).enter();
+    const operation = new Operation(caller, call, hooks, resolve as (result: unknown) => void, reject);
+    try {
+      operation.enter();
+    } catch (cause) {
+      operation.cutOff(cause);
+    }
   });
 }
 
@@ -57,12 +64,10 @@ class Operation implements Recipient {
   readonly #resolve: (result: unknown) => void;
   readonly #reject: (error: unknown) => void;
   readonly #presence = new Presence();
-  readonly #pulse = new Pulse(this.#presence, () => this.#woken());
   readonly #effects: Effects;
   /** Listeners may call back in, so steps queue here instead of nesting. */
   readonly #steps: (() => Output[])[] = [];
-  /** Apart from the operation, so that a backlog keeps nothing of a vanished request alive. */
-  readonly #place: { backlog?: Backlog | undefined } = {};
+  #backlog: Backlog | undefined;
   #heldBack: HeldBack | undefined;
   #phase: "held back" | "idle" | "stepping" | "over" = "held back";
   #queue: Queue | undefined;
@@ -82,49 +87,52 @@ class Operation implements Recipient {
     this.#hooks = hooks;
     this.#resolve = resolve;
     this.#reject = reject;
-    this.#effects = new Effects(client, this);
+    this.#effects = new Effects(caller, this);
     this.#presence.change = hooks.change;
-    this.#presence.onLeave = leaver(this.#place, this.#presence);
-    (hooks.signal ?? hooks.stopSignal)?.addEventListener("abort", this.#stop);
+    this.#presence.onLeave = () => this.#backlog?.remove(this.#presence);
   }
 
   /** Starts, or waits in a backlog: until it has room, or the store has been silent for the call's whole timeout. */
   enter(): void {
-    const { store, timeoutMs } = this.#client;
+    const [{ store, timeoutMs }, { timers }] = [this.#client, this.#caller];
+    (this.#hooks.signal ?? this.#hooks.stopSignal)?.addEventListener("abort", this.#stop);
+    if (timers instanceof Turn) this.#presence.turn = timers;
+    this.#presence.turn?.join(this.#presence);
     const backlog = store.backlogs.before(this.#call);
     if (!backlog?.isFull || this.#hooks.stopSignal?.aborted) {
       this.start();
       return;
     }
-    this.#heldBack = new HeldBack(store.backlogs, timeoutMs, () => this.start());
+    this.#heldBack = new HeldBack(store.backlogs, timeoutMs, timers, () => this.start(), this.cutOff);
     this.#moveTo(backlog, false);
-    this.#pulse.listen(true);
+    this.#presence.listen(this.#woken);
   }
 
   start(): void {
-    const [queuedMs, silentMs] = this.#heldBack?.end() ?? [0, 0];
     if (this.#hooks.body) this.#effects.keep(this.#hooks.body);
     this.#phase = "idle";
-    this.#step(() =>
-      start(this.#presence.id, this.#client, this.#call, this.#hooks.snapshot ?? "", queuedMs, silentMs),
-    );
+    this.#step(() => {
+      const [queuedMs, silentMs] = this.#heldBack?.end() ?? [0, 0];
+      return start(this.#presence.id, this.#client, this.#call, this.#hooks.snapshot, queuedMs, silentMs);
+    });
     if (this.#hooks.stopSignal?.aborted) this.#stop();
   }
 
   #moveTo(backlog: Backlog | undefined, inCore: boolean): void {
-    const from = this.#place.backlog;
-    this.#place.backlog = backlog;
+    const from = this.#backlog;
+    this.#backlog = backlog;
     backlog?.add(this.#presence, inCore);
     if (from !== backlog) from?.remove(this.#presence);
   }
 
-  #woken(): void {
+  readonly #woken = (): void => {
     if (this.#phase !== "held back") this.#step(() => wake(this.#presence.id, this.#client));
-    else if (!this.#presence.isLive || this.#place.backlog?.hasAdmitted(this.#presence)) this.start();
-    else this.#pulse.listen(true);
-  }
+    else if (!this.#presence.isLive || this.#backlog?.hasAdmitted(this.#presence)) this.start();
+    else this.#presence.listen(this.#woken);
+  };
 
   readonly #stop = (): void => {
+    if (this.#phase === "over") return;
     const { signal } = this.#hooks;
     if (signal) this.#reject(signal.reason);
     if (this.#phase !== "held back") this.#step(() => stop(this.#presence.id, this.#client));
@@ -153,12 +161,12 @@ class Operation implements Recipient {
     if (this.#phase !== "stepping") return;
     this.#phase = "idle";
     this.#moveTo(this.#client.store.backlogs.of(this.#queue), true);
-    this.#pulse.listen(this.#queue !== undefined);
+    if (this.#queue) this.#presence.listen(this.#woken);
   }
 
   #dispatch(outputs: Output[]): void {
     // State first: a lease must stop counting as held before its release is sent, or anyone is told.
-    for (const output of outputs) if (output.kind === "handle") this.#hooks.onHandle?.(output.view);
+    for (const output of outputs) if (output.kind === "handle") this.#show(output);
     const last = outputs.find(({ kind }) => kind === "done" || kind === "failed");
     const result = last?.kind === "done" && last.result !== "empty" ? last.result : {};
     const bytes = "object" in result && { bytes: this.#effects.bytes((result as Result<"object">).object.body) };
@@ -174,8 +182,12 @@ class Operation implements Recipient {
     else if (last) this.#resolve({ ...result, ...bytes });
   }
 
+  #show({ view, attached }: { view: HandleView; attached?: string }): void {
+    this.#hooks.onHandle?.(Object.assign(view, { snapshot: attached }));
+  }
+
   #handle(output: Output): void {
-    if (output.kind === "perform") this.#effects.perform(output.id, output.effect);
+    if (output.kind === "perform") this.#effects.perform(output);
     else if (output.kind === "cancel") this.#effects.cancel(output.id);
     else if (output.kind === "free") this.#effects.free(output.id);
     else if (output.kind === "queued") this.#queue = output.queue;
@@ -193,21 +205,21 @@ class Operation implements Recipient {
   #end(): void {
     this.#phase = "over";
     this.#presence.leave();
-    this.#pulse.stop();
+    this.#presence.turn?.leave(this.#presence);
     this.#effects.clear();
-    this.#heldBack?.end();
-    (this.#hooks.signal ?? this.#hooks.stopSignal)?.removeEventListener("abort", this.#stop);
+    this.#heldBack?.cancel();
+    quietly(() => (this.#hooks.signal ?? this.#hooks.stopSignal)?.removeEventListener("abort", this.#stop));
   }
 
-  cutOff(cause: unknown): void {
+  readonly cutOff = (cause: unknown): void => {
     if (this.#phase === "over") return;
+    const hasStarted = this.#phase !== "held back";
     this.#presence.abandon();
     this.#end();
-    this.#reject(cause instanceof LeaseError ? cause : cutOffError(this.#call, cause));
-  }
+    if (cause instanceof LeaseError) this.#reject(cause);
+    else this.#reject(hasStarted ? cutOffError(this.#call, cause) : hostFailed(cause));
+  };
 }
-
-const leaver = (place: { backlog?: Backlog | undefined }, presence: Presence) => () => place.backlog?.remove(presence);
 
 function cutOffError(call: Call, cause: unknown): LeaseError {
   try {

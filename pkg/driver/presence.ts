@@ -1,30 +1,21 @@
-// The operations that are alive, as other operations see them: waking one, and noticing that one has vanished.
+// The operations that are alive, as other operations see them: waking one, and dropping one.
 import { abandon as abandonInCore, type Output } from "#core";
 import type { Reply } from "./backend.js";
-import { inInstance } from "./instance.js";
-
-/**
- * An operation has vanished when its timer has not fired through this many rounds, in each of which another's was set
- * and then fired. Time alone proves nothing, since the process may have been blocked.
- */
-const GRACE_ROUNDS = 6;
+import { inInstance, runtime } from "./instance.js";
+import type { Turn } from "./turn.js";
 
 export const live = new Map<number, Presence>();
 let lastId = 0;
-export const round = { number: 0, began: 0 };
 
-/** Holds no promise or timer of a request that may vanish. */
 export class Presence {
   readonly id = ++lastId;
-  /** Another operation has something for this one. */
-  woken = false;
-  /** Set only where one call may wake another. */
-  onWake: (() => void) | undefined;
+  /** Only in Workers. */
+  turn: Turn | undefined;
   onLeave: (() => void) | undefined;
   /** An update's `change`, which whichever caller leads will run. */
   change: ((value: string | null) => Reply) | undefined;
-  /** The last in which it showed that its request is still there. Only in Workers do rounds end. */
-  round = round.number;
+  #hasNews = false;
+  #resolve: (() => void) | undefined;
 
   constructor() {
     live.set(this.id, this);
@@ -34,19 +25,34 @@ export class Presence {
     return live.has(this.id);
   }
 
+  /** Calls `onNews` once, through a promise, so that it runs in the listener's request and async context. */
+  listen(onNews: () => void): void {
+    if (this.#resolve) return;
+    new Promise<void>((resolve) => (this.#resolve = resolve)).then(() => {
+      [this.#resolve, this.#hasNews] = [undefined, false];
+      onNews();
+    });
+    this.hear();
+  }
+
+  hear(): void {
+    if (this.#hasNews) this.#resolve?.();
+  }
+
   wake(): void {
-    this.woken = true;
-    this.onWake?.();
+    this.#hasNews = true;
+    if (runtime.canWake && !this.turn?.hasVanished) this.hear();
   }
 
   leave(): void {
     if (live.delete(this.id)) this.onLeave?.();
   }
 
-  /** Drops its future in the core, which passes on whatever turn it had. */
+  /** Drops its future in the core, which passes on whatever it had under way. */
   abandon(): void {
     if (!this.isLive) return;
     this.leave();
+    this.wake();
     try {
       wakeOthers(inCore(() => abandonInCore(this.id)));
     } catch {
@@ -70,11 +76,4 @@ export function inCore<T>(call: () => T): T {
     }
     throw error;
   }
-}
-
-/** Frees the operations of requests that ended mid-await, which nothing else tells us of. */
-export function endRound(now: number): void {
-  round.number++;
-  round.began = now;
-  for (const presence of live.values()) if (round.number - presence.round > GRACE_ROUNDS) presence.abandon();
 }

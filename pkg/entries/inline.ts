@@ -14,6 +14,6 @@ function decode(): Uint8Array<ArrayBuffer> {
   return bytes;
 }
 
-setRuntime({ load: () => new WebAssembly.Module(decode()), separateRequests: false });
+setRuntime({ load: () => new WebAssembly.Module(decode()), separateRequests: false, canWake: true });
 
 export * from "../index.js";

@@ -1,6 +1,6 @@
 //! The calls that take a lease, whether for itself or for a task.
 
-use super::channel::show;
+use super::handles::show;
 use super::host::JsHost;
 use super::input::{AcquireCall, Period, Recipe};
 use super::output::{CallResult, text};

@@ -1,7 +1,8 @@
 //! Each call that JavaScript can make, mapped onto the core.
 
 use super::acquire::acquire;
-use super::channel::{emit, show};
+use super::channel::emit;
+use super::handles::{restore, show};
 use super::host::{JsChange, JsHost};
 use super::input::{Call, JobOutcome, LeaseCall, ObjectCall, Recipe, RecordCall};
 use super::output::{CallResult, Output, text};
@@ -37,6 +38,7 @@ use futures_util::FutureExt;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
+use wasm_bindgen::JsValue;
 
 const DEFAULT_INTERVAL_MS: u64 = 1_000;
 
@@ -56,7 +58,7 @@ pub(super) async fn run(
     client: &Client,
     operation: u64,
     call: Call,
-    snapshot: String,
+    snapshot: JsValue,
     queued_ms: u64,
     stop: &Signal,
 ) -> Result<CallResult> {
@@ -96,9 +98,8 @@ pub(super) async fn run(
 }
 
 /// JavaScript gets the handle after each step that changed it, so that a trap loses none of its state.
-async fn through_lease(client: &Client, snapshot: String, call: LeaseCall, stop: &Signal) -> Result<CallResult> {
-    let handle: Handle = serde_json::from_str(&snapshot).map_err(|_| Error::invalid("That is not a lease."))?;
-    drop(snapshot);
+async fn through_lease(client: &Client, snapshot: JsValue, call: LeaseCall, stop: &Signal) -> Result<CallResult> {
+    let handle = restore(snapshot)?;
     let (mut changed, mut work) = (handle.changed.listen(), pin!(on_lease(client, &handle, call, stop)));
     poll_fn(|cx| {
         let outcome = work.as_mut().poll(cx);

@@ -1,16 +1,24 @@
 //! Between the operation that is being stepped and JavaScript: outputs one way, answers the other.
 
 use super::input::{Answer, KeptBytes};
-use super::output::{Effect, HandleView, Output, Outputs, Payload};
+use super::output::{Effect, Output, Outputs, Payload};
 use crate::base::error::{Error, Result};
 use crate::base::host::BoxFuture;
-use crate::lease::handle::Handle;
-use crate::register::bucket::Bucket;
 use crate::store::{Body, HostBody, Progress};
 use futures_channel::oneshot;
+use js_sys::{Array, Uint8Array};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use tsify::{Ts, Tsify};
+use wasm_bindgen::prelude::{JsCast, JsValue, UnwrapThrowExt, wasm_bindgen};
+
+#[wasm_bindgen]
+extern "C" {
+    type Carrier;
+    #[wasm_bindgen(method, setter)]
+    fn set_attached(this: &Carrier, attached: JsValue);
+}
 
 type Answered = (Answer, Option<Body>);
 
@@ -20,30 +28,38 @@ struct Unanswered {
 }
 
 thread_local! {
-    static OUTPUTS: RefCell<Outputs> = RefCell::default();
+    static OUTPUTS: RefCell<Vec<(Output, Option<JsValue>)>> = RefCell::default();
     static LAST_EFFECT: Cell<u32> = const { Cell::new(0) };
     static UNANSWERED: RefCell<BTreeMap<u64, Box<Unanswered>>> = RefCell::default();
 }
 
 pub(super) fn emit(output: Output) {
-    OUTPUTS.with_borrow_mut(|outputs| outputs.0.push(output));
+    emit_with(output, None);
 }
 
-pub(super) fn show(bucket: &Bucket, handle: &Handle) {
-    emit(Output::Handle { view: HandleView::new(handle, bucket.now()) });
+/// `attached` is too long to go inside the output's JSON, where it would be escaped and unescaped.
+pub(super) fn emit_with(output: Output, attached: Option<JsValue>) {
+    OUTPUTS.with_borrow_mut(|outputs| outputs.push((output, attached)));
 }
 
-pub(super) fn take_outputs() -> Outputs {
-    OUTPUTS.take()
+pub(super) fn take_outputs() -> Ts<Outputs> {
+    let (outputs, attached): (_, Vec<_>) = OUTPUTS.take().into_iter().unzip();
+    let outputs = Outputs(outputs).into_ts().unwrap_throw();
+    for (index, attached) in (0..).zip(attached) {
+        if let Some(attached) = attached {
+            outputs.js_value().unchecked_into::<Array>().get(index).unchecked_into::<Carrier>().set_attached(attached);
+        }
+    }
+    outputs
 }
 
 /// Asks for `effect` when first polled, and cancels it if dropped unanswered.
 pub(super) fn perform(effect: Effect) -> impl Future<Output = Answered> {
-    perform_with(effect, None)
+    perform_with(effect, None, None)
 }
 
-/// Counts in `progress` what arrives before the answer.
-pub(super) async fn perform_with(effect: Effect, progress: Option<Progress>) -> Answered {
+/// With the effect's `body`. Counts in `progress` what arrives before the answer.
+pub(super) async fn perform_with(effect: Effect, body: Option<&Body>, progress: Option<Progress>) -> Answered {
     struct CancelOnDrop(u32);
     impl Drop for CancelOnDrop {
         fn drop(&mut self) {
@@ -57,7 +73,11 @@ pub(super) async fn perform_with(effect: Effect, progress: Option<Progress>) -> 
     let (sender, receiver) = oneshot::channel();
     UNANSWERED.with_borrow_mut(|effects| effects.insert(id.into(), Box::new(Unanswered { sender, progress })));
     let _cancel = CancelOnDrop(id);
-    emit(Output::Perform { id, effect });
+    let attached = body.map(|body| match body {
+        Body::Host(kept) => kept.id().into(),
+        Body::Bytes(bytes) => Uint8Array::new_from_slice(bytes).into(),
+    });
+    emit_with(Output::Perform { id, effect }, attached);
     receiver.await.unwrap_or((Answer::Done, None))
 }
 

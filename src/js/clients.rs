@@ -1,7 +1,7 @@
 //! Clients, built from the settings that JavaScript keeps. Only the latest lives here longer than its operations.
 
 use super::channel::emit;
-use super::host::JsHost;
+use super::host::{JsHost, RehearsalHost};
 use super::input::read;
 use super::output::Output;
 use super::settings::ClientSettings;
@@ -10,6 +10,7 @@ use super::stores::store;
 use crate::base::duration::{RETENTION, TIMEOUT};
 use crate::base::error::Result;
 use crate::base::event::Event;
+use crate::base::host::Host;
 use crate::lease::client::Client;
 use crate::name::{Lines, Memories};
 use crate::register::bucket::{Bucket, DEFAULT_PREFIX, DEFAULT_TIMEOUT_MS};
@@ -71,6 +72,7 @@ impl Session {
         };
         STORES.with_borrow_mut(|stores| stores.insert(store_id, Rc::downgrade(&store)));
         let layout = Layout::new(settings.prefix.as_deref().unwrap_or(DEFAULT_PREFIX))?;
+        let host: Arc<dyn Host> = if settings.rehearsal { Arc::new(RehearsalHost) } else { Arc::new(JsHost) };
         let bucket = Bucket {
             listener: settings.listening.then(|| Box::new(report) as _),
             print: |text| emit(Output::Print { text: text.to_owned() }),
@@ -78,7 +80,7 @@ impl Session {
             retention_ms: RETENTION.parse_given(settings.retention)?,
             check_store: settings.check_store.unwrap_or(true),
             on_queued: |queue| emit(Output::Queued { queue }),
-            ..Bucket::new(store.store.clone(), layout, Arc::new(JsHost))
+            ..Bucket::new(store.store.clone(), layout, host)
         };
         let client =
             Client::new(bucket, settings.label, Lines::sharing(MEMORIES.with(Arc::clone), id), state::find_zone)?;

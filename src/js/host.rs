@@ -9,6 +9,7 @@ use crate::backends::s3::{Credentials, CredentialsProvider};
 use crate::base::error::Result;
 use crate::base::host::{BoxFuture, Host};
 use crate::base::json::Json;
+use crate::base::sync::next_order;
 use crate::commit::stage::{ChangeSource, ObjectChange};
 use crate::name::Change;
 use crate::objects::Rewrite;
@@ -25,6 +26,29 @@ extern "C" {
 }
 
 pub(super) struct JsHost;
+
+/// For the calls with which a Worker warms up. It is given no randomness then, and they reach no real store.
+pub(super) struct RehearsalHost;
+
+impl Host for RehearsalHost {
+    fn wall_ms(&self) -> u64 {
+        JsHost.wall_ms()
+    }
+
+    fn monotonic_ms(&self) -> u64 {
+        JsHost.monotonic_ms()
+    }
+
+    fn sleep(&self, ms: u64) -> BoxFuture<'static, ()> {
+        JsHost.sleep(ms)
+    }
+
+    fn random(&self) -> Option<u128> {
+        Some(next_order().into())
+    }
+
+    fn spawn(&self, _: BoxFuture<'static, ()>) {}
+}
 
 #[allow(clippy::disallowed_methods, reason = "this is the Host")]
 impl Host for JsHost {
@@ -53,9 +77,8 @@ impl Transport for JsHost {
     fn send(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpResponse>> {
         let HttpRequest { method, url, headers, response_limit: limit, body, body_use, progress } = request;
         Box::pin(async move {
-            let effect =
-                Effect::Http { method: method.to_owned(), url, headers, body: (&body).into(), limit, body_use };
-            match perform_with(effect, Some(progress)).await {
+            let effect = Effect::Http { method: method.to_owned(), url, headers, limit, body_use };
+            match perform_with(effect, Some(&body), Some(progress)).await {
                 (Answer::Http { status, headers }, body) => {
                     Ok(HttpResponse { status, headers, body: body.unwrap_or_default() })
                 }

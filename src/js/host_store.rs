@@ -28,7 +28,7 @@ impl CustomStore for HostStore {
         let GetRequest { key, wants_body, limit, known_version, opaque: keep, this_try } = request;
         let known_version = known_version.map(Into::into);
         let effect = Effect::Get { key: key.into(), wants_body, limit, known_version, keep };
-        let (answer, body) = perform_with(effect, Some(this_try.progress.clone())).await;
+        let (answer, body) = perform_with(effect, None, Some(this_try.progress.clone())).await;
         let Answer::Found(found) = answer else { return Err(self.failure(answer)) };
         let (body, headers, modified) = (body.unwrap_or_default(), found.headers.into(), found.modified);
         let object = found.version.map(|version| Object { version: version.into(), body, headers, modified });
@@ -38,12 +38,11 @@ impl CustomStore for HostStore {
     async fn put(&self, request: PutRequest<'_>) -> Result<String, StoreError> {
         let effect = Effect::Put {
             key: request.key.into(),
-            body: (&request.payload()).into(),
             headers: request.headers.clone().into(),
             if_absent: request.condition == Condition::Absent,
             if_version: if let Condition::Matches(version) = request.condition { Some(version.into()) } else { None },
         };
-        match perform(effect).await.0 {
+        match perform_with(effect, Some(&request.payload()), None).await.0 {
             Answer::Written(version) => Ok(version),
             other => Err(self.failure(other)),
         }

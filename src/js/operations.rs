@@ -19,8 +19,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll, Wake, Waker};
-use tsify::{Ts, Tsify};
-use wasm_bindgen::prelude::{UnwrapThrowExt, wasm_bindgen};
+use tsify::Ts;
+use wasm_bindgen::prelude::{JsValue, wasm_bindgen};
 
 thread_local! {
     static STEPPING: Cell<u64> = const { Cell::new(0) };
@@ -55,7 +55,7 @@ impl Operation {
         id: u64,
         state: &ClientState,
         call: &Ts<Call>,
-        snapshot: String,
+        snapshot: JsValue,
         queued_ms: u64,
         silent_ms: u64,
     ) -> Result<Box<Self>> {
@@ -108,7 +108,7 @@ pub fn start(
     id: f64,
     state: ClientState,
     call: Ts<Call>,
-    snapshot: String,
+    snapshot: JsValue,
     queued_ms: f64,
     silent_ms: f64,
 ) -> Ts<Outputs> {
@@ -153,7 +153,7 @@ pub fn stop(id: f64, state: ClientState) -> Ts<Outputs> {
 pub fn abandon(id: f64) -> Ts<Outputs> {
     STEPPING.set(id as u64);
     OPERATIONS.with_borrow_mut(|operations| operations.remove(&(id as u64)));
-    take_outputs().into_ts().unwrap_throw()
+    take_outputs()
 }
 
 /// Whether cutting this call off leaves its outcome unknown.
@@ -184,5 +184,5 @@ fn step(id: f64, state: ClientState, prepare: fn(&Operation)) -> Ts<Outputs> {
         emit(outcome.map_or_else(|error| Output::Failed { error: (&error).into() }, |result| Output::Done { result }));
         operations.remove(&(id as u64));
     });
-    take_outputs().into_ts().unwrap_throw()
+    take_outputs()
 }

@@ -26,6 +26,7 @@ pub(super) struct Outputs(pub(super) Vec<Output>);
 #[derive(Serialize, Tsify)]
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub(super) enum Output {
+    /// The body of an `Http` or a `Put` is attached, as bytes or the id of kept ones.
     Perform {
         id: u32,
         effect: Effect,
@@ -37,6 +38,7 @@ pub(super) enum Output {
     Free {
         id: u32,
     },
+    /// The whole handle is attached as text, to be passed back unread.
     Handle {
         view: HandleView,
     },
@@ -91,7 +93,6 @@ pub(super) enum Effect {
         method: String,
         url: String,
         headers: Vec<(String, String)>,
-        body: Payload,
         limit: usize,
         body_use: BodyUse,
     },
@@ -108,7 +109,6 @@ pub(super) enum Effect {
     },
     Put {
         key: String,
-        body: Payload,
         headers: Headers,
         if_absent: bool,
         if_version: Option<String>,
@@ -209,8 +209,6 @@ pub(super) fn text(json: Option<&Json>) -> Option<String> {
 
 #[derive(Serialize, Tsify)]
 pub(super) struct HandleView {
-    /// The whole handle, to be passed back unread.
-    snapshot: String,
     name: String,
     token: u64,
     phase: Phase,
@@ -225,9 +223,7 @@ pub(super) struct HandleView {
 
 impl HandleView {
     pub(super) fn new(handle: &Handle, now: Moment) -> Self {
-        let snapshot = serde_json::to_string(handle).unwrap_or_default();
         handle.with(|state| Self {
-            snapshot,
             name: handle.id.name.clone(),
             token: handle.token,
             phase: state.phase,

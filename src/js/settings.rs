@@ -32,6 +32,7 @@ pub(super) struct ClientSettings {
     pub(super) retention: Option<String>,
     pub(super) check_store: Option<bool>,
     pub(super) listening: bool,
+    pub(super) rehearsal: bool,
 }
 
 /// `variables` are the environment's, about endpoints.

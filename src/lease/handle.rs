@@ -26,7 +26,7 @@ pub(crate) enum Phase {
     HandedOff,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct HandleState {
     pub(crate) phase: Phase,
     /// The newest version of the record known to be this holder's.
@@ -135,6 +135,13 @@ impl Handle {
             state: Mutex::new(state),
             changed: Event::new(),
         })
+    }
+
+    /// What reading its JSON back would give.
+    #[cfg(feature = "js")]
+    pub(crate) fn copy(&self) -> Self {
+        let (id, holder_id, state) = (self.id.clone(), self.holder_id.clone(), self.with(Clone::clone).into());
+        Self { id, holder_id, state, changed: Event::new(), ..*self }
     }
 
     pub(crate) fn with<T>(&self, look: impl FnOnce(&HandleState) -> T) -> T {

@@ -18,10 +18,21 @@ import { tieToThisProcess } from "./children.mjs";
 
 const DIST = fileURLToPath(new URL("../../dist", import.meta.url));
 
+/** The process of the Worker that was started last. */
+export let latestWorkerd;
+
 // Miniflare does not hand out its process, and cannot stop it if this one is killed.
 subscribe("child_process", ({ process: child }) => {
-  child.once("spawn", () => basename(child.spawnfile) === "workerd" && tieToThisProcess(child));
+  child.once("spawn", () => {
+    if (basename(child.spawnfile) !== "workerd") return;
+    latestWorkerd = child;
+    tieToThisProcess(child);
+  });
 });
+
+/** Leaves out workerd's warning, with its stack, that it has dropped a wake-up for a request that has ended. */
+export const withoutDroppedWakes = (logs) =>
+  logs.filter((line) => !/the creating request has already been completed or canceled|^ {4}at /.test(line));
 
 export const startWorker = async (entry, options) => (await bundleWorker(entry))(options);
 
