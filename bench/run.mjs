@@ -7,16 +7,17 @@ import { simulated, takeover, waiters } from "./rows/contention.mjs";
 import { crowds } from "./rows/crowds.mjs";
 import { cpu, latency, requests } from "./rows/cycles.mjs";
 import { fair, killed, locks, together } from "./rows/queue.mjs";
-import { commit, leases, memory } from "./rows/scale.mjs";
+import { commit, leases, memory, steps } from "./rows/scale.mjs";
 import { cold, size, worker } from "./rows/start.mjs";
 import { starvation } from "./rows/starvation.mjs";
 import { counters, throttled, updates } from "./rows/updates.mjs";
+import { burst, first } from "./rows/workers.mjs";
 import { stopServers } from "./servers.mjs";
 
 const ROWS = {
-  ...{ requests, latency, cpu, cold, worker, size },
-  ...{ updates, counters, throttled, turns, verrou, refresh, starvation, keys },
-  ...{ crowds, waiters, takeover, fair, killed, locks, together, simulated, leases, memory, commit },
+  ...{ requests, latency, cpu, cold, worker, first, size },
+  ...{ updates, counters, throttled, turns, verrou, refresh, starvation, keys, burst },
+  ...{ crowds, waiters, takeover, fair, killed, locks, together, simulated, leases, memory, steps, commit },
 };
 const PLOT = "target/bench/performance.svg";
 

@@ -46,16 +46,16 @@ export async function cpu() {
   return [
     {
       measure: "Client CPU per cycle, on `fetch`",
-      target: "≤ 1× the aws4fetch lock",
+      target: "≤ 0.7× the aws4fetch lock",
       measured: `${times(toFetch)} the aws4fetch lock`,
-      met: toFetch <= 1,
+      met: toFetch <= 0.7,
       comparison: { title: "Client CPU per cycle", ms },
     },
     {
       measure: "Client CPU per cycle, on `node:http`",
-      target: "≤ 0.6× the SDK lock",
+      target: "≤ 0.5× the SDK lock",
       measured: `${times(toSdk)} the SDK lock`,
-      met: toSdk <= 0.6,
+      met: toSdk <= 0.5,
       comparison: { title: "Cycle on loopback", ms: mapValues(results, (result) => result.ms) },
     },
   ];

@@ -1,4 +1,4 @@
-// Many leases, many cycles and many objects.
+// Many leases, many cycles, many steps and many objects.
 import { randomBytes } from "node:crypto";
 import { Leases, s3 } from "../../dist/index.js";
 import { objects } from "../locks/aws4fetch.mjs";
@@ -7,6 +7,7 @@ import {
   inParallel,
   interleave,
   mapValues,
+  mean,
   median,
   range,
   reportOf,
@@ -51,6 +52,23 @@ export async function memory() {
     measured: `${mb(bytes[0])} MB after 10,000, ${mb(bytes.at(-1))} MB at the end`,
     met: Math.max(...bytes) <= bytes[0] * MAX_GROWTH,
   };
+}
+
+export async function steps() {
+  async function jobs(where, store) {
+    // The first job warms up. The short ones come on both sides of the long one, and add up to as many steps.
+    const short = range(5).map(() => 100);
+    const given = { sizes: [1_000, ...short, 1_000, ...short], store };
+    const [, ...ms] = (await reportOf(startProcess("steps", [JSON.stringify(given)]))).ms;
+    const [many] = ms.splice(short.length, 1);
+    return {
+      measure: `CPU of a job of 1,000 steps, ${where}`,
+      target: "≤ 12× one of 100",
+      measured: `${times(many / mean(ms))} one of 100: ${many.toFixed(0)} ms against ${mean(ms).toFixed(0)} ms`,
+      met: many <= 12 * mean(ms),
+    };
+  }
+  return [await jobs("on MinIO", (await newBucket()).options), await jobs("on the in-memory store")];
 }
 
 export async function commit() {
