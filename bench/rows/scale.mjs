@@ -56,16 +56,15 @@ export async function memory() {
 
 export async function steps() {
   async function jobs(where, store) {
-    // The first job warms up. The short ones come on both sides of the long one, and add up to as many steps.
-    const short = range(5).map(() => 100);
-    const given = { sizes: [1_000, ...short, 1_000, ...short], store };
-    const [, ...ms] = (await reportOf(startProcess("steps", [JSON.stringify(given)]))).ms;
-    const [many] = ms.splice(short.length, 1);
+    // The first job warms up. Then in each round the short ones add up to as many steps as the long one.
+    const sizes = range(3).flatMap(() => [...range(10).map(() => 100), 1_000]);
+    const { ms } = await reportOf(startProcess("steps", [JSON.stringify({ sizes: [1_000, ...sizes], store })]));
+    const [few, many] = [100, 1_000].map((size) => mean(ms.slice(1).filter((_, index) => sizes[index] === size)));
     return {
       measure: `CPU of a job of 1,000 steps, ${where}`,
       target: "≤ 12× one of 100",
-      measured: `${times(many / mean(ms))} one of 100: ${many.toFixed(0)} ms against ${mean(ms).toFixed(0)} ms`,
-      met: many <= 12 * mean(ms),
+      measured: `${times(many / few)} one of 100: ${many.toFixed(0)} ms against ${few.toFixed(0)} ms`,
+      met: many <= 12 * few,
     };
   }
   return [await jobs("on MinIO", (await newBucket()).options), await jobs("on the in-memory store")];

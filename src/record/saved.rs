@@ -1,7 +1,7 @@
 //! What an unfinished job has saved for its next attempt: its steps' results, and its progress.
 
 use crate::base::json::{Json, is_default, null_is_some};
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::sync::{Arc, OnceLock};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -27,29 +27,36 @@ pub(crate) struct Step {
     pub(crate) unstorable: bool,
 }
 
-/// Every write of a job carries all its steps. They never change, so the copies of a record share them.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(transparent)]
-pub(crate) struct Steps(Arc<Vec<Arc<StoredStep>>>);
+/// Every write of a job carries all its steps, so their list is built from their JSON, and only when it grows.
+pub(crate) type Steps = Frozen<Vec<Frozen<Step>>>;
 
-/// A step that is turned into JSON only once.
-#[derive(Deserialize)]
-#[serde(transparent)]
-struct StoredStep {
-    step: Step,
-    #[serde(skip)]
-    json: OnceLock<Json>,
-}
+/// A value that never changes. Its copies share it, and it is turned into JSON only once.
+#[derive(Clone, Default)]
+pub(crate) struct Frozen<T>(Arc<(T, OnceLock<Json>)>);
 
-impl StoredStep {
+impl<T: Serialize> Frozen<T> {
+    fn new(value: T) -> Self {
+        Self(Arc::new((value, OnceLock::new())))
+    }
+
+    fn value(&self) -> &T {
+        &self.0.0
+    }
+
     fn json(&self) -> &Json {
-        self.json.get_or_init(|| Json::of(&self.step).expect("a step holds only text and JSON"))
+        self.0.1.get_or_init(|| Json::of(self.value()).expect("steps hold only text and JSON"))
     }
 }
 
-impl Serialize for StoredStep {
+impl<T: Serialize> Serialize for Frozen<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.json().serialize(serializer)
+    }
+}
+
+impl<'de, T: Serialize + Deserialize<'de>> Deserialize<'de> for Frozen<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        T::deserialize(deserializer).map(Self::new)
     }
 }
 
@@ -62,11 +69,11 @@ impl Step {
 
 impl Saved {
     pub(crate) fn step(&self, name: &str) -> Option<&Step> {
-        self.steps.0.iter().rev().map(|stored| &stored.step).find(|step| step.name == name)
+        self.steps.value().iter().rev().map(Frozen::value).find(|step| step.name == name)
     }
 
     pub(crate) fn step_count(&self) -> usize {
-        self.steps.0.len()
+        self.steps.value().len()
     }
 
     pub(crate) fn step_names(&self) -> Vec<String> {
@@ -76,11 +83,13 @@ impl Saved {
     /// Unless a step of that name is there: an earlier write of it may have landed late, and the first result stands.
     pub(crate) fn add_step(&mut self, step: &Step) {
         if self.step(&step.name).is_none() {
-            Arc::make_mut(&mut self.steps.0).push(StoredStep { step: step.clone(), json: OnceLock::new() }.into());
+            self.steps = Frozen::new([self.steps.value(), &[Frozen::new(step.clone())][..]].concat());
         }
     }
 
     pub(crate) fn size(&self) -> usize {
-        self.steps.0.iter().map(|stored| stored.json()).chain(&self.progress).map(|json| json.text().len()).sum()
+        let brackets_and_commas = self.step_count().max(1) + 1;
+        self.steps.json().text().len() - brackets_and_commas
+            + self.progress.as_ref().map_or(0, |json| json.text().len())
     }
 }
