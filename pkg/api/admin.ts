@@ -68,12 +68,24 @@ async function* paged(
 
 export function list(caller: Caller, given?: ListOptions) {
   const { kind = "lease", startsWith = "" } = options("list", given, "kind startsWith");
-  return paged(caller, kind, startsWith, (listKeys) => ({ listKeys }), (statuses) => ({ statuses }));
+  return paged(
+    caller,
+    kind,
+    startsWith,
+    (listKeys) => ({ listKeys }),
+    (statuses) => ({ statuses }),
+  );
 }
 
 export function unfinished(caller: Caller, given?: UnfinishedOptions) {
   const { startsWith = "" } = options("unfinished", given, "startsWith");
-  return paged(caller, "once", startsWith, (listMarkers) => ({ listMarkers }), (owed) => ({ owed }));
+  return paged(
+    caller,
+    "once",
+    startsWith,
+    (listMarkers) => ({ listMarkers }),
+    (owed) => ({ owed }),
+  );
 }
 
 /** With `isStart`, of every name that starts so. */

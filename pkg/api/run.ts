@@ -19,7 +19,10 @@ function outcomeOf(result: unknown, stored: string | null): JobOutcome {
 
 /** Anything can be thrown, and reading it can throw. The core cuts each part, and this only keeps a huge one from it. */
 function describe(thrown: unknown): JobError {
-  const text = (part: unknown) => String(part).slice(0, 1_000).replace(/\p{Cs}/gu, "?");
+  const text = (part: unknown) =>
+    String(part)
+      .slice(0, 1_000)
+      .replace(/\p{Cs}/gu, "?");
   try {
     if (Object(thrown) !== thrown) return { name: typeof thrown, message: text(thrown) };
     const { name = "Object", code, message = "" } = thrown as Record<string, unknown>;

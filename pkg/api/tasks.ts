@@ -24,7 +24,11 @@ const RUN_OPTIONS = "ttl maxHold signal afterCrash afterError maxAttempts cooldo
 export async function once<R>(caller: Caller, key: string, given: OnceOptions, job: (run: Run) => R | Promise<R>) {
   const known = options("once", given, `${RUN_OPTIONS} wait fingerprint keep input`);
   required("job", job, "function");
-  const once = { fingerprint: digestOf(known.fingerprint), keep: duration(known.keep), input: exactJson("input", known.input) };
+  const once = {
+    fingerprint: digestOf(known.fingerprint),
+    keep: duration(known.keep),
+    input: exactJson("input", known.input),
+  };
   const { holding, value } = await acquire(caller, { recipe: { once }, names: [key], options: known, scoped: true });
   if (holding) return { ran: true, result: await perform(holding, job) };
   caller.outcome = "done";
@@ -43,7 +47,12 @@ export async function every<R>(
   const { catchUp = 0 } = known;
   if (!Number.isSafeInteger(catchUp) || catchUp < 0)
     throw invalid("`catchUp` must be a whole number of periods, such as 3.");
-  const every = { period: periodOf(period), at: epochMs(known.at), catchUp, force: optional("force", known.force, "boolean") ?? false };
+  const every = {
+    period: periodOf(period),
+    at: epochMs(known.at),
+    catchUp,
+    force: optional("force", known.force, "boolean") ?? false,
+  };
   let ran: Tick<R> | undefined;
   do {
     const won = await acquire(caller, { recipe: { every }, names: [name], options: known, scoped: true });

@@ -54,7 +54,10 @@ export function toStatus<V>(status: CoreStatus): LeaseStatus<V> {
     ...(retry_at_ms !== null && { retryAt: toDate(retry_at_ms) }),
     ...(schedule && { schedule: toSchedule(schedule) }),
   };
-  return withText({ ...rest, holder: toHolder(holder), value: parseJson<V>(value), runs: runs.map(toRun), ...ifAny }, value);
+  return withText(
+    { ...rest, holder: toHolder(holder), value: parseJson<V>(value), runs: runs.map(toRun), ...ifAny },
+    value,
+  );
 }
 
 export function toError({ code, message, lease, holder, committed, retry_at_ms, cause }: CoreError): LeaseError {

@@ -51,9 +51,9 @@ impl Call<'_> {
             base.end_term(TermEnd::Revoked);
         }
         let mut next = Record { write: bucket.nonce()?, ..client.acquired(id, base, params)? };
-        let marker = run.as_ref().and_then(|run| run.marker.clone());
-        let marker = marker.filter(|marker| next.run.marker.as_ref() != Some(marker) || bucket.retention_ms.is_some());
-        if let Some(marker) = &marker {
+        let marker = run.as_ref().and_then(|run| run.marker);
+        let marker = marker.filter(|_| marker != next.run.marker || bucket.retention_ms.is_some());
+        if let Some(marker) = marker {
             markers::store(&mut budget, id, marker).await?;
         }
         member.with(|line, now| line.begin(member.id, &mut next, now));
@@ -65,9 +65,9 @@ impl Call<'_> {
             Swapped::MovedOn { found, .. } => {
                 member.with(|line, now| line.lost_race(member.id, now));
                 if let Some((marker, record)) = marker.zip(found.record())
-                    && markers::is_spent(id.kind, &marker, record)
+                    && markers::is_spent(id.kind, marker, record)
                 {
-                    markers::remove(bucket, &id.name, markers::key(bucket, id, &marker)).await;
+                    markers::remove(bucket, id, marker, found.sent).await;
                 }
             }
             Swapped::Unsettled(error) => {

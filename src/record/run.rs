@@ -24,9 +24,9 @@ pub(crate) struct RunState {
     pub(crate) coalesces: bool,
     #[serde(default, deserialize_with = "null_is_some", skip_serializing_if = "Option::is_none")]
     pub(crate) input: Option<Json>,
-    /// The last part of the key of the marker by which it can be found until it has finished.
+    /// The marker by which it can be found until it has finished.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) marker: Option<String>,
+    pub(crate) marker: Option<u64>,
     /// A SHA-256 in hex.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) fingerprint: Option<String>,

@@ -77,7 +77,7 @@ impl Saved {
     }
 
     pub(crate) fn step_names(&self) -> Vec<String> {
-        self.steps.iter().map(|step| step.name.clone()).collect()
+        self.steps.value().iter().map(|step| step.value().name.clone()).collect()
     }
 
     /// Unless a step of that name is there: an earlier write of it may have landed late, and the first result stands.

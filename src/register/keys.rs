@@ -151,12 +151,12 @@ impl Layout {
         [&self.markers(""), &segment(&id.name), "@", id.kind.name(), "."].concat()
     }
 
-    /// The kind and key of a marker's record, and the rest of its own key.
-    pub(crate) fn parse_marker<'a>(&self, key: &'a str) -> Option<(Kind, String, &'a str)> {
+    /// The kind and key of a marker's record, and the token that it goes by.
+    pub(crate) fn parse_marker(&self, key: &str) -> Option<(Kind, String, u64)> {
         let (segment, rest) = key.strip_prefix(&self.markers(""))?.split_once('@')?;
         let (kind, marker) = rest.split_once('.')?;
         let kind = [Kind::Lease, Kind::Once].into_iter().find(|it| it.name() == kind)?;
-        Some((kind, self.record_key(kind, segment), marker))
+        Some((kind, self.record_key(kind, segment), marker.parse().ok()?))
     }
 
     pub(crate) fn mark_one_record(&self, key: &str, other: &str) -> bool {

@@ -33,14 +33,14 @@ impl CoalescePolicy {
     }
 
     async fn mark(&mut self, bucket: &Bucket, id: &RecordId, token: u64) -> Result<Decision> {
-        let (budget, marker) = (&mut Budget::new(bucket, &id.name), markers::run_after(token));
+        let budget = &mut Budget::new(bucket, &id.name);
         // Whoever stored one that is there already sees to it that the runner does not miss it.
         if self.marked == Some(token)
-            || budget.request(&markers::key(bucket, id, &marker), &Action::Head).await?.object.is_some()
+            || budget.request(&markers::key(bucket, id, token), &Action::Head).await?.object.is_some()
         {
             return Ok(Decision::Done(None));
         }
-        markers::store(budget, id, &marker).await?;
+        markers::store(budget, id, token).await?;
         self.marked = Some(token);
         Ok(Decision::Later(0))
     }
@@ -71,7 +71,7 @@ impl Policy for CoalescePolicy {
             } else if !vacant {
                 return self.mark(&client.bucket, id, token).await;
             }
-            let run = RunState { coalesces: true, marker: Some(markers::run_after(token)), ..run };
+            let run = RunState { coalesces: true, marker: Some(token), ..run };
             run::start(&client.bucket, read, vacant, Kind::Lease, run, self.rules)
         })
     }
@@ -86,11 +86,10 @@ pub(crate) async fn owes_another(client: &Client, handle: &Handle) -> Result<boo
             let code = error.code();
             error.wrap(code, "The run has finished, and `unfinished` tells whether another is owed.").about(&id.name)
         })?;
-        for entry in entries {
-            let marker = &entry.key[prefix.len()..];
-            owes |= marker == markers::run_after(handle.token);
+        for (.., marker) in entries.iter().filter_map(|entry| bucket.layout.parse_marker(&entry.key)) {
+            owes |= marker == handle.token;
             if markers::is_spent(id.kind, marker, &record) {
-                markers::remove(bucket, &id.name, entry.key).await;
+                markers::remove(bucket, id, marker, handle.with(|state| state.sent)).await;
             }
         }
     }

@@ -76,7 +76,7 @@ impl Policy for OncePolicy {
             run.fingerprint = self.fingerprint.clone().or(run.fingerprint);
             run.input = self.input.clone().or(run.input);
             if run.input.is_some() && run.marker.is_none() {
-                run.marker = Some(markers::for_input(&client.bucket, read.record().map_or(0, |record| record.token))?);
+                run.marker = Some(read.record().map_or(0, |record| record.token));
             }
             run::start(&client.bucket, read, vacant, Kind::Once, RunState { keep_ms, ..run }, self.rules)
         })

@@ -219,7 +219,7 @@ pub(crate) async fn finish(
     if !released? {
         return Err(handle.lost());
     } else if let Some(marker) = marker {
-        markers::remove(&client.bucket, &handle.id.name, markers::key(&client.bucket, &handle.id, &marker)).await;
+        markers::remove(&client.bucket, &handle.id, marker, handle.with(|state| state.sent)).await;
     }
     result.map(drop).map_err(|error| error.wrap(ErrorCode::Invalid, UNSTORABLE).about(&handle.id.name))
 }

@@ -7,13 +7,11 @@ use crate::lease::client::Client;
 use crate::lease::inspect::{Page, is_vacant, list_keys, read_listed};
 use crate::lease::markers;
 use crate::lease::status::status;
-use crate::record::format::Record;
 use crate::record::read::{RecordRead, StoredRecord};
 use crate::record::status::LeaseStatus;
 use crate::register::keys::Kind;
 use crate::register::retry::Budget;
-use crate::register::swap::LATE_MS;
-use crate::store::Action;
+use crate::store::{Action, Version};
 
 /// A name of 512 bytes, each escaped in JSON.
 const MAX_MARKER_BYTES: usize = 4 * 1024;
@@ -37,37 +35,30 @@ async fn job_of(client: &Client, keys: &[String]) -> Result<Option<LeaseStatus>>
     let bucket = &client.bucket;
     let Some((kind, record_key, _)) = bucket.layout.parse_marker(&keys[0]) else { return Ok(None) };
     let Some(read) = read_listed(bucket, Some(kind), &record_key).await? else { return Ok(None) };
-    let Some(record) = read.record() else { return never_begun(client, kind, keys).await };
-    let mut is_owed = false;
-    for (key, (.., marker)) in keys.iter().filter_map(|key| Some((key, bucket.layout.parse_marker(key)?))) {
+    let Some(record) = read.record() else { return never_begun(client, kind, &keys[0], &read).await };
+    let (id, mut is_owed) = (bucket.layout.record(kind, &record.name)?, false);
+    for (.., marker) in keys.iter().filter_map(|key| bucket.layout.parse_marker(key)) {
         if markers::is_spent(kind, marker, record) {
-            markers::remove(bucket, &record.name, key.clone()).await;
+            markers::remove(bucket, &id, marker, read.sent).await;
         } else {
-            is_owed |= kind == Kind::Lease || record.run.marker.as_deref() == Some(marker);
+            is_owed |= kind == Kind::Lease || record.run.marker == Some(marker);
         }
     }
     Ok(if is_owed && is_vacant(bucket, &read) { status(client, &read, true) } else { None })
 }
 
-/// The caller that stored these markers has died, or is about to write the record.
-async fn never_begun(client: &Client, kind: Kind, keys: &[String]) -> Result<Option<LeaseStatus>> {
-    let bucket = &client.bucket;
-    for key in keys {
-        let get = Action::Get { limit: MAX_MARKER_BYTES, opaque: false };
-        let reply = Budget::new(bucket, key).request(key, &get).await?;
-        let Some(marker) = reply.object else { continue };
-        let name = marker.body.bytes().and_then(|body| serde_json::from_slice(body).ok());
-        if let (Kind::Lease, Some(name)) = (kind, name) {
-            let stored = Some(StoredRecord { record: Record { name, ..Record::default() }, version: marker.version });
-            return Ok(status(client, &RecordRead { stored, ..RecordRead::default() }, true));
-        }
-        // A first term that lands this late is never handed out. The record is read again, as it may have come since.
-        let age_ms = reply.now.zip(marker.modified).filter(|_| !reply.unproven).map(|(now, ms)| now.saturating_sub(ms));
-        if let Some((_, record_key, _)) = bucket.layout.parse_marker(key).filter(|_| age_ms > Some(2 * LATE_MS))
-            && read_listed(bucket, Some(kind), &record_key).await?.is_some_and(|read| read.record().is_none())
-        {
-            markers::remove(bucket, key, key.clone()).await;
-        }
+/// The caller that stored the marker at `key` has died, or is about to write the record, which is `absent`.
+async fn never_begun(client: &Client, kind: Kind, key: &str, absent: &RecordRead) -> Result<Option<LeaseStatus>> {
+    let (bucket, budget) = (&client.bucket, &mut Budget::new(&client.bucket, key));
+    let marker = budget.request(key, &Action::Get { limit: MAX_MARKER_BYTES, opaque: false }).await?.object;
+    let name = marker.and_then(|marker| serde_json::from_slice::<String>(marker.body.bytes()?).ok());
+    let Some(id) = name.and_then(|name| bucket.layout.record(kind, &name).ok()) else { return Ok(None) };
+    let record = client.base(&id, absent);
+    if kind == Kind::Lease {
+        let stored = Some(StoredRecord { record, version: Version::default() });
+        return Ok(status(client, &RecordRead { stored, ..RecordRead::default() }, true));
     }
+    // No input was stored, so nothing is owed. An empty record makes the marker spent, and that caller start again.
+    let _ = client.overwrite(budget, &id, absent, record).await;
     Ok(None)
 }
