@@ -1,6 +1,7 @@
 // `update` and `take`. A `change` is run by whichever of the client's callers is leading.
 import { abortSignal, duration, optional, options, required } from "../base/arguments.js";
 import { hasCode, invalid } from "../base/errors.js";
+import { AS_TEXT, type TakeInternals } from "../base/internal.js";
 import { NO_VALUE, newValue, parseJson } from "../base/json.js";
 import type { TakeOptions, UpdateOptions } from "../base/types.js";
 import { failed, type Reply } from "../driver/backend.js";
@@ -8,7 +9,13 @@ import type { Caller } from "../driver/caller.js";
 import { CALLER_THREW } from "../driver/effects.js";
 import { run } from "../driver/operation.js";
 
-export async function update(caller: Caller, name: string, given: UpdateOptions, change: (value: unknown) => unknown) {
+export async function update(
+  caller: Caller,
+  name: string,
+  given: UpdateOptions,
+  change: (value: unknown) => unknown,
+  parse: (text: string | null) => unknown = parseJson,
+) {
   const known = options("update", given, "wait signal keep extend");
   const lifetime = { keep: duration(known.keep), extend: optional("extend", known.extend, "boolean") ?? true };
   const call = { update: { name: required("name", name, "string"), wait: duration(known.wait), ...lifetime } };
@@ -20,7 +27,7 @@ export async function update(caller: Caller, name: string, given: UpdateOptions,
   let last: { value: unknown } | { error: unknown } | undefined;
   function apply(old: string | null): Reply {
     try {
-      const value = change(parseJson(old));
+      const value = change(parse(old));
       if (value instanceof Promise) {
         value.catch(() => {});
         throw invalid("`change` must not be async. Do slow work first, or use `withLease`.");
@@ -46,11 +53,17 @@ export async function update(caller: Caller, name: string, given: UpdateOptions,
   throw signal?.reason;
 }
 
-export async function take<V>(caller: Caller, name: string, given?: TakeOptions): Promise<V | undefined> {
+export async function take<V>(
+  caller: Caller,
+  name: string,
+  given?: TakeOptions & TakeInternals,
+): Promise<V | undefined> {
+  const known = options("take", given, "wait signal");
   let taken: unknown;
-  await update(caller, name, options("take", given, "wait signal"), (value) => {
+  const remove = (value: unknown) => {
     taken = value;
     return NO_VALUE;
-  });
+  };
+  await update(caller, name, known, remove, known[AS_TEXT] ? (text) => text ?? undefined : parseJson);
   return taken as V | undefined;
 }

@@ -11,6 +11,7 @@ export const EXIT_CODE = Symbol.for("bucket-lease.exitCode");
 export const ATTACHMENTS = Symbol.for("bucket-lease.attachments");
 export const LOCKS = Symbol.for("bucket-lease.locks");
 export const ON_PROGRESS = Symbol.for("bucket-lease.onProgress");
+export const AS_TEXT = Symbol.for("bucket-lease.asText");
 export const PROBE = Symbol.for("bucket-lease.probe");
 
 /** One try of one action. */
@@ -68,6 +69,12 @@ export interface SettingsReader {
 export interface SweepInternals {
   /** Called after each page of a listing. */
   [ON_PROGRESS]?: (swept: Swept) => void;
+}
+
+/** What the options of `take` take beyond their type. */
+export interface TakeInternals {
+  /** Gives the value's JSON text, whose numbers have all their digits. */
+  [AS_TEXT]?: true;
 }
 
 /** What every lease has beyond its type. */

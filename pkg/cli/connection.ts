@@ -6,7 +6,7 @@ import { VARIABLES } from "../base/internal.js";
 import { azureSettings, googleSettings } from "./clouds.js";
 import { type CredentialFlags, findCredentials } from "./credentials.js";
 import { usageError } from "./exit.js";
-import { durationOption, RepeatableOption } from "./options.js";
+import { durationOption, parseDuration, RepeatableOption } from "./options.js";
 import { printNotice } from "./output.js";
 import { loadProfile, type Profile } from "./profile.js";
 import { awsEndpoint, envVar, placeVar } from "./variables.js";
@@ -20,8 +20,12 @@ export interface SharedFlags extends CredentialFlags {
   addressing?: "path" | "virtual";
   writeHeader?: [name: string, value: string][];
   timeout: number;
+  retention?: number;
   json?: true;
 }
+
+export const DAY_MS = 86_400_000;
+const IN_DAYS = { likelyUnit: "days" };
 
 function parseHeader(line: string): [string, string] {
   const [, name, value = ""] = line.match(/^\s*([\w-]+)\s*[:=](.*)$/s) ?? [];
@@ -40,6 +44,9 @@ export const addSharedOptions = (command: Command): Command =>
     .option("--sdk-chain", "Take keys from the AWS SDK's whole chain, container and instance roles included.")
     .addOption(new RepeatableOption("--write-header <NAME:VALUE>", "A header that writes must have.", parseHeader))
     .addOption(durationOption("--timeout <TIME>", "The limit for one store operation.").default(10_000, "10s"))
+    .addOption(
+      durationOption("--retention <TIME>", "That of the prefix's clients. Default: $BUCKET_LEASE_RETENTION.", IN_DAYS),
+    )
     .option("--json", "Print JSON.");
 
 const SCHEMES = ["s3", "gs", "az", "dynamodb"] as const;
@@ -96,6 +103,16 @@ export function prefixOf(flags: SharedFlags): string {
   // Throws if the prefix is invalid.
   new Leases({ store: memory(), prefix });
   return prefix.replace(/\/?$/, "/");
+}
+
+/** In milliseconds. */
+export function retentionOf(flags: SharedFlags): number | undefined {
+  const variable = "BUCKET_LEASE_RETENTION";
+  const text = flags.retention === undefined ? placeVar(variable) : undefined;
+  const retention = text === undefined ? flags.retention : parseDuration(variable, text, IN_DAYS);
+  // Throws if it is out of range.
+  if (retention !== undefined) new Leases({ store: memory(), retention });
+  return retention;
 }
 
 /**
@@ -171,19 +188,20 @@ interface Extras {
 }
 
 export async function connect(flags: SharedFlags, extras: Extras = {}) {
-  const [bucket, prefix, timeout] = [bucketOf(flags), prefixOf(flags), flags.timeout];
+  const [bucket, prefix, retention, timeout] = [bucketOf(flags), prefixOf(flags), retentionOf(flags), flags.timeout];
   const transport = extras.fetch || hasProxy() ? undefined : nodeHttp();
   const store = await openStore(flags, bucket, { fetch: extras.fetch, transport });
   const leases = new Leases({
     store,
     prefix,
     timeout,
+    retention,
     label: extras.label,
     onEvent({ type, message, ahead = 0 }) {
       if (type === "queued") extras.onQueued?.(ahead);
       if (type === "warning") printNotice(flags.json, String(message), { event: "warning" });
     },
   });
-  return { scheme: schemeOf(flags), bucket, store, leases, prefix, timeout };
+  return { scheme: schemeOf(flags), bucket, store, leases, prefix, retention, timeout };
 }
 export type Connection = Awaited<ReturnType<typeof connect>>;

@@ -6,10 +6,11 @@ import { replaceRounded, storedText } from "../base/numbers.js";
 const MARK = crypto.randomUUID();
 const MARKED = new RegExp(`"${MARK}([^"]+)"`, "g");
 
-function marked(owner: object): unknown {
-  const text = storedText(owner);
-  return text ? JSON.parse(replaceRounded(text, (digits) => `"${MARK}${digits}"`)) : undefined;
-}
+/** The result is fit only for `toJson`. */
+export const parseExactly = (text: string | null | undefined): unknown =>
+  text ? JSON.parse(replaceRounded(text, (digits) => `"${MARK}${digits}"`)) : undefined;
+
+const marked = (owner: object) => parseExactly(storedText(owner));
 
 /** A copy whose `info` is fit only for `toJson`. */
 export const withExactInfo = <T extends object>(caller: T): T => ({ ...caller, info: marked(caller) });

@@ -7,7 +7,7 @@ export const EXIT = { ok: 0, no: 1, busy: 113, unexpected: 119, overrun: 121, ca
 /** Our own failures sit above sysexits.h, curl and Rust's panic, and below the shell, xargs and timeout. */
 const EXIT_CODES: [exit: number | string, meaning: string, ...errors: LeaseError["code"][]][] = [
   [EXIT.ok, "Done. For run, this and every code not below is the command's own."],
-  [EXIT.no, "doctor found a failure, or status, revoke or forget found nothing, or no recent success."],
+  [EXIT.no, "doctor found a failure, or there was nothing to show or change, or no recent success."],
   [112, "A bad argument or setting, or a schedule that was just replaced.", "INVALID", "MISMATCH"],
   [EXIT.busy, "Someone else holds the lease, or is ahead in its queue.", "BUSY"],
   [114, "run lost the lease, or could not renew it.", "LOST", "EXPIRED"],

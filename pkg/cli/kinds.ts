@@ -7,8 +7,10 @@ export const KINDS = ["lease", "once", "every"] as const;
 export const kindOption = (byDefault: Kind) =>
   new Option("--kind <KIND>", "The kind of record.").choices(KINDS).default(byDefault);
 
-export const kindOrLockOption = () =>
-  new Option("--kind <KIND>", "The kind of record. A lock is a lease.").choices([...KINDS, "lock"]).default("lease");
+export const anyKindOption = (description: string) =>
+  new Option("--kind <KIND>", description).choices([...KINDS, "lock"]);
+
+export const kindOrLockOption = () => anyKindOption("The kind of record. A lock is a lease.").default("lease");
 
 export type KindRecord = { kind: Kind; record: LeaseStatus };
 

@@ -15,7 +15,10 @@ function printError(error: unknown): void {
   const message = messageOf(error)
     .replace(/ A number counts milliseconds.*/, "")
     .replace("maxHold must", "--max-hold must")
-    .replace(/`(wait|ttl|timeout|abandonCommit)`/g, (_, name: string) => `--${name.replace("Commit", "-commit")}`);
+    .replace(
+      /`(wait|ttl|timeout|keep|retention|abandonCommit)`/g,
+      (_, name: string) => `--${name.replace("Commit", "-commit")}`,
+    );
   printNotice(json, json ? message : `${code}: ${message}`, { event: "error", code, holder });
   process.exitCode = exitCodeOf(error);
 }

@@ -22,23 +22,26 @@ export function integerOption(flags: string, description: string, min: number, m
 }
 
 /** In milliseconds. A bare number is seconds to flock and milliseconds to the library, so it needs `allowBare`. */
-export function durationOption(
-  flags: string,
-  description: string,
-  { allowForever = false, allowBare = false, advice = "" } = {},
-) {
+export function parseDuration(
+  name: string | undefined,
+  given: string,
+  { allowForever = false, allowBare = false, likelyUnit = "seconds", advice = "" } = {},
+): number {
+  const text = given.trim().replace(/^\d*\.?\d+$/, allowBare ? "0$&s" : "$&");
+  if (text === "0") return 0;
+  if (text === "forever" && allowForever) return Number.POSITIVE_INFINITY;
+  if (/^\d*\.?\d+$/.test(text)) {
+    const setting = name?.startsWith("-") ? `${name} ` : `${name}=`;
+    throw usageError(`${name} needs a unit. For ${likelyUnit}, write ${setting}${Number(text)}${likelyUnit[0]}.`);
+  }
+  try {
+    return (memory() as Store as Store & DurationParser)[PARSE_DURATION](text);
+  } catch {
+    throw usageError(`${name} takes a duration such as 500ms, 30s, 5m, 1h30m or 7d, not ${quote(text)}.${advice}`);
+  }
+}
+
+export function durationOption(flags: string, description: string, rules?: Parameters<typeof parseDuration>[2]) {
   const option = new Option(flags, description);
-  const name = option.long ?? option.short;
-  return option.argParser((given) => {
-    const text = given.trim().replace(/^\d*\.?\d+$/, allowBare ? "0$&s" : "$&");
-    if (text === "0") return 0;
-    if (text === "forever" && allowForever) return Number.POSITIVE_INFINITY;
-    if (/^\d*\.?\d+$/.test(text))
-      throw usageError(`${name} needs a unit. For seconds, write ${name} ${Number(text)}s.`);
-    try {
-      return (memory() as Store as Store & DurationParser)[PARSE_DURATION](text);
-    } catch {
-      throw usageError(`${name} takes a duration such as 500ms, 30s, 5m, 1h30m or 7d, not ${quote(text)}.${advice}`);
-    }
-  });
+  return option.argParser((given) => parseDuration(option.long ?? option.short, given, rules));
 }

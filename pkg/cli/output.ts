@@ -1,5 +1,6 @@
 // Everything that reaches the terminal goes through here, since names, labels and values are other people's text.
 import { writeSync } from "node:fs";
+import { isatty } from "node:tty";
 import { toJson } from "./exact.js";
 
 export const WIDTH = 100;
@@ -27,9 +28,9 @@ export function printJson(value: unknown): void {
 }
 
 /** Not through `process.stderr`, which can make a pipe that the command of `run` shares non-blocking. */
-function printToStderr(line: string): void {
+function writeToStderr(text: string): void {
   try {
-    writeSync(2, `${printable(line)}\n`);
+    writeSync(2, text);
   } catch {
     // Standard error is closed. Throwing could keep `run` from stopping its command.
   }
@@ -37,7 +38,17 @@ function printToStderr(line: string): void {
 
 /** One line on standard error: `message`, or with --json all of `fields`. */
 export function printNotice(json: boolean | undefined, message: string, fields: object = { event: "notice" }): void {
-  printToStderr(json ? JSON.stringify({ ...fields, message }) : `bucket-lease: ${message}`);
+  showProgress("");
+  writeToStderr(`${printable(json ? JSON.stringify({ ...fields, message }) : `bucket-lease: ${message}`)}\n`);
+}
+
+let progress = "";
+
+/** At a terminal, replaces the line of progress. "" clears it. */
+export function showProgress(line: string): void {
+  if (line === progress || !isatty(2)) return;
+  writeToStderr(`\r${" ".repeat(progress.length)}\r${printable(line)}`);
+  progress = line;
 }
 
 export function table(rows: string[][]): string[] {

@@ -1,6 +1,7 @@
 // Hands a command line to commander, and adds the rules that commander does not have.
 import { readFileSync } from "node:fs";
 import { Command, Option } from "commander";
+import { erase, sweep } from "./cleanup.js";
 import { addSharedOptions } from "./connection.js";
 import { doctor } from "./doctor/index.js";
 import { exitCodeHelp, usageError } from "./exit.js";
@@ -12,13 +13,17 @@ import { lifecycle } from "./rules/lifecycle.js";
 import { policy } from "./rules/policy.js";
 import { run } from "./run/index.js";
 import { status } from "./status/index.js";
+import { set, take } from "./values.js";
 
 /** What other tools call a command. These get a hint, and are not aliases. */
 const SYNONYMS = {
-  status: ["list", "ls", "inspect", "show"],
+  status: ["list", "ls", "inspect", "show", "get"],
   doctor: ["check"],
   revoke: ["unlock", "release"],
   run: ["lock", "exec"],
+  set: ["put", "update"],
+  erase: ["delete", "rm"],
+  sweep: ["gc", "prune"],
 };
 const KEYS_HELP =
   "Keys come from AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, or from a profile.\n" +
@@ -47,7 +52,7 @@ const program = withOptions(new Command("bucket-lease"))
   .enablePositionalOptions()
   .helpCommand(false)
   .addHelpText("after", `\n${KEYS_HELP}\n${exitCodeHelp()}`);
-for (const command of [doctor, status, revoke, forget, run, policy, cors, lifecycle]) {
+for (const command of [doctor, status, revoke, forget, set, take, erase, sweep, run, policy, cors, lifecycle]) {
   program.addCommand(withOptions(command));
 }
 

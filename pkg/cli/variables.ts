@@ -1,6 +1,7 @@
 // The environment's variables, checked by the library's own rules.
 import { memory, type Store } from "bucket-lease";
 import { SETTINGS, type SettingsReader } from "../base/internal.js";
+import { usageError } from "./exit.js";
 
 const core = () => (memory() as Store as Store & SettingsReader)[SETTINGS];
 
@@ -20,4 +21,12 @@ export function awsEndpoint(service: string, ignore = "") {
     ...(Object.fromEntries(variables) as Record<string, string>),
     AWS_IGNORE_CONFIGURED_ENDPOINT_URLS: envVar("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS") ?? ignore,
   });
+}
+
+/** A name often comes from a variable. With what an env file left around it, it would be another lease's. */
+export function refuseLeftoversInName(name: string): void {
+  if (!/^(["']).*\1$|^\s|\s$|\s#\s/s.test(name)) return;
+  throw usageError(
+    "The name has quotes or white space around it, or a comment, as an env file can leave them. Remove them.",
+  );
 }

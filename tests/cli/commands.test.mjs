@@ -59,7 +59,20 @@ describe("the command line", { concurrency: 2 }, () => {
 
   test("the manual has every option and exit code that help has", async () => {
     const manual = readFileSync(join(ROOT, "docs/command-line.md"), "utf8");
-    for (const name of ["doctor", "status", "revoke", "forget", "run", "policy", "cors", "lifecycle"]) {
+    for (const name of [
+      "doctor",
+      "status",
+      "revoke",
+      "forget",
+      "set",
+      "take",
+      "erase",
+      "sweep",
+      "run",
+      "policy",
+      "cors",
+      "lifecycle",
+    ]) {
       const { stdout } = await cli([name, "--help"]);
       assert.ok(stdout.startsWith(`Usage: bucket-lease ${name}`));
       for (const [term] of stdout.matchAll(/--[a-z][a-z-]+|^ {2}1\d\d/gm))

@@ -43,7 +43,10 @@ export const recordDeletes: Check = async (probe) => {
   if (reply.denied) reply = await probe.send("delete", key, probe.ifMatch(WRONG_VERSION));
   if (reply.denied) return ok("These credentials cannot delete a lease's record.");
   if (!reply.ok && !reply.refused) return unknown(`A delete of a missing key got ${statusOf(reply)}.`, narrow);
-  return warn("These credentials can delete a lease's record, which would break fencing.", narrow);
+  return warn(
+    "These credentials can delete a lease's record. Only a sweep can do that without breaking fencing.",
+    narrow,
+  );
 };
 
 export const publicAccess: Check = async (probe) => {

@@ -15,12 +15,13 @@ const ADVICE: Record<"policy" | "cors" | "lifecycle", Partial<Record<Scheme, str
   lifecycle: {
     az: "In a lifecycle management policy, expire blobs under the prefix's once/ folder only, and old versions anywhere.",
     gs: "Expire live objects under the prefix's once/ folder only, with matchesPrefix, and noncurrent ones anywhere.",
-    dynamodb: "Nothing expires in a table. Leave its Time to Live off, and delete old items under once/ yourself.",
+    dynamodb: "Run `bucket-lease sweep`, which deletes the items that hold nothing.",
   },
 };
 
 export function refuseOtherStores(command: keyof typeof ADVICE, flags: SharedFlags): void {
   const scheme = schemeOf(flags);
   const advice = ADVICE[command][scheme];
-  if (advice) throw usageError(`${command} prints nothing for ${scheme}://. ${advice}`);
+  const unless = command === "lifecycle" ? " without --retention" : "";
+  if (advice) throw usageError(`${command} prints nothing for ${scheme}://${unless}. ${advice}`);
 }

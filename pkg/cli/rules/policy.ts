@@ -29,7 +29,13 @@ function userPrefixes(option: string, own: string, values: string[] = []): strin
   });
 }
 
-function statements(bucketArn: string, prefix: string, writable: string[], deletable: string[]): object[] {
+function statements(
+  bucketArn: string,
+  prefix: string,
+  writable: string[],
+  deletable: string[],
+  sweeps = false,
+): object[] {
   const under = (...paths: string[]) => [...new Set(paths)].map((path) => `${bucketArn}/${escapeIam(path)}*`);
   // Under once/, `forget` deletes the objects of stored responses. A record's key never ends as theirs do.
   const [once] = under(`${prefix}once/`);
@@ -41,9 +47,10 @@ function statements(bucketArn: string, prefix: string, writable: string[], delet
     // With no condition on the prefix: AWS also consults this to answer 404 for a missing key, which is no listing.
     allow("List", ["s3:ListBucket"], [bucketArn]),
     allow("Delete", ["s3:DeleteObject"], [...under(`${prefix}pending/`, ...deletable), `${once}.body`]),
+    ...(sweeps ? [allow("Sweep", ["s3:DeleteObject"], records)] : []),
     // AWS hides an object's tags from a caller that may not read them, and an update would then drop them.
     ...(own.length > 0 ? [allow("KeepTags", ["s3:GetObjectTagging", "s3:PutObjectTagging"], own)] : []),
-    ...(deletable.some((path) => prefix.startsWith(path)) ? [keepRecords] : []),
+    ...(!sweeps && deletable.some((path) => prefix.startsWith(path)) ? [keepRecords] : []),
   ];
 }
 
@@ -57,11 +64,12 @@ function tableStatement(tableArn: string, prefix: string): object {
 export const policy = new Command("policy")
   .description(
     "Print the least IAM policy. It covers leases, locks and tasks. For commits and object writes, name your own keys " +
-      "with --allow-write or --allow-delete. In a bucket it never lets a record be deleted. Nothing is sent.",
+      "with --allow-write or --allow-delete. In a bucket only --allow-sweep lets a record be deleted. Nothing is sent.",
   )
   .addOption(new RepeatableOption("--allow-write <PREFIX>", "Also read and write the keys that start with this."))
   .addOption(new RepeatableOption("--allow-delete <PREFIX>", "Also read, write and delete them."))
-  .action(async (flags: SharedFlags & { allowWrite?: string[]; allowDelete?: string[] }) => {
+  .option("--allow-sweep", "Also delete records, as sweep does. Give this only to whatever sweeps.")
+  .action(async (flags: SharedFlags & { allowWrite?: string[]; allowDelete?: string[]; allowSweep?: true }) => {
     refuseOtherStores("policy", flags);
     const [bucket, prefix] = [bucketOf(flags), prefixOf(flags)];
     const { region, endpoint } = locationOf(flags, await loadProfile(flags.profile));
@@ -70,10 +78,10 @@ export const policy = new Command("policy")
     // An AWS host has its region in it: a VPC endpoint's is like bucket.vpce-1a2b.s3.cn-north-1.vpce.amazonaws.com.cn.
     const code = endpoint?.toLowerCase().match(/\.([a-z-]+-\d+)(\.vpce)?\.amazonaws\./)?.[1] ?? region;
     const arn = `arn:${PARTITIONS.find(([start]) => code?.startsWith(start))?.[1] ?? "aws"}`;
-    let Statement = statements(`${arn}:s3:::${bucket}`, prefix, writable, deletable);
+    let Statement = statements(`${arn}:s3:::${bucket}`, prefix, writable, deletable, flags.allowSweep);
     if (schemeOf(flags) === "dynamodb") {
       if (writable.length + deletable.length > 0)
-        throw usageError("A table holds no objects. Remove the --allow options.");
+        throw usageError("A table holds no objects. Remove --allow-write and --allow-delete.");
       Statement = [tableStatement(`${arn}:dynamodb:${code ?? "*"}:*:table/${bucket}`, prefix)];
       printNotice(flags.json, "IAM cannot tell a waiter's place from a record, so this allows deleting both.");
     } else if (isDirectoryBucket(flags)) {

@@ -6,6 +6,7 @@ import { connect } from "../connection.js";
 import { EXIT, exitCodeHelp, usageError } from "../exit.js";
 import { durationOption, integerOption } from "../options.js";
 import { printNotice, quote } from "../output.js";
+import { refuseLeftoversInName } from "../variables.js";
 import { isUnderNohup } from "./inherited.js";
 import type { RunFlags } from "./invocation.js";
 import { runUnderLease } from "./lease.js";
@@ -26,14 +27,6 @@ function announcePlace(name: string, flags: RunFlags, ahead: number): void {
   if (!flags.json && !isatty(2)) return;
   const place = ahead === 0 ? "next in the queue" : `${ahead} ahead in the queue`;
   printNotice(flags.json, `Waiting for the lease ${quote(name)}: ${place}.`, { event: "queued", name, ahead });
-}
-
-/** A name often comes from a variable. With what an env file left around it, it would be another lease's. */
-function refuseLeftoversInName(name: string): void {
-  if (!/^(["']).*\1$|^\s|\s$|\s#\s/s.test(name)) return;
-  throw usageError(
-    "The name has quotes or white space around it, or a comment, as an env file can leave them. Remove them.",
-  );
 }
 
 /** A flag that did nothing would promise what is not kept. */

@@ -60,6 +60,7 @@ export function describe(record: Status, kind?: Kind): string[] {
     left: record.state === "held" && timeLeft(record),
     info: truncatedJson(holder?.info),
     value: truncatedJson(record.value),
+    ends: record.valueExpiresAt && toSecond(record.valueExpiresAt),
     commit: record.publishing && "may not be fully published; the next holder finishes it",
   }).filter((fact): fact is [string, string] => Boolean(fact[1]));
   return table([
