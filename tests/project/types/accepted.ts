@@ -64,6 +64,13 @@ typeOf(await leases.update<Order>("n", (old) => old ?? NO_VALUE)).is<Order | und
 await leases.update("n", () => NO_VALUE);
 await leases.update("n", () => null);
 await leases.update<unknown>("n", (old) => String(old));
+typeOf(await leases.update("n", { keep: "1h", extend: false }, (n = 0) => n + 1)).is<number>(true);
+typeOf(await leases.take<Order>("n", { wait: 0, signal })).is<Order | undefined>(true);
+typeOf(await leases.take("n")).is<unknown>(true);
+typeOf(await leases.erase("n", { kind: "once" })).is<boolean>(true);
+typeOf(await leases.sweep({ startsWith: "a", dryRun: true, signal })).is<{ seen: number; deleted: number }>(true);
+typeOf((await leases.inspect("n"))?.valueExpiresAt).is<Date | undefined>(true);
+export const temporary: Omit<ConstructorParameters<typeof Leases>[0], "store"> = { retention: "7 days" };
 export const updated = <T extends Json>(change: (old: T | undefined) => T) => leases.update<T>("n", change);
 
 typeOf(await leases.refresh("n", { fresh: (old: Order) => old.paidAt !== null }, async () => order)).is<Order>(true);

@@ -61,6 +61,12 @@ await leases.update<number>("n", (old) => old);
 
 // @ts-expect-error a lease may have no value yet
 counter.value.toFixed();
+// @ts-expect-error another caller may have taken it
+(await leases.take<number>("n")).toFixed();
+// @ts-expect-error taking sets no end
+await leases.take("n", { keep: "1h" });
+// @ts-expect-error a misspelt dry run would delete
+await leases.sweep({ dryrun: true });
 // @ts-expect-error the lease may be busy
 (await leases.tryAcquire("n")).token;
 // @ts-expect-error a tick that did not run has no result
