@@ -12,6 +12,7 @@ export const ATTACHMENTS = Symbol.for("bucket-lease.attachments");
 export const LOCKS = Symbol.for("bucket-lease.locks");
 export const ON_PROGRESS = Symbol.for("bucket-lease.onProgress");
 export const AS_TEXT = Symbol.for("bucket-lease.asText");
+export const DUE = Symbol.for("bucket-lease.due");
 export const PROBE = Symbol.for("bucket-lease.probe");
 
 /** One try of one action. */
@@ -75,6 +76,12 @@ export interface SweepInternals {
 export interface TakeInternals {
   /** Gives the value's JSON text, whose numbers have all their digits. */
   [AS_TEXT]?: true;
+}
+
+/** What the `schedule` of a status has beyond its type. */
+export interface ScheduleInternals {
+  /** The latest time that is due. */
+  [DUE]?: Date;
 }
 
 /** What every lease has beyond its type. */

@@ -16,7 +16,7 @@ const EXIT_CODES: [exit: number | string, meaning: string, ...errors: LeaseError
   [117, "The credentials were refused, or lack a permission.", "DENIED"],
   [118, "Wrong bucket, region or endpoint; unsafe store; corrupt record.", "MISCONFIGURED", "UNSAFE_STORE", "CORRUPT"],
   [EXIT.unexpected, "Any other failure."],
-  [120, "An earlier run crashed or failed, and the job may not run until forget.", "ABANDONED", "FAILED"],
+  [120, "An earlier run crashed or failed, and the job may not run yet, or until forget.", "ABANDONED", "FAILED"],
   [EXIT.overrun, "An earlier period's run is still going."],
   [`${EXIT.cannotRun}, ${EXIT.notFound}`, "run could not start, or could not find, the command."],
   ["128 + N", "Signal N ended the command, or the wait."],

@@ -30,3 +30,6 @@ export async function otherKindHint(leases: Leases, name: string, kind: Kind, fo
   const [other] = found ?? (await findRecords(leases, name, otherKinds(kind)));
   return other ? ` Did you mean --kind ${other.kind}?` : "";
 }
+
+/** A period is one word, such as "90m". */
+export const isCron = ({ text }: { text: string }) => /[ @]/.test(text);

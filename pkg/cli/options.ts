@@ -2,6 +2,7 @@
 import { memory, type Store } from "bucket-lease";
 import { Option } from "commander";
 import { type DurationParser, PARSE_DURATION } from "../base/internal.js";
+import { roundedNumbers } from "../base/numbers.js";
 import { usageError } from "./exit.js";
 import { quote } from "./output.js";
 
@@ -44,4 +45,30 @@ export function parseDuration(
 export function durationOption(flags: string, description: string, rules?: Parameters<typeof parseDuration>[2]) {
   const option = new Option(flags, description);
   return option.argParser((given) => parseDuration(option.long ?? option.short, given, rules));
+}
+
+/** `what` starts a sentence. No message repeats the text, which may be a secret. */
+export function parseJsonArgument(what: string, text: string): NonNullable<unknown> | null {
+  let value: NonNullable<unknown> | null;
+  try {
+    value = JSON.parse(text.trim());
+  } catch {
+    const advice = `Text needs double quotes that the shell leaves on, as in '"text"' or '{"a": 1}'.`;
+    throw usageError(`${what} is not JSON. ${advice}`);
+  }
+  if (roundedNumbers(text).size === 0) return value;
+  throw usageError(`${what} has a number that would be rounded. Give it as a string.`);
+}
+
+/** A date alone, or a time with no zone, could mean another period than the one that was meant. */
+export function parseTime(name: string, given: string): number {
+  const text = given
+    .trim()
+    .toUpperCase()
+    .replace(/ ?UTC$/, "Z");
+  const [, day] = text.match(/^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d:?\d\d)$/) ?? [];
+  const ms = Date.parse(text.replace(/^(.{10}) /, "$1T").replace(" ", ""));
+  // `Date` would take the 30th of February for a day in March.
+  if (day && ms >= 0 && new Date(day).toJSON()?.startsWith(day)) return ms;
+  throw usageError(`${name} takes a date, a time and a zone, such as 2026-03-01T05:00Z, not ${quote(given)}.`);
 }

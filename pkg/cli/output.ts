@@ -18,6 +18,11 @@ export function quote(text: string): string {
   return /^[\p{L}\p{N}_.:@/+=-]+$/u.test(text) ? text : printable(JSON.stringify(text));
 }
 
+/** For a command that may be pasted into a shell. */
+export function shellWord(text: string): string {
+  return /^[\w.:@/+=,-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
 export function print(...lines: string[]): void {
   process.stdout.write(lines.map((line) => `${printable(line)}\n`).join(""));
 }

@@ -47,7 +47,7 @@ export const forget = new Command("forget")
     else if (forgotten) print(`Forgot ${quote(name)}. It can run again.`);
     else {
       const hint = (await leases.inspect(name, { kind })) ? "" : await otherKindHint(leases, name, kind);
-      const period = kind === "every" || hint.includes("every") ? " A period that has finished never runs again." : "";
+      const period = kind === "every" || hint.includes("every") ? " To repeat a period, use run --force." : "";
       print(`Nothing to forget: ${quote(name)} has no result or abandoned run.${period}${hint}`);
     }
     if (!forgotten) process.exitCode = EXIT.no;

@@ -2,11 +2,10 @@
 import type { Leases } from "bucket-lease";
 import { Command } from "commander";
 import { AS_TEXT, type TakeInternals } from "../base/internal.js";
-import { roundedNumbers } from "../base/numbers.js";
 import { connect, type SharedFlags } from "./connection.js";
 import { parseExactly, toJson } from "./exact.js";
 import { EXIT, usageError } from "./exit.js";
-import { durationOption } from "./options.js";
+import { durationOption, parseJsonArgument } from "./options.js";
 import { print, printJson, printNotice, quote } from "./output.js";
 import { refuseLeftoversInName } from "./variables.js";
 
@@ -19,21 +18,6 @@ const waitOption = () =>
     10_000,
     "10s",
   );
-
-/** No message repeats the text, which may be a secret. */
-function parseValue(text: string): NonNullable<unknown> | null {
-  let value: NonNullable<unknown> | null;
-  try {
-    value = JSON.parse(text.trim());
-  } catch {
-    throw usageError(
-      `The value is not JSON. Text needs double quotes that the shell leaves on, as in '"text"' or '{"a": 1}'.`,
-    );
-  }
-  if (roundedNumbers(text).size > 0)
-    throw usageError("The value has a number that would be rounded. Give it as a string.");
-  return value;
-}
 
 export const set = new Command("set")
   .description(
@@ -48,7 +32,7 @@ export const set = new Command("set")
     const { wait, keep, extend } = flags;
     if (!extend && keep === undefined) throw usageError("--no-extend needs --keep.");
     refuseLeftoversInName(name);
-    const value = parseValue(text);
+    const value = parseJsonArgument("The value", text);
     const { leases } = await connect(flags, { label: "set" });
     await leases.update(name, { wait, keep, extend }, () => value);
     if (flags.json) printJson({ name, set: true });

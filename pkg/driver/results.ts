@@ -1,6 +1,6 @@
 // The core's results in their public shapes.
 import type { CoreError, CoreHolder, CoreParticipant, CoreStatus, RunStatus, ScheduleStatus } from "#core";
-import type { Participant } from "../base/internal.js";
+import { DUE, type Participant } from "../base/internal.js";
 import { parseJson } from "../base/json.js";
 import { LeaseError } from "../base/lease-error.js";
 import { withText } from "../base/numbers.js";
@@ -39,8 +39,9 @@ function toRun(run: RunStatus): LeaseStatus["runs"][number] {
   };
 }
 
-function toSchedule({ text, time_zone, next_ms, overdue }: ScheduleStatus) {
-  return { text, ...(time_zone !== null && { timeZone: time_zone }), next: toDate(next_ms), overdue };
+function toSchedule({ text, time_zone, due_ms, next_ms, overdue }: ScheduleStatus) {
+  const schedule = { text, ...(time_zone !== null && { timeZone: time_zone }), next: toDate(next_ms), overdue };
+  return Object.defineProperty(schedule, DUE, { value: due_ms === null ? undefined : toDate(due_ms) });
 }
 
 export function toStatus<V>(status: CoreStatus): LeaseStatus<V> {

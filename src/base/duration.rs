@@ -78,6 +78,13 @@ impl Setting {
     }
 }
 
+/// In the largest unit that is exact, and so in a form that a setting takes back. humantime would give months and years.
+pub(crate) fn as_text(ms: u64) -> String {
+    let units = [(DAY, "d"), (HOUR, "h"), (MINUTE, "m"), (SECOND, "s")];
+    let (unit_ms, unit) = units.into_iter().find(|(unit_ms, _)| ms.is_multiple_of(*unit_ms)).unwrap_or((1, "ms"));
+    format!("{}{unit}", ms / unit_ms)
+}
+
 #[cfg(any(feature = "js", test))]
 fn milliseconds(text: &str) -> Option<u64> {
     // JavaScript's numbers come in this form, and go beyond what the parser can hold.

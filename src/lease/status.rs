@@ -1,13 +1,13 @@
 //! The public view of one read.
 
 use super::client::Client;
+use crate::base::duration::as_text;
 use crate::record::calendar::{Calendar, MAX_TIME_MS};
 use crate::record::read::RecordRead;
 use crate::record::run::RunState;
 use crate::record::saved::Saved;
 use crate::record::schedule::ScheduleText;
 use crate::record::status::{LeaseState, LeaseStatus, PastTerm, ScheduleStatus};
-use std::time::Duration;
 
 pub(crate) fn status(client: &Client, read: &RecordRead, vacant: bool) -> Option<LeaseStatus> {
     let (record, wall_ms) = (read.record()?, client.bucket.host.wall_ms());
@@ -40,10 +40,10 @@ fn schedule(client: &Client, run: &RunState, now: u64) -> Option<ScheduleStatus>
     let stored = run.schedule.as_ref()?;
     let calendar = Calendar::of(&stored.current, client.find_zone)?;
     let (text, time_zone) = match stored.current.clone() {
-        ScheduleText::Period { ms } => (humantime::format_duration(Duration::from_millis(ms)).to_string(), None),
+        ScheduleText::Period { ms } => (as_text(ms), None),
         ScheduleText::Cron { text, time_zone } => (text, time_zone),
     };
     let due = calendar.start_of(now);
     let overdue = due > run.finished_period() && due >= stored.from;
-    Some(ScheduleStatus { text, time_zone, next_ms: calendar.after(now)?, overdue })
+    Some(ScheduleStatus { text, time_zone, due_ms: due, next_ms: calendar.after(now)?, overdue })
 }

@@ -87,6 +87,7 @@ impl RecordRead {
         let since_ms = wall_ms.saturating_sub(failed.at);
         // The callers' clocks are finer than the store's, and are believed as far as the store's agrees.
         let bounded = |age_ms: u64| since_ms.clamp(age_ms.saturating_sub(slack_ms), age_ms.saturating_add(slack_ms));
-        failed.cooldown_ms.saturating_sub(self.age_ms.map_or(since_ms, bounded))
+        // With only those, a runner's that is hours ahead must not keep the job from running for hours.
+        failed.cooldown_ms.saturating_sub(self.age_ms.map_or(wall_ms.abs_diff(failed.at), bounded))
     }
 }

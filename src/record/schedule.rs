@@ -28,7 +28,7 @@ pub(crate) enum ScheduleText {
 
 impl ScheduleText {
     /// Whether they differ in spelling at most, as `@daily` and `0 0 * * *` do.
-    fn means(&self, other: &Self) -> bool {
+    pub(crate) fn means(&self, other: &Self) -> bool {
         let meaning = |schedule: &Self| match schedule {
             Self::Cron { text, time_zone } => {
                 Some((cron::parse(text).ok()?, time_zone.as_ref().map(|zone| zone.to_ascii_lowercase())))

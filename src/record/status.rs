@@ -92,7 +92,9 @@ pub struct ScheduleStatus {
     pub text: String,
     /// `None` for UTC.
     pub time_zone: Option<String>,
-    /// Its next time, in milliseconds since the epoch.
+    /// The latest time that is due, in milliseconds since the epoch.
+    pub due_ms: Option<u64>,
+    /// The time after that.
     pub next_ms: u64,
     /// The latest time that is due has not finished.
     pub overdue: bool,

@@ -1,6 +1,7 @@
 //! One prefix of one store, as one client uses it.
 
 use super::keys::Layout;
+use crate::base::duration::as_text;
 use crate::base::error::{Error, Result};
 use crate::base::event::{Event, EventKind, Listener};
 use crate::base::host::Host;
@@ -81,7 +82,7 @@ impl Bucket {
     /// Refuses a duration that its record might not outlast.
     pub(crate) fn check_retained(&self, what: &str, ms: u64) -> Result<()> {
         let Some(retention_ms) = self.retention_ms.filter(|retention_ms| ms > *retention_ms) else { return Ok(()) };
-        let retention = humantime::format_duration(std::time::Duration::from_millis(retention_ms));
+        let retention = as_text(retention_ms);
         Err(Error::invalid(format!(
             "{what} is longer than this client's `retention` of {retention}, after which a record may be removed. \
              Shorten it, or use another prefix with a longer `retention`."

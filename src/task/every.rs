@@ -134,6 +134,11 @@ impl EveryPolicy {
     fn schedule(&self, record: Option<&Record>, tick: Tick, now: u64) -> Result<StoredSchedule> {
         let given = &self.calendar.text;
         match record.map(|record| (&record.run.schedule, record.run.attempted_period)) {
+            Some((Some(stored), _)) if self.force && !stored.current.means(given) => {
+                let message =
+                    format!("A forced run has the schedule {given}, and the job has {}. Give that.", stored.current);
+                Err(Error::new(ErrorCode::Mismatch, message))
+            }
             Some((Some(stored), attempted)) => {
                 let mut next = stored.after_tick(given, tick.at, now)?;
                 // Machines that disagree take the job from each other day after day, and must not both run one night.

@@ -4,12 +4,13 @@ use crate::base::error::Result;
 use crate::base::host::BoxFuture;
 use crate::base::pool::read_all;
 use crate::lease::client::Client;
-use crate::lease::inspect::{Page, is_vacant, list_keys, read_listed};
+use crate::lease::inspect::{Page, list_keys, read_listed};
 use crate::lease::markers;
 use crate::lease::status::status;
+use crate::record::format::Record;
 use crate::record::read::{RecordRead, StoredRecord};
 use crate::record::status::LeaseStatus;
-use crate::register::keys::Kind;
+use crate::register::keys::{Kind, RecordId};
 use crate::register::retry::Budget;
 use crate::store::{Action, Version};
 
@@ -40,11 +41,13 @@ async fn job_of(client: &Client, keys: &[String]) -> Result<Option<LeaseStatus>>
     for (.., marker) in keys.iter().filter_map(|key| bucket.layout.parse_marker(key)) {
         if markers::is_spent(kind, marker, record) {
             markers::remove(bucket, &id, marker, read.sent).await;
-        } else {
-            is_owed |= kind == Kind::Lease || record.run.marker == Some(marker);
+        } else if kind == Kind::Lease || record.run.marker == Some(marker) {
+            is_owed = true;
+        } else if record.holder.is_none() && record.token == marker {
+            call_off(client, &id, &read, marker).await;
         }
     }
-    Ok(if is_owed && is_vacant(bucket, &read) { status(client, &read, true) } else { None })
+    Ok(if is_owed && client.time_to_vacancy(&id, &read) == 0 { status(client, &read, true) } else { None })
 }
 
 /// The caller that stored the marker at `key` has died, or is about to write the record, which is `absent`.
@@ -53,12 +56,20 @@ async fn never_begun(client: &Client, kind: Kind, key: &str, absent: &RecordRead
     let marker = budget.request(key, &Action::Get { limit: MAX_MARKER_BYTES, opaque: false }).await?.object;
     let name = marker.and_then(|marker| serde_json::from_slice::<String>(marker.body.bytes()?).ok());
     let Some(id) = name.and_then(|name| bucket.layout.record(kind, &name).ok()) else { return Ok(None) };
-    let record = client.base(&id, absent);
-    if kind == Kind::Lease {
-        let stored = Some(StoredRecord { record, version: Version::default() });
-        return Ok(status(client, &RecordRead { stored, ..RecordRead::default() }, true));
+    if kind == Kind::Once {
+        call_off(client, &id, absent, 0).await;
+        return Ok(None);
     }
-    // No input was stored, so nothing is owed. An empty record makes the marker spent, and that caller start again.
-    let _ = client.overwrite(budget, &id, absent, record).await;
-    Ok(None)
+    let stored = Some(StoredRecord { record: client.base(&id, absent), version: Version::default() });
+    Ok(status(client, &RecordRead { stored, ..RecordRead::default() }, true))
+}
+
+/// For the marker of a `once` job that has stored no input, and so is not owed. A higher token makes the marker spent,
+/// and has its caller start again if that is alive.
+async fn call_off(client: &Client, id: &RecordId, read: &RecordRead, marker: u64) {
+    let (bucket, base) = (&client.bucket, client.base(id, read));
+    let next = Record { token: base.token + 1, ..base };
+    if let Ok(None) = client.overwrite(&mut Budget::new(bucket, &id.name), id, read, next).await {
+        markers::remove(bucket, id, marker, read.sent).await;
+    }
 }

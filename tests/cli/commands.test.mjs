@@ -125,7 +125,7 @@ describe("the command line", { concurrency: 2 }, () => {
 
   test("forget lets a key run again, and a wrong kind gets a hint", async () => {
     await leases.once("mail", {}, () => 1);
-    const { code, stdout } = await cli(["status", "mail"], env);
+    const { code, stdout } = await cli(["status", "mail", "--kind=every"], env);
     assert.deepEqual([code, /--kind once/.test(stdout)], [1, true]);
     assert.equal((await cli(["forget", "mail"], env)).code, 0);
     assert.deepEqual(await leases.once("mail", {}, () => 2), { ran: true, result: 2 });

@@ -63,7 +63,7 @@ describe("jobs", { concurrency: 3 }, () => {
     const { code, stdout } = await cli(["status", "report"], env);
     const times = "( +[\\d-]+T[\\d:]+Z){2}";
     assert.equal(code, 0);
-    assert.match(stdout, new RegExp(`kind +every[^]*finished +2${times} +0 +${period}\n +failed +1${times} +7 `));
+    assert.match(stdout, new RegExp(`kind +every[^]*finished +2${times} +0 +${period} +\\S+\n +failed +1${times} +7 `));
     assert.match((await cli(["status", "--kind=every", "--starts-with=rep"], env)).stdout, /LAST RUN\n.* finished 2/);
   });
 

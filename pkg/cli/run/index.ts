@@ -4,11 +4,11 @@ import { isatty } from "node:tty";
 import { Command, Option } from "commander";
 import { connect } from "../connection.js";
 import { EXIT, exitCodeHelp, usageError } from "../exit.js";
-import { durationOption, integerOption } from "../options.js";
+import { durationOption, integerOption, parseJsonArgument, parseTime } from "../options.js";
 import { printNotice, quote } from "../output.js";
 import { refuseLeftoversInName } from "../variables.js";
 import { isUnderNohup } from "./inherited.js";
-import type { RunFlags } from "./invocation.js";
+import { isPeriodic, type RunFlags } from "./invocation.js";
 import { runUnderLease } from "./lease.js";
 import { SignalForwarder } from "./signals.js";
 import { ORPHAN_ACTIONS } from "./supervise.js";
@@ -17,10 +17,10 @@ import { runAsTask } from "./task.js";
 const RULES = ["rerun", "fail"];
 const CALENDAR_ADVICE = " Months, years and times of day need --cron: monthly is --cron '0 0 1 * *'.";
 const BUSY_HELP = `The exit code if busy. Default: ${EXIT.busy}, or 0 for a period with no --wait.`;
-const TASK_FLAGS = ["once", "every", "cron"];
+const TASK_FLAGS = ["once", "every", "cron", "coalesce", "force"];
+const JOB_RULES = ["afterCrash", "afterError", "maxAttempts", "cooldown"] as const;
 
-const isPeriodic = (flags: RunFlags) => flags.every !== undefined || flags.cron !== undefined;
-const isTask = (flags: RunFlags) => isPeriodic(flags) || flags.once === true;
+const isTask = (flags: RunFlags) => isPeriodic(flags) || flags.once === true || flags.coalesce === true;
 
 function announcePlace(name: string, flags: RunFlags, ahead: number): void {
   // Quiet elsewhere, or cron would mail about each wait.
@@ -35,8 +35,13 @@ function refuseIdleFlags(flags: RunFlags): void {
     throw usageError("--time-zone needs --cron. For each local midnight, write --cron '0 0 * * *'.");
   }
   if (flags.catchUp !== undefined && !isPeriodic(flags)) throw usageError("--catch-up needs --every or --cron.");
-  if ((flags.afterCrash ?? flags.afterError) && !isTask(flags)) {
-    throw usageError(`--after-${flags.afterCrash ? "crash" : "error"} needs --once, --every or --cron.`);
+  if (flags.at !== undefined && !isPeriodic(flags)) throw usageError("--at needs --force, --every or --cron.");
+  if (flags.input && !flags.once) throw usageError("--input needs --once.");
+  if (flags.maxCooldown !== undefined && !flags.cooldown) throw usageError("--max-cooldown needs --cooldown.");
+  const rule = JOB_RULES.find((name) => flags[name] !== undefined);
+  if (rule && !isTask(flags)) {
+    const flag = rule.replace(/[A-Z]/, (letter) => `-${letter.toLowerCase()}`);
+    throw usageError(`--${flag} needs --once, --every or --cron. It also goes with --coalesce.`);
   }
 }
 
@@ -57,7 +62,22 @@ export const run = new Command("run")
       ...TASK_FLAGS,
     ]),
   )
-  .addOption(new Option("--once", "Run until it has succeeded once.").conflicts(["every", "cron"]))
+  .addOption(new Option("--once", "Run until it has succeeded once.").conflicts(["every", "cron", "force"]))
+  .addOption(
+    new Option("--input <JSON>", "With --once: stored until it succeeds, for status --unfinished.").argParser(
+      (text) => ({ json: parseJsonArgument("--input", text) }),
+    ),
+  )
+  .addOption(
+    new Option("--coalesce", "If it is running, have it run once more afterwards, and exit.").conflicts([
+      "once",
+      "every",
+      "cron",
+      "force",
+      "wait",
+      "w",
+    ]),
+  )
   .addOption(durationOption("--every <TIME>", "Once in each period, counted in UTC.", { advice: CALENDAR_ADVICE }))
   .addOption(
     new Option("--cron <TEXT>", "Once for the latest time that is due, as in '30 6 * * *'.").conflicts("every"),
@@ -65,11 +85,22 @@ export const run = new Command("run")
   .option("--time-zone <ZONE>", "For --cron, such as America/New_York. Default: UTC.")
   .addOption(integerOption("--catch-up <N>", "First run up to N missed or failed periods.", 0, 1000))
   .addOption(
+    new Option("--force", "Run a period even if it is done. Default schedule: the job's own.").conflicts("catchUp"),
+  )
+  .addOption(
+    new Option("--at <TIME>", "The period of this time, as in 2026-03-01T05:00Z. Default: now.").argParser((text) =>
+      parseTime("--at", text),
+    ),
+  )
+  .addOption(
     new Option("--after-crash <RULE>", "If this or an earlier run never ends. Default: as --after-error.").choices(
       RULES,
     ),
   )
   .addOption(new Option("--after-error <RULE>", "If this run fails. Default: rerun.").choices(RULES))
+  .addOption(integerOption("--max-attempts <N>", "After N failures or crashes, no run until forget.", 1, 1_000_000))
+  .addOption(durationOption("--cooldown <TIME>", "If this run fails, no other for this long."))
+  .addOption(durationOption("--max-cooldown <TIME>", "Double --cooldown with each failure, up to this."))
   .addOption(durationOption("--ttl <TIME>", "How long the lease outlasts a crash.").default(30_000, "30s"))
   .addOption(durationOption("--wait <TIME>", "How long to wait if busy, or forever.", { allowForever: true }))
   .addOption(durationOption("-w <SECONDS>", "--wait, as flock spells it.", { allowBare: true }).conflicts("wait"))

@@ -8,7 +8,7 @@ import type { SuperviseOptions } from "./supervise.js";
 export interface RunFlags
   extends SharedFlags,
     Pick<SuperviseOptions, "ttl" | "maxHold" | "grace" | "orphans">,
-    Pick<RunOptions, "afterCrash" | "afterError"> {
+    Pick<RunOptions, "afterCrash" | "afterError" | "maxAttempts"> {
   wait?: number;
   fair?: true;
   shared?: true;
@@ -20,11 +20,19 @@ export interface RunFlags
   cron?: string;
   timeZone?: string;
   catchUp?: number;
+  coalesce?: true;
+  force?: true;
+  at?: number;
+  input?: { json: unknown };
+  cooldown?: number;
+  maxCooldown?: number;
 }
 
 /** undefined with neither flag. */
 export const lockModeOf = ({ shared, exclusive }: RunFlags): LockMode | undefined =>
   (shared && "shared") ?? (exclusive && "exclusive");
+
+export const isPeriodic = (flags: RunFlags) => flags.every !== undefined || flags.cron !== undefined || !!flags.force;
 
 export interface Invocation {
   name: string;

@@ -1,19 +1,13 @@
 // One record, for people to read.
 import type { Kind } from "bucket-lease";
 import { toJson } from "../exact.js";
+import { isCron } from "../kinds.js";
 import { quote, table } from "../output.js";
 import type { Caller, Status } from "./callers.js";
+import { errorText, type Problem } from "./problem.js";
+import { roughly, toSecond } from "./times.js";
 
 const MAX_JSON_CHARS = 1000;
-
-/** `toJSON` gives null for a stored time that is out of range. */
-export const toSecond = (time: Date | undefined): string => time?.toJSON()?.replace(/\.\d+/, "") ?? "-";
-
-export function roughly(ms: number): string {
-  const seconds = Math.max(0, Math.ceil(ms / 1000));
-  if (seconds < 120) return `${seconds}s`;
-  return seconds < 7200 ? `${Math.round(seconds / 60)}m` : `${Math.round(seconds / 3600)}h`;
-}
 
 export function timeLeft({ state, holder }: Status): string {
   if (state !== "held") return "-";
@@ -30,16 +24,26 @@ function runLines({ runs }: Status): string[] {
   if (runs.length === 0) return [];
   const rows = runs
     .toReversed()
-    .map(({ outcome, attempt, startedAt, endedAt, exitCode, periodStart }) => [
-      outcome,
-      `${attempt}`,
-      toSecond(startedAt),
-      toSecond(endedAt),
-      `${exitCode ?? "-"}`,
-      periodStart ? toSecond(periodStart) : "",
+    .map((run) => [
+      run.outcome,
+      `${run.attempt}`,
+      toSecond(run.startedAt),
+      toSecond(run.endedAt),
+      `${run.exitCode ?? "-"}`,
+      run.periodStart ? toSecond(run.periodStart) : "",
+      quote(run.label || "-"),
+      errorText(run),
     ]);
   const period = runs.some(({ periodStart }) => periodStart) ? "PERIOD" : "";
-  return table([["OUTCOME", "ATTEMPT", "STARTED", "ENDED", "EXIT", period], ...rows]);
+  const error = runs.some(({ error }) => error) ? "ERROR" : "";
+  return table([["OUTCOME", "ATTEMPT", "STARTED", "ENDED", "EXIT", period, "RUNNER", error], ...rows]);
+}
+
+function scheduleLine({ schedule }: Status): string | undefined {
+  return (
+    schedule &&
+    (isCron(schedule) ? `${quote(schedule.text)} in ${quote(schedule.timeZone ?? "UTC")}` : `every ${schedule.text}`)
+  );
 }
 
 export const labelled = (label: string, lines: string[]) => lines.map((line, at) => [at ? "" : label, line]);
@@ -48,11 +52,13 @@ export const callerLines = (callers: Caller[] = []): string[] =>
   table(callers.map(({ label, mode, since }) => [quote(label), mode, `since ${toSecond(since)}`]));
 
 /** `kind` is for a record that was found without being named. */
-export function describe(record: Status, kind?: Kind): string[] {
+export function describe(record: Status, kind?: Kind, problem?: Problem): string[] {
   const { holder, readers, waiters, history } = record;
   const facts = Object.entries({
     name: quote(record.name),
     kind,
+    problem: problem?.message,
+    "to mend": problem?.command,
     state: record.state,
     token: `${record.token}`,
     holder: holder && quote(holder.label),
@@ -61,6 +67,10 @@ export function describe(record: Status, kind?: Kind): string[] {
     info: truncatedJson(holder?.info),
     value: truncatedJson(record.value),
     ends: record.valueExpiresAt && toSecond(record.valueExpiresAt),
+    input: truncatedJson(record.input),
+    steps: truncatedJson(record.steps),
+    schedule: scheduleLine(record),
+    next: record.schedule && toSecond(record.schedule.next),
     commit: record.publishing && "may not be fully published; the next holder finishes it",
   }).filter((fact): fact is [string, string] => Boolean(fact[1]));
   return table([

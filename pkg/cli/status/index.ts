@@ -1,27 +1,25 @@
 // `status`: its flags, and finding the record that is meant.
 import type { Kind, Leases } from "bucket-lease";
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { connect, type SharedFlags } from "../connection.js";
 import { EXIT, usageError } from "../exit.js";
-import { findRecords, type KindRecord, kindOrLockOption, otherKindHint, otherKinds } from "../kinds.js";
+import { findRecords, kindOrLockOption, otherKindHint, otherKinds } from "../kinds.js";
 import { durationOption } from "../options.js";
 import { print, printJson, printNotice, quote, table } from "../output.js";
 import { asLock, findCallers, toStatus } from "./callers.js";
 import { callerLines, describe, labelled } from "./describe.js";
-import { listAll } from "./list.js";
+import { listAll, listUnfinished } from "./list.js";
+import { problemOf } from "./problem.js";
 import { checkSuccess } from "./success.js";
 
 interface StatusFlags extends SharedFlags {
   kind: Kind;
   startsWith?: string;
   succeededWithin?: number;
+  unfinished?: true;
 }
 
 const JOB_KINDS: Kind[] = ["once", "every"];
-
-/** A task for which `run` has recorded an exit code. Scripts rely on exit code 1 for any other. */
-const isCommandJob = ({ kind, record }: KindRecord) =>
-  JOB_KINDS.includes(kind) && record.runs.some(({ exitCode }) => exitCode !== undefined);
 
 /** Whether there was a record to show. */
 async function showOne(leases: Leases, name: string, flags: StatusFlags, kindGiven: boolean, place: string) {
@@ -29,7 +27,7 @@ async function showOne(leases: Leases, name: string, flags: StatusFlags, kindGiv
   const named = await leases.inspect(name, { kind });
   const [seeksJobs, needsHint] = [!kindGiven && !(named && json), !named && !json];
   const others = await findRecords(leases, name, needsHint ? otherKinds(kind) : seeksJobs ? JOB_KINDS : []);
-  const jobs = seeksJobs ? others.filter(isCommandJob) : [];
+  const jobs = seeksJobs ? others.filter((other) => JOB_KINDS.includes(other.kind)) : [];
   const only = !named && jobs.length === 1 ? jobs[0] : undefined;
   const record = named ?? only?.record ?? null;
   const choices = jobs.map((job) => `--kind ${job.kind}`).join(" or ");
@@ -38,8 +36,10 @@ async function showOne(leases: Leases, name: string, flags: StatusFlags, kindGiv
   const callers = hasCallers ? (await findCallers(leases, name))(name) : {};
   const status = record && toStatus(record, callers);
 
-  if (json) printJson(status && kind === "lock" ? asLock(status) : status);
-  else if (status) print(...describe(status, only?.kind));
+  const problem = status ? problemOf(status, only?.kind ?? (kind === "lock" ? "lease" : kind), flags) : undefined;
+
+  if (json) printJson(status && (kind === "lock" ? asLock(status) : { ...status, kind: only?.kind, problem }));
+  else if (status) print(...describe(status, only?.kind, problem));
   else {
     const hint = choices ? ` Did you mean ${choices}?` : await otherKindHint(leases, name, kind, others);
     print(`There is no ${kind} record ${quote(name)} in ${place}.${hint}`);
@@ -51,20 +51,23 @@ async function showOne(leases: Leases, name: string, flags: StatusFlags, kindGiv
 
 export const status = new Command("status")
   .description(
-    "Show one lease or job, or list them all. It only reads. One lease is shown with its readers, and those who wait " +
-      "in its queue. With a NAME that has no record, the exit code is 1. A job that run has ended before is found " +
-      "without --kind, unless a lease has its name.",
+    "Show one lease or job, or list them all. One lease is shown with its readers, and those who wait " +
+      "in its queue. With a NAME that has no record, the exit code is 1. A job is found without --kind, unless a lease " +
+      "or another job has its name. If something is wrong with it, this says what, and gives the command that mends it.",
   )
   .argument("[NAME]")
   .addOption(kindOrLockOption())
   .option("--starts-with <TEXT>", "List only the names that start with this.")
+  .addOption(new Option("--unfinished", "List the jobs that are owed, and that nobody is running.").conflicts("kind"))
   .addOption(durationOption("--succeeded-within <TIME>", "Exit with 1 unless the job has succeeded this recently."))
   .action(async (name: string | undefined, flags: StatusFlags, command: Command) => {
     const { kind, startsWith, succeededWithin, json } = flags;
     if (name !== undefined && startsWith !== undefined) throw usageError("Give a NAME or --starts-with, not both.");
     if (name === undefined && succeededWithin !== undefined) throw usageError("--succeeded-within needs a NAME.");
+    if (name !== undefined && flags.unfinished) throw usageError("--unfinished takes no NAME. Use --starts-with.");
     const { leases, bucket, prefix } = await connect(flags);
     const place = quote(`${bucket}/${prefix}`);
+    if (flags.unfinished) return listUnfinished(leases, flags, `No unfinished jobs found in ${place}.`);
     if (name === undefined) {
       const hint = kind === "lease" ? " For jobs, add --kind every or once." : "";
       return listAll(leases, flags, `No ${kind} records found in ${place}.${hint}`);

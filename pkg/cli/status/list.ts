@@ -1,13 +1,49 @@
 // Many records, one to a line.
-import type { Kind, Leases } from "bucket-lease";
+import type { Kind, LeaseStatus, Leases } from "bucket-lease";
 import { toJson } from "../exact.js";
 import { print, quote, table } from "../output.js";
 import { asLock, findCallers, type Status, toStatus } from "./callers.js";
-import { timeLeft, toSecond } from "./describe.js";
+import { timeLeft } from "./describe.js";
+import { errorText } from "./problem.js";
+import { toSecond } from "./times.js";
 
 function lastRun({ runs }: Status): string {
   const last = runs.at(-1);
   return last ? `${last.outcome} ${toSecond(last.endedAt ?? last.startedAt)}` : "-";
+}
+
+/** As a JSON array. They are printed as they come, since each may hold a large value. */
+async function printEach(records: AsyncIterable<LeaseStatus>, show: (record: LeaseStatus) => unknown): Promise<void> {
+  let opening = "[";
+  for await (const record of records) {
+    print(`${opening}${toJson(show(record))}`);
+    opening = ",";
+  }
+  print(opening === "[" ? "[]" : "]");
+}
+
+export async function listUnfinished(
+  leases: Leases,
+  { startsWith, json }: { startsWith?: string; json?: true },
+  none: string,
+) {
+  const jobs = leases.unfinished({ startsWith });
+  const kindOf = (job: LeaseStatus) => ("input" in job ? "once" : "lease");
+  if (json) return printEach(jobs, (job) => ({ ...toStatus(job, {}), kind: kindOf(job) }));
+  const rows = [["NAME", "KIND", "ATTEMPTS", "LAST RUN", "MAY RUN", "ERROR"]];
+  for await (const job of jobs) {
+    const last = job.runs.at(-1);
+    const mayRun = job.abandoned ? "after forget" : job.retryAt ? toSecond(job.retryAt) : "now";
+    rows.push([
+      quote(job.name),
+      kindOf(job),
+      `${last?.attempt ?? 0}`,
+      lastRun(job),
+      mayRun,
+      last ? errorText(last) : "",
+    ]);
+  }
+  for (const line of rows.length > 1 ? table(rows) : [none]) print(line);
 }
 
 export async function listAll(
@@ -19,14 +55,10 @@ export async function listAll(
   const callersOf = isTask ? () => ({}) : await findCallers(leases, startsWith ?? "", true);
   const records = leases.list({ kind, startsWith });
   if (json) {
-    // Printed as they come, since each may hold a large value.
-    let opening = "[";
-    for await (const record of records) {
+    return printEach(records, (record) => {
       const status = toStatus(record, callersOf(record.name));
-      print(`${opening}${toJson(kind === "lock" ? asLock(status) : status)}`);
-      opening = ",";
-    }
-    return print(opening === "[" ? "[]" : "]");
+      return kind === "lock" ? asLock(status) : status;
+    });
   }
   const rows = [["NAME", "STATE", "TOKEN", "LEFT", "HOLDER", isTask ? "LAST RUN" : ""]];
   for await (const record of records) {

@@ -3,7 +3,7 @@ import type { Kind, Leases } from "bucket-lease";
 import { usageError } from "../exit.js";
 import { KINDS } from "../kinds.js";
 import { quote } from "../output.js";
-import { roughly, toSecond } from "./describe.js";
+import { roughly, toSecond } from "./times.js";
 
 /** The one record of this name that has runs. An error is passed on, or an outage would pass for a failing job. */
 async function findJob(leases: Leases, name: string, kinds: readonly Kind[]) {

@@ -19,6 +19,7 @@
 
 pub mod counts;
 mod judge;
+mod owed;
 mod scenario;
 mod workloads;
 pub mod world;

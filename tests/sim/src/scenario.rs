@@ -24,7 +24,8 @@ pub fn run_seed(seed: u64, trace: bool) -> Report<()> {
         _ => StoreModel::dynamodb(),
     };
     let page_size = if rng.u8(0..6) == 0 { 2 } else { store.page_size };
-    run_seed_on(StoreModel { clock_spread_ms: if rng.bool() { 499 } else { 0 }, page_size, ..store }, seed, trace)
+    let store = StoreModel { clock_spread_ms: if rng.bool() { 499 } else { 0 }, page_size, ..store };
+    if seed % 16 == 15 { crate::owed::run(store, seed, trace) } else { run_seed_on(store, seed, trace) }
 }
 
 /// The same on a store of your choice.
