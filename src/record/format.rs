@@ -1,7 +1,6 @@
 //! The record that stands for a lease in the bucket: its format, and its transitions.
 
 use super::history::{History, HistoryEntry};
-use super::lifetime::ValueEnd;
 use super::run::RunState;
 use super::saved::Saved;
 use super::status::TermEnd;
@@ -118,6 +117,14 @@ pub(crate) fn directory_token(directory: &str) -> Option<u64> {
 /// A token above any that began at the time and rose by at most 1 a millisecond. A store cuts `now` to whole seconds.
 pub(super) fn token_at(now: u64) -> u64 {
     now.min(MAX_SAFE_INTEGER / 2) + 999
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ValueEnd {
+    pub(crate) at: u64,
+    /// It was set by a client's `retention` and not by a `keep`, so the next value gets an end of its own.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) implied: bool,
 }
 
 impl Record {

@@ -1,20 +1,11 @@
 //! Values that end, by the store's clock.
 
-use super::format::Record;
+use super::format::{Record, ValueEnd};
 use super::read::RecordRead;
 use crate::base::error::{Error, Result};
-use crate::base::json::{Json, MAX_SAFE_INTEGER, is_default};
+use crate::base::json::{Json, MAX_SAFE_INTEGER};
 use crate::base::time::Moment;
-use serde::{Deserialize, Serialize};
 use std::ops::RangeInclusive;
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) struct ValueEnd {
-    pub(crate) at: u64,
-    /// It was set by a client's `retention` and not by a `keep`, so the next value gets an end of its own.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) implied: bool,
-}
 
 /// How long a writer wants its value to last.
 #[derive(Clone, Copy, PartialEq)]
