@@ -63,7 +63,7 @@ test("the command follows STORAGE_EMULATOR_HOST, with no credentials", async (t)
   const paths = [];
   const server = createServer(({ url }, response) => paths.push(url) && response.writeHead(403).end());
   await cli(["status", "n", "--kind=lease", "--bucket=gs://b"], { STORAGE_EMULATOR_HOST: await listen(t, server) });
-  assert.equal(paths[0], "/b/bucket-lease/leases/n.json");
+  assert.equal(paths[0].split("?")[0], "/b/bucket-lease/leases/n.json");
 });
 
 test("a prefix with an env file's leftovers is INVALID, and names the cause", () => {
