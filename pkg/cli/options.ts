@@ -3,7 +3,7 @@ import { memory, type Store } from "bucket-lease";
 import { Option } from "commander";
 import { type DurationParser, PARSE_DURATION } from "../base/internal.js";
 import { roundedNumbers } from "../base/numbers.js";
-import { usageError } from "./exit.js";
+import { messageOf, usageError } from "./exit.js";
 import { quote } from "./output.js";
 
 /** Collects its values, in order. Any other option that takes a value may be given only once. */
@@ -52,9 +52,12 @@ export function parseJsonArgument(what: string, text: string): NonNullable<unkno
   let value: NonNullable<unknown> | null;
   try {
     value = JSON.parse(text.trim());
-  } catch {
-    const advice = `Text needs double quotes that the shell leaves on, as in '"text"' or '{"a": 1}'.`;
-    throw usageError(`${what} is not JSON. ${advice}`);
+  } catch (error) {
+    const place = messageOf(error).match(/ at position \d+(?=$| \(line)/)?.[0] ?? "";
+    throw usageError(
+      `${what} is ${text.trim() ? `not JSON${place}` : "empty"}. JSON has no comments, trailing commas or NaN, and its ` +
+        `text needs double quotes that the shell leaves on, as in '"text"' or '{"a": 1}'.`,
+    );
   }
   if (roundedNumbers(text).size === 0) return value;
   throw usageError(`${what} has a number that would be rounded. Give it as a string.`);

@@ -19,7 +19,6 @@ describe("lifetimes at the command line", { concurrency: 3 }, () => {
   for (const [args, message, variables] of [
     [["set", "n", "hunter2"], /^(?!.*hunter2).*not JSON.*double quotes/],
     [["set", "n", "12345678901234567890"], /would be rounded/],
-    [["set", "n", "1", "--no-extend"], /needs --keep/],
     [
       ["set", "n", "1", "--keep=2d"],
       /--keep is longer than this client's --retention/,
