@@ -10,6 +10,7 @@ import { fair, killed, locks, together } from "./rows/queue.mjs";
 import { commit, leases, memory, steps } from "./rows/scale.mjs";
 import { cold, size, worker } from "./rows/start.mjs";
 import { starvation } from "./rows/starvation.mjs";
+import { sweep } from "./rows/sweep.mjs";
 import { counters, throttled, updates } from "./rows/updates.mjs";
 import { burst, first } from "./rows/workers.mjs";
 import { stopServers } from "./servers.mjs";
@@ -17,7 +18,7 @@ import { stopServers } from "./servers.mjs";
 const ROWS = {
   ...{ requests, latency, cpu, cold, worker, first, size },
   ...{ updates, counters, throttled, turns, verrou, refresh, starvation, keys, burst },
-  ...{ crowds, waiters, takeover, fair, killed, locks, together, simulated, leases, memory, steps, commit },
+  ...{ crowds, waiters, takeover, fair, killed, locks, together, simulated, leases, memory, steps, sweep, commit },
 };
 const PLOT = "target/bench/performance.svg";
 

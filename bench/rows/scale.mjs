@@ -18,7 +18,7 @@ import {
 import { newBucket, newProxiedBucket } from "../servers.mjs";
 
 /** What counts as flat. */
-const MAX_GROWTH = 1.2;
+export const MAX_GROWTH = 1.2;
 const CYCLES = 100_000;
 const OBJECTS = 1_000;
 

@@ -54,7 +54,7 @@ export async function startGoogle({ pageSize = 1000 } = {}) {
     const keys = [...objects.keys()].filter((key) => key.startsWith(query.get("prefix")) && key > after).sort();
     const page = keys.slice(0, pageSize);
     const entry = (key) =>
-      `<Contents><Key>${encodeURIComponent(key)}</Key><Generation>${objects.get(key).generation}</Generation><Size>${objects.get(key).body.length}</Size></Contents>`;
+      `<Contents><Key>${encodeURIComponent(key)}</Key><Generation>${objects.get(key).generation}</Generation><LastModified>${new Date(objects.get(key).modified).toJSON()}</LastModified><Size>${objects.get(key).body.length}</Size></Contents>`;
     const more = keys.length > page.length;
     const next = more
       ? `<NextContinuationToken>${Buffer.from(page.at(-1)).toString("base64")}</NextContinuationToken>`
