@@ -30,7 +30,7 @@ const typesOnly = declared.filter((name) => !(name in given));
 
 function canRun({ code }) {
   const available =
-    /^(bucket-lease(\/zarr|\/http|\/web-locks)?|cloudflare:workers|zarrita|hono\/.*|@opentelemetry\/api|node:(assert.*|test|timers.*))$/;
+    /^(bucket-lease(\/zarr|\/http|\/web-locks)?|cloudflare:workers|zarrita|hono\/.*|@opentelemetry\/api|node:(assert.*|crypto|test|timers.*))$/;
   const imports = Array.from(code.matchAll(/(?:from |import[ (])"(.+?)"/g), ([, source]) => source);
   return (
     imports.every((source) => available.test(source)) &&
@@ -69,8 +69,9 @@ describe("snippets in the docs", { concurrency: 3 }, () => {
     );
   });
 
-  // jobs.test.mjs calls these, which running them here would not.
-  const onlyDefines = ({ page, code }) => page === "docs/jobs.md" && /^export (?!default)/m.test(code);
+  // jobs.test.mjs and recipes.test.mjs call these, which running them here would not.
+  const onlyDefines = ({ page, code }) =>
+    ["docs/jobs.md", "docs/recipes.md"].includes(page) && /^export (?!default|async function savePrice)/m.test(code);
 
   for (const snippet of snippets.filter((each) => canRun(each) && !onlyDefines(each))) {
     test(`${snippet.page}:${snippet.line} runs`, async (t) => {

@@ -24,6 +24,8 @@ declare global {
   const accessKeyId: string;
   const secretAccessKey: string;
   const keyArn: string;
+  const nameKey: string;
+  function nameOf(folder: string, text: string): string;
 
   const zarr: typeof zarrita;
   const array: zarrita.Array<"float32", ReturnType<typeof import("bucket-lease/zarr").zarrStore>>;

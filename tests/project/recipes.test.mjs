@@ -1,7 +1,7 @@
-// The counter, the quota and the invoice numbers, as docs/recipes.md prints them, on MinIO.
+// The recipes that export a function, as docs/recipes.md prints them, on MinIO.
 import assert from "node:assert/strict";
 import { after, describe, test } from "node:test";
-import { Leases, s3 } from "bucket-lease";
+import { Leases, memory, s3 } from "bucket-lease";
 import { spawnNode } from "../support/children.mjs";
 import { startProxy } from "../support/proxy.mjs";
 import { startMinio } from "../support/servers.mjs";
@@ -13,6 +13,11 @@ const [COUNTER, QUOTA, INVOICES] = ["countVisit", "spend", "issueInvoice"].map((
 const { countVisit } = await import(COUNTER);
 const { spend } = await import(QUOTA);
 const { issueInvoice } = await import(INVOICES);
+const recipe = (name) => import(saveBlock("docs/recipes.md", `function ${name}(`));
+Object.assign(globalThis, { nameKey: "a secret" }, await recipe("nameOf"));
+const { issueCode, redeemCode } = await recipe("issueCode");
+const { mayTry } = await recipe("mayTry");
+const { eraseUser } = await recipe("eraseUser");
 
 const minio = await startMinio();
 after(() => minio.stop());
@@ -199,5 +204,55 @@ describe("invoice numbers", { concurrency: true }, () => {
     await issueInvoice(rig.direct, order("late"));
     await late.deliver();
     await assertLedger(rig, ["other", "late"]);
+  });
+});
+
+describe("what ends", () => {
+  const EMAIL = "ann@example.com";
+
+  test("a code goes to one of three clients' callers, and no key shows it", async (t) => {
+    const { bucket, client, direct } = await setUp(t);
+    const code = await issueCode(direct, "user-1");
+    assert.equal(await redeemCode(direct, "a guess"), undefined);
+    const clients = upTo(3).map(() => client());
+    const answers = await Promise.all(upTo(12).map((index) => redeemCode(clients[index % 3], code)));
+    assert.deepEqual(answers.filter(Boolean), ["user-1"]);
+    assert.match((await bucket.keys("bucket-lease/leases/")).join(), /^[\w/-]+codes~2F[\da-f]{64}\.json$/);
+  });
+
+  test("three clients' callers get exactly the limit, and later refusals write nothing", async (t) => {
+    const { proxy, client } = await setUp(t);
+    const clients = upTo(3).map(() => client(proxy));
+    const answers = await Promise.all(upTo(30).map((index) => mayTry(clients[index % 3], EMAIL, 5)));
+    assert.equal(answers.filter(Boolean).length, 5);
+    proxy.clearLog();
+    assert.equal(await mayTry(clients[0], EMAIL, 5), false);
+    assert.equal(proxy.count(RECORD_WRITE), 0);
+  });
+
+  test("a code lasts 10 minutes, and a window 15 from its first try", async () => {
+    const store = memory();
+    const leases = new Leases({ store });
+    const codes = [await issueCode(leases, "early"), await issueCode(leases, "late")];
+    const tries = [await mayTry(leases, EMAIL, 2)];
+    store.advance("9 min");
+    assert.equal(await redeemCode(leases, codes[0]), "early");
+    tries.push(await mayTry(leases, EMAIL, 2));
+    store.advance("2 min");
+    assert.equal(await redeemCode(leases, codes[1]), undefined);
+    tries.push(await mayTry(leases, EMAIL, 2));
+    store.advance("5 min");
+    assert.deepEqual([...tries, await mayTry(leases, EMAIL, 2)], [true, true, false, true]);
+  });
+
+  test("no key or object has an erased user's address, and the welcome is not sent again", async (t) => {
+    const { bucket, direct } = await setUp(t);
+    await direct.update(globalThis.nameOf("profile", EMAIL), () => ({ email: EMAIL }));
+    await mayTry(direct, EMAIL, 5);
+    const welcome = () => direct.once(globalThis.nameOf("welcome", EMAIL), () => ({ sentTo: EMAIL }));
+    await welcome();
+    await eraseUser(direct, EMAIL);
+    for (const key of await bucket.keys()) assert.doesNotMatch(key + (await bucket.text(key)), /example\.com|"value"/);
+    assert.equal((await welcome()).ran, false);
   });
 });

@@ -31,6 +31,8 @@ export async function standIns() {
     accessKeyId: "id",
     secretAccessKey: "secret",
     keyArn: "arn",
+    nameKey: "key",
+    nameOf: (folder, text) => `${folder}/${text}`,
 
     zarr,
     array: await zarr.create(zarr.root(zarrStore(leases, "weather.zarr")), {
