@@ -64,10 +64,8 @@ impl Call<'_> {
             Swapped::Landed { .. } => {}
             Swapped::MovedOn { found, .. } => {
                 member.with(|line, now| line.lost_race(member.id, now));
-                if let Some((marker, record)) = marker.zip(found.record())
-                    && markers::is_spent(id.kind, marker, record)
-                {
-                    markers::remove(bucket, id, marker, found.sent).await;
+                if let Some(marker) = marker {
+                    markers::remove_if_spent(bucket, id, marker, &found).await;
                 }
             }
             Swapped::Unsettled(error) => {
@@ -124,6 +122,6 @@ impl Call<'_> {
         let mut next = Record { run, ..client.base(id, read) };
         next.end_term(TermEnd::Expired);
         let noted = client.overwrite(&mut self.budget(), id, read, next).await;
-        noted.map(drop).map_err(|error| error.into_outage("The job's schedule could not be stored."))
+        noted.map(drop).map_err(|error| error.into_outage("The job's state could not be stored."))
     }
 }

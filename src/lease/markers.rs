@@ -1,12 +1,15 @@
 //! Markers: small objects by which one listing finds the work that is owed.
 //!
 //! One is stored before the write that begins such a run, and deleted after the write that finishes it. It goes by the
-//! token that the record had before, or by 0. So it is never needed again once it is spent, and a late delete does no harm.
+//! token that the record had before, or by 0. So a spent one is never needed again while that record lasts, and a late
+//! delete does no harm.
 
 use super::folder::delete;
 use crate::base::error::{Error, ErrorCode, Result, not_json};
 use crate::base::time::Moment;
 use crate::record::format::Record;
+use crate::record::read::RecordRead;
+use crate::record::run::State;
 use crate::register::bucket::Bucket;
 use crate::register::keys::{Kind, RecordId};
 use crate::register::retry::Budget;
@@ -49,4 +52,25 @@ pub(crate) async fn remove(bucket: &Bucket, id: &RecordId, marker: u64, as_of: M
     if bucket.now().since(as_of) < LATE_MS {
         let _ = delete(bucket, &RecordId { key: key(bucket, id, marker), ..id.clone() }).await;
     }
+}
+
+/// Deletes a marker if `read` shows it spent. Marker 0 stays if its record could be removed before the delete lands,
+/// since the name's next record would need it again.
+pub(crate) async fn remove_if_spent(bucket: &Bucket, id: &RecordId, marker: u64, read: &RecordRead) {
+    let Some(record) = read.record().filter(|record| is_spent(id.kind, marker, record)) else { return };
+    let age_ms = read.age_ms.unwrap_or(0).saturating_add(bucket.now().since(read.sent));
+    if marker > 0 || age_ms < LATE_MS || age_ms.saturating_add(LATE_MS) < least_life_ms(bucket, record) {
+        remove(bucket, id, marker, read.sent).await;
+    }
+}
+
+/// No sweep or `retention` removes the record sooner than this after its last write.
+fn least_life_ms(bucket: &Bucket, Record { run, .. }: &Record) -> u64 {
+    let of_use_ms = match run.state {
+        _ if run.coalesces || run.input.is_some() => u64::MAX,
+        State::Idle | State::Failed(_) => 0,
+        State::Finished => run.keep_ms.unwrap_or(u64::MAX),
+        State::Started(_) | State::Abandoned => u64::MAX,
+    };
+    of_use_ms.min(bucket.retention_ms.unwrap_or(u64::MAX))
 }

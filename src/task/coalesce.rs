@@ -71,7 +71,8 @@ impl Policy for CoalescePolicy {
             } else if !vacant {
                 return self.mark(&client.bucket, id, token).await;
             }
-            let run = RunState { coalesces: true, marker: Some(token), ..run };
+            // That of a run which did not finish is still there, and serves for this one too.
+            let run = RunState { coalesces: true, marker: run.marker.or(Some(token)), ..run };
             run::start(&client.bucket, read, vacant, Kind::Lease, run, self.rules)
         })
     }

@@ -34,13 +34,13 @@ pub(crate) async fn owed(client: &Client, starts_with: &str, keys: &[String]) ->
 /// `keys` are markers of one record.
 async fn job_of(client: &Client, keys: &[String]) -> Result<Option<LeaseStatus>> {
     let bucket = &client.bucket;
-    let Some((kind, record_key, _)) = bucket.layout.parse_marker(&keys[0]) else { return Ok(None) };
+    let Some((kind, record_key, first)) = bucket.layout.parse_marker(&keys[0]) else { return Ok(None) };
     let Some(read) = read_listed(bucket, Some(kind), &record_key).await? else { return Ok(None) };
-    let Some(record) = read.record() else { return never_begun(client, kind, &keys[0], &read).await };
+    let Some(record) = read.record() else { return never_begun(client, kind, &keys[0], first, &read).await };
     let (id, mut is_owed) = (bucket.layout.record(kind, &record.name)?, false);
     for (.., marker) in keys.iter().filter_map(|key| bucket.layout.parse_marker(key)) {
         if markers::is_spent(kind, marker, record) {
-            markers::remove(bucket, &id, marker, read.sent).await;
+            markers::remove_if_spent(bucket, &id, marker, &read).await;
         } else if kind == Kind::Lease || record.run.marker == Some(marker) {
             is_owed = true;
         } else if record.holder.is_none() && record.token == marker {
@@ -51,13 +51,19 @@ async fn job_of(client: &Client, keys: &[String]) -> Result<Option<LeaseStatus>>
 }
 
 /// The caller that stored the marker at `key` has died, or is about to write the record, which is `absent`.
-async fn never_begun(client: &Client, kind: Kind, key: &str, absent: &RecordRead) -> Result<Option<LeaseStatus>> {
+async fn never_begun(
+    client: &Client,
+    kind: Kind,
+    key: &str,
+    marker: u64,
+    absent: &RecordRead,
+) -> Result<Option<LeaseStatus>> {
     let (bucket, budget) = (&client.bucket, &mut Budget::new(&client.bucket, key));
-    let marker = budget.request(key, &Action::Get { limit: MAX_MARKER_BYTES, opaque: false }).await?.object;
-    let name = marker.and_then(|marker| serde_json::from_slice::<String>(marker.body.bytes()?).ok());
+    let object = budget.request(key, &Action::Get { limit: MAX_MARKER_BYTES, opaque: false }).await?.object;
+    let name = object.and_then(|object| serde_json::from_slice::<String>(object.body.bytes()?).ok());
     let Some(id) = name.and_then(|name| bucket.layout.record(kind, &name).ok()) else { return Ok(None) };
     if kind == Kind::Once {
-        call_off(client, &id, absent, 0).await;
+        call_off(client, &id, absent, marker).await;
         return Ok(None);
     }
     let stored = Some(StoredRecord { record: client.base(&id, absent), version: Version::default() });
@@ -69,7 +75,9 @@ async fn never_begun(client: &Client, kind: Kind, key: &str, absent: &RecordRead
 async fn call_off(client: &Client, id: &RecordId, read: &RecordRead, marker: u64) {
     let (bucket, base) = (&client.bucket, client.base(id, read));
     let next = Record { token: base.token + 1, ..base };
-    if let Ok(None) = client.overwrite(&mut Budget::new(bucket, &id.name), id, read, next).await {
+    if markers::is_spent(id.kind, marker, &next)
+        && let Ok(None) = client.overwrite(&mut Budget::new(bucket, &id.name), id, read, next).await
+    {
         markers::remove(bucket, id, marker, read.sent).await;
     }
 }

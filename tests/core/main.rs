@@ -22,6 +22,7 @@ mod handles;
 mod limits;
 mod locks;
 mod objects;
+mod owed;
 mod queue;
 mod races;
 mod records;

@@ -2,7 +2,7 @@
 
 use crate::world::*;
 use bucket_lease::*;
-use futures_util::TryStreamExt;
+use futures_util::{TryFutureExt, TryStreamExt};
 use std::future::ready;
 use std::pin::pin;
 
@@ -25,6 +25,7 @@ async fn every_call(leases: Leases) -> Result<()> {
     leases.once(&name, OnceOptions::new(), job).await?;
     leases.every(&name, seconds(1), EveryOptions::new(), job).await?;
     leases.refresh(&name, RefreshOptions::new(), |_| false, |_, run| job(run)).await?;
+    leases.coalesce(&name, CoalesceOptions::new(), |run| job(run).map_ok(drop)).await?;
     leases.elect(&name, ElectOptions::new(), sleep(1), |lease| async move { Err(lease.interrupted().await) }).await?;
     leases.acquire_any(names.iter().map(|name| name.as_str()), options()).await?.release_failed().await?;
     leases.try_acquire(&name, options()).await?.unwrap().release_with(&names).await?;
@@ -41,6 +42,7 @@ async fn every_call(leases: Leases) -> Result<()> {
 
     leases.inspect(Kind::Lease, &name).await?;
     leases.list(Kind::Lease, &name).try_collect::<Vec<_>>().await?;
+    leases.unfinished(&name).try_collect::<Vec<_>>().await?;
     pin!(leases.observe(&name, seconds(1))).try_next().await?;
     leases.revoke(Kind::Lease, &name, RevokeOptions::new()).await?;
     leases.forget(Kind::Once, &name).await?;

@@ -15,3 +15,7 @@ use bucket_lease::{Leases, Store};
 fn client(world: &Bucket, store: impl Into<Store>) -> Leases {
     Leases::builder(store).host(world.host()).build().unwrap()
 }
+
+pub(crate) fn with_stale_listings() -> Leases {
+    client(&Bucket::default(), table::Table::new(bucket_lease::custom::Capabilities::new(), None))
+}
