@@ -39,11 +39,13 @@ declare global {
   const order: { id: string };
   const queue: { messages: string[]; send(message: string): Promise<void> };
   function alertSomeone(message: string): Promise<void>;
+  function buildSite(signal: AbortSignal): Promise<void>;
   function charge(order: { id: string }, options?: { idempotencyKey: string }): Promise<{ receipt: string }>;
   function compact(signal?: AbortSignal): Promise<void>;
   function dispatchJobs(token: number, signal: AbortSignal): Promise<void>;
   function fulfil(event: unknown): Promise<{ shipped: boolean }>;
   function importBatch(cursor: number, signal?: AbortSignal): Promise<{ cursor: number; done: boolean }>;
+  function processOrder(order: { id: string }, run: library.Run): Promise<void>;
   function render(): Promise<string>;
   function requestToken(
     refreshToken?: string,

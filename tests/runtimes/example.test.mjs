@@ -8,6 +8,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { after, before, describe, test } from "node:test";
 import { fileURLToPath } from "node:url";
+import { Leases, r2, s3 } from "bucket-lease";
 import { saveBlock } from "../project/snippets.mjs";
 import { spawnNode } from "../support/children.mjs";
 import { startProxy } from "../support/proxy.mjs";
@@ -73,13 +74,15 @@ const STORES = {
     const binding = await worker.r2();
     return {
       worker,
+      store: r2(binding),
       keys: async (prefix) => (await binding.list({ prefix })).objects.map((object) => object.key),
       text: async (key) => (await binding.get(key)).text(),
     };
   },
   async MinIO(vars) {
     const bucket = await minio.newBucket();
-    return { worker: await startExample({ ...s3Vars(bucket.options), ...vars }), keys: bucket.keys, text: bucket.text };
+    const worker = await startExample({ ...s3Vars(bucket.options), ...vars });
+    return { worker, store: s3(bucket.options), keys: bucket.keys, text: bucket.text };
   },
 };
 
@@ -128,6 +131,19 @@ for (const [name, start] of Object.entries(STORES)) {
       assert.deepEqual([changed.status, changed.code], [422, "MISMATCH"]);
       assert.deepEqual(await store.keys("events/"), [`events/${receipt}`]);
       assert.equal(await store.text(`events/${receipt}`), "paid");
+    });
+
+    test("the cron finishes an order that is stuck after its charge", async () => {
+      const job = ({ step }) => step("charge", () => "paid").then(() => assert.fail("cut short"));
+      const leases = new Leases({ store: store.store });
+      await assert.rejects(leases.once("order/1", { input: { id: "1" } }, job), /cut short/);
+      assert.equal((await worker.scheduled({ scheduledTime: new Date("2026-03-01T11:00Z") })).outcome, "ok");
+      assert.equal(await store.text("receipts/paid"), "1");
+
+      const order = (id) => worker.call("POST", "/order", { headers: { "idempotency-key": id } });
+      assert.deepEqual(await order("1"), { status: 200, receipt: "paid" });
+      assert.equal(await store.text(`receipts/${(await order("2")).receipt}`), "2");
+      assert.deepEqual(await store.keys("bucket-lease/pending/~owed/"), []);
     });
 
     test("a token is fetched once for all callers, and again when it nears its end", async (t) => {

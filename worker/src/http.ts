@@ -24,10 +24,12 @@ export async function authorize(request: Request): Promise<void> {
 
 const STATUS: Partial<Record<LeaseError["code"], number>> = {
   INVALID: 400,
+  ABANDONED: 409,
   LOST: 409,
   MISMATCH: 422,
   BUSY: 503,
   EXPIRED: 503,
+  FAILED: 503,
   UNAVAILABLE: 503,
   // The write may have landed, so the caller should look before repeating it.
   OUTCOME_UNKNOWN: 504,

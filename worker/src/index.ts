@@ -1,5 +1,6 @@
 import { advanceCounter, readCounter } from "./counter.js";
 import { authorize, errorResponse, HttpError } from "./http.js";
+import { finishOrders, receiveOrder } from "./orders.js";
 import { snapshotCounter } from "./snapshot.js";
 import { sharedToken } from "./token.js";
 import { receiveWebhook } from "./webhook.js";
@@ -8,6 +9,7 @@ const ROUTES = new Map<string, (request: Request) => Promise<unknown>>([
   ["GET /counter", readCounter],
   ["POST /counter", advanceCounter],
   ["POST /webhook", receiveWebhook],
+  ["POST /order", receiveOrder],
   ["GET /token", sharedToken],
 ]);
 
@@ -27,6 +29,8 @@ export default {
   },
 
   async scheduled({ scheduledTime }) {
-    await snapshotCounter(scheduledTime);
+    // One that fails must not cut the other short.
+    const outcomes = await Promise.allSettled([snapshotCounter(scheduledTime), finishOrders()]);
+    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
   },
 } satisfies ExportedHandler<Cloudflare.Env>;
