@@ -129,7 +129,15 @@ impl<'a> ObjectKey<'a> {
         let Some(kept) = self.to_keep(base).await? else { return Ok(None) };
         let headers =
             &kept.changed_by(headers.unwrap_or(&ObjectHeaders::new()))?.with_own(chain::METADATA, &mine.chain.text());
-        let write = Write { key, body, headers, base: version_of(base), pacing: Pacing::since(None), resent: None };
+        let write = Write {
+            key,
+            body,
+            headers,
+            base: version_of(base),
+            base_seen: None,
+            pacing: Pacing::since(None),
+            resent: None,
+        };
         match swap(&mut Budget::new(bucket, key).for_bytes(body.size() as u64), write, &mine).await {
             Swapped::Landed { version, .. } => Ok(Some(version)),
             Swapped::MovedOn { found: Newer::WithoutThisWrite, .. } => Ok(None),

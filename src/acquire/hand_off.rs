@@ -9,12 +9,14 @@ use crate::lease::handle::{Handle, Phase};
 use crate::lease::records::{self, RecordWrite};
 use crate::lease::write;
 use crate::record::edit::Edit;
+use crate::record::lifetime::StoreClock;
 use crate::record::read::StoredRecord;
 use crate::register::check::ensure_safe;
 use crate::register::keys::Kind;
 use crate::register::retry::Budget;
 use crate::register::swap::{Pacing, Swapped};
 use crate::store::StoreError;
+use std::sync::Arc;
 
 const VERSION: &str = "bl1";
 
@@ -71,8 +73,9 @@ async fn redeem(client: &Client, ticket: &Ticket<'_>, renew_for_ms: u64) -> Resu
     let (bucket, Ticket { token, holder_id, name }) = (&client.bucket, ticket);
     let id = &bucket.layout.record(Kind::Lease, name)?;
     let budget = &mut Budget::new(bucket, name);
-    let mut found = records::read(budget, id).await?.stored;
-    while let Some(StoredRecord { mut record, version }) = found
+    let mut read = Arc::new(records::read(budget, id).await?);
+    client.with_line(id, |line, _| line.memory.clock = StoreClock::of(&read).or(line.memory.clock));
+    while let Some(StoredRecord { mut record, version }) = read.stored.clone()
         && let Some(holder) = record.holder.as_mut().filter(|holder| holder.id == *holder_id && record.token == *token)
     {
         ensure_safe(bucket, name).await?;
@@ -80,12 +83,16 @@ async fn redeem(client: &Client, ticket: &Ticket<'_>, renew_for_ms: u64) -> Resu
         (holder.id, holder.label) = (bucket.nonce()?, client.label.clone());
         record.write = bucket.nonce()?;
         let sent = bucket.now();
-        found = match RecordWrite::new(id, Some(&version), &record, Pacing::since(None)).send(budget).await {
+        read = match RecordWrite::new(id, Some(&version), &record, Pacing::since(None))
+            .seen_at(read.sent)
+            .send(budget)
+            .await
+        {
             Swapped::Landed { version, .. } => {
                 return Ok(Handle::open(id, StoredRecord { record, version }, sent, bucket, renew_for_ms));
             }
             Swapped::MovedOn { .. } if budget.is_spent() => return Err(StoreError::ConditionFailed.into()),
-            Swapped::MovedOn { found, .. } => found.stored.clone(),
+            Swapped::MovedOn { found, .. } => found,
             Swapped::Unsettled(error) => {
                 let advice = "The ticket may be spent: if it now gives LOST, acquire the lease after its ttl.";
                 return Err(Error::new(error.code(), format!("{} {advice}", error.message())).caused_by(error));

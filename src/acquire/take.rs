@@ -60,7 +60,7 @@ impl Call<'_> {
         if let Some(run) = run {
             next.begin_run(*run);
         }
-        match client.swap(&mut budget, RecordWrite::new(id, read.version(), &next, pacing)).await {
+        match client.swap(&mut budget, RecordWrite::new(id, read.version(), &next, pacing).seen_at(read.sent)).await {
             Swapped::Landed { .. } => {}
             Swapped::MovedOn { found, .. } => {
                 member.with(|line, now| line.lost_race(member.id, now));

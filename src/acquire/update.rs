@@ -81,7 +81,7 @@ impl Call<'_> {
         next.write = client.bucket.nonce()?;
         next.end_update();
         let mut outcomes = BTreeMap::new();
-        for (caller, change, keep) in member.with(|line, _| line.board(member.id)) {
+        for (caller, change, keep) in member.with(|line, now| line.board(member.id, now)) {
             let new = change.apply(next.value.as_ref()).await;
             let new = new.and_then(|new| check_size("value", new.as_ref(), MAX_VALUE_BYTES).map(|()| new));
             outcomes.insert(caller, new.and_then(|new| self.set_value(&mut next, new, keep)));
@@ -94,7 +94,7 @@ impl Call<'_> {
         });
         let entry = UpdateEntry { client, token: next.token, write: next.write.clone() };
         next.updates.push(&entry);
-        Ok(Batch { base: read.version().cloned(), next, entry, built, takes_over, outcomes })
+        Ok(Batch { base: read.version().cloned(), base_seen: read.sent, next, entry, built, takes_over, outcomes })
     }
 
     /// True if that changes the record. After an error it is as it was.
@@ -115,7 +115,10 @@ impl Call<'_> {
     /// Finds out whether the batch counts, and answers its callers or puts them back.
     async fn settle(&self, budget: &mut Budget<'_>, batch: &Batch, pacing: Pacing, resent: Option<Moment>) -> Stepped {
         let (client, member, id) = (self.request.client, &self.member, self.member.record);
-        let write = RecordWrite { resent, ..RecordWrite::new(id, batch.base.as_ref(), &batch.next, pacing) };
+        let write = RecordWrite {
+            resent,
+            ..RecordWrite::new(id, batch.base.as_ref(), &batch.next, pacing).seen_at(batch.base_seen)
+        };
         let forgotten = || Error::outcome_unknown("So many others have written since that the record no longer tells.");
         let (landed, outage) = match client.swap(budget, write).await {
             Swapped::Landed { .. } => (Ok(true), None),

@@ -79,8 +79,13 @@ impl Client {
     pub(crate) fn keep_value(&self, id: &RecordId, record: &mut Record, keep: Option<Keep>) -> Result<()> {
         let retention = self.bucket.retention_ms.filter(|_| id.kind == Kind::Lease).map(Keep::Retention);
         let now = match keep.or(retention).filter(|_| record.value.is_some()).and_then(|_| self.store_time(id)) {
-            // Anything beyond what one request can take is a jump of the wall clock.
-            Some(time) => (*time.end()).min(time.start().saturating_add(self.bucket.timeout_ms)),
+            // A holder may not have read for days, and the record's removal ends its value anyway.
+            Some(time) if keep.is_none() => *time.end(),
+            // Anything beyond what one request can take is a jump of the wall clock, or a pause after the call began.
+            Some(time) => {
+                let most_ms = self.bucket.timeout_ms.max(self.bucket.capabilities().clock_slack_ms);
+                (*time.end()).min(time.start().saturating_add(most_ms))
+            }
             None if keep.is_some() && record.value.is_some() => return Err(no_clock("`keep`")),
             None => self.bucket.corrected_wall_ms(),
         };
@@ -204,7 +209,10 @@ impl Client {
         }
         ensure_safe(&self.bucket, &id.name).await?;
         let next = &Record { write: self.bucket.nonce()?, ..next };
-        match self.swap(budget, RecordWrite::new(id, base.version(), next, Pacing::since(None))).await {
+        match self
+            .swap(budget, RecordWrite::new(id, base.version(), next, Pacing::since(None)).seen_at(base.sent))
+            .await
+        {
             Swapped::Landed { .. } => Ok(None),
             Swapped::MovedOn { found, .. } => Ok(Some(found)),
             Swapped::Unsettled(error) => Err(error.into_outcome_unknown()),

@@ -10,12 +10,12 @@ use crate::name::Member;
 use crate::record::edit::Edit;
 use crate::record::expiry::holder_deadline;
 use crate::record::format::{PendingCommit, Record, check_room};
-use crate::record::history::Fate;
+use crate::record::history::{Fate, HistoryEntry};
 use crate::record::read::StoredRecord;
 use crate::record::status::TermEnd;
 use crate::register::bucket::Bucket;
 use crate::register::retry::Budget;
-use crate::register::swap::{Pacing, Swapped};
+use crate::register::swap::{LATE_MS, Pacing, Swapped};
 use crate::store::{Priority, StoreError};
 
 /// A hung request is given up after a quarter of the ttl, while there is time to try again, but not sooner than this.
@@ -90,11 +90,12 @@ pub(super) async fn write_paced(
             }
         });
 
-        let write = RecordWrite::new(&handle.id, Some(&version), &next, pacing(bucket, handle));
+        let last_sent = handle.with(|state| state.sent);
+        let write = RecordWrite::new(&handle.id, Some(&version), &next, pacing(bucket, handle)).seen_at(last_sent);
         let error = match client.swap(budget, write).await {
             Swapped::Landed { version, .. } => {
                 if end_if_expired(bucket, handle) {
-                    return Err(if edit.carries_data() { term_forgotten().about(name) } else { handle.lost() });
+                    return Err(handle.lost());
                 }
                 landed(bucket, handle, edit, StoredRecord { record: next, version }, sent);
                 return Ok(Written::Done);
@@ -111,6 +112,20 @@ pub(super) async fn write_paced(
                 found => {
                     let found = found.map(|stored| stored.record).unwrap_or_default();
                     let fate = edit.fate(handle.token, &next.write, &found, only_refused && earlier_release.is_none());
+                    // A record made late, after this one was removed, may have begun with the same token.
+                    let is_doubtful =
+                        |first: &HistoryEntry| first.token == handle.token && first.last_write != next.write;
+                    let is_old = bucket.now().since(last_sent) > LATE_MS;
+                    let fate = match fate {
+                        Fate::Landed if is_old && found.history.entries().next().is_some_and(is_doubtful) => {
+                            if earlier_release.is_some() {
+                                Fate::Unknown
+                            } else {
+                                Fate::NeverLanded
+                            }
+                        }
+                        fate => fate,
+                    };
                     return term_ended(bucket, handle, fate, next, &found);
                 }
             },
@@ -184,22 +199,14 @@ fn begin_next_term(client: &Client, member: &Member<'_>, released: Record) -> Re
     })
 }
 
-/// Some stores let `If-Match` bring a deleted key back. So a write proves nothing, before or after it is sent, once its
-/// record may have been deleted: a reader's that has run out, or any that has been left for the whole `retention`.
-/// True if this ended the lease.
+/// Some stores let `If-Match` bring a deleted key back, and a reader's record is deleted once it has run out. So its write
+/// then proves nothing, before or after it is sent. True if this ended the lease.
 pub(super) fn end_if_expired(bucket: &Bucket, handle: &Handle) -> bool {
-    let is_left = |ms| handle.with(|state| bucket.now().since(state.sent)) >= ms;
-    let why = match handle.phase() {
-        Phase::Open if handle.reader.is_some() && !handle.has_time(bucket) => {
-            "it ran out unrenewed, and a shared lock cannot be taken up again"
-        }
-        Phase::Open | Phase::Releasing if bucket.retention_ms.is_some_and(is_left) => {
-            "it went unrenewed for the whole `retention`"
-        }
-        _ => return false,
-    };
-    lose(bucket, handle, why.to_owned());
-    true
+    let expired = handle.reader.is_some() && handle.phase() == Phase::Open && !handle.has_time(bucket);
+    if expired {
+        lose(bucket, handle, "it ran out unrenewed, and a shared lock cannot be taken up again".to_owned());
+    }
+    expired
 }
 
 pub(super) fn lose(bucket: &Bucket, handle: &Handle, why: String) {

@@ -104,6 +104,7 @@ pub(crate) struct RecordWrite<'a> {
     pub(crate) id: &'a RecordId,
     /// The version to replace. `None` creates.
     pub(crate) base: Option<&'a Version>,
+    pub(crate) base_seen: Option<Moment>,
     /// Its `write` must be new.
     pub(crate) next: &'a Record,
     pub(crate) pacing: Pacing,
@@ -113,19 +114,31 @@ pub(crate) struct RecordWrite<'a> {
 
 impl<'a> RecordWrite<'a> {
     pub(crate) fn new(id: &'a RecordId, base: Option<&'a Version>, next: &'a Record, pacing: Pacing) -> Self {
-        Self { id, base, next, pacing, resent: None }
+        Self { id, base, base_seen: None, next, pacing, resent: None }
+    }
+
+    /// The request that showed the base was `sent` then. Only a place, which fences nothing, does without this.
+    pub(crate) fn seen_at(self, sent: Moment) -> Self {
+        Self { base_seen: Some(sent), ..self }
     }
 
     pub(crate) async fn send(self, budget: &mut Budget<'_>) -> Swapped<Arc<RecordRead>> {
-        let (bucket, Self { id, base, pacing, resent, .. }) = (budget.bucket, &self);
+        let (bucket, Self { id, base, base_seen, pacing, resent, .. }) = (budget.bucket, &self);
         let body = match self.next.to_json() {
             Ok(text) => Body::from(text.into_bytes()),
             Err(error) => return Swapped::Rejected(error),
         };
         // Without no-transform a CDN may compress the record and change its version.
         let headers = ObjectHeaders::new().content_type("application/json").cache_control("no-store, no-transform");
-        let write =
-            Write { key: &id.key, body: &body, headers: &headers, base: *base, pacing: *pacing, resent: *resent };
+        let write = Write {
+            key: &id.key,
+            body: &body,
+            headers: &headers,
+            base: *base,
+            base_seen: *base_seen,
+            pacing: *pacing,
+            resent: *resent,
+        };
         let swapped = swap::swap(budget, write, &self).await;
         if let Swapped::Landed { expires_at: Some(ms), .. } = swapped {
             warn_of_lifecycle(bucket, id, ms.saturating_sub(bucket.corrected_wall_ms()));

@@ -189,6 +189,7 @@ pub(crate) struct Term {
 /// One write of changes, and all that it takes to send it again.
 pub(crate) struct Batch {
     pub(crate) base: Option<Version>,
+    pub(crate) base_seen: Moment,
     pub(crate) next: Record,
     pub(crate) entry: UpdateEntry,
     pub(crate) built: Moment,

@@ -61,10 +61,13 @@ impl Line {
 
     /// Where a value ends, a write with no read before it must be as sure of the store's time as a read would make it.
     fn knows_the_time(&self, id: u64, now: &Now<'_>) -> bool {
-        let is_read = self.is_fresh_for(id) && self.seen().is_some_and(|seen| !seen.read.own_write);
+        self.is_fresh_for(id) && self.seen().is_some_and(|seen| !seen.read.own_write) || !self.doubts_the_time(now)
+    }
+
+    fn doubts_the_time(&self, now: &Now<'_>) -> bool {
         let reading = self.memory.clock.map(|clock| clock.reading(now.moment));
         let is_sure = reading.is_some_and(|time| time.end().saturating_sub(*time.start()) < now.clock_slack_ms);
-        is_read || is_sure || !self.has_keep && self.record().is_none_or(|record| record.value_end.is_none())
+        !is_sure && (self.has_keep || self.record().is_some_and(|record| record.value_end.is_some()))
     }
 
     fn take_turn(&mut self, id: u64, now: &Now<'_>) -> Step {
@@ -185,14 +188,17 @@ impl Line {
     }
 
     /// Takes the waiting changes for one write, in arrival order. Their callers can no longer leave.
-    pub(crate) fn board(&mut self, id: u64) -> Vec<(u64, Arc<dyn Change>, Option<Keep>)> {
+    pub(crate) fn board(&mut self, id: u64, now: &Now<'_>) -> Vec<(u64, Arc<dyn Change>, Option<Keep>)> {
         let change_of = |id: &u64| match &self.callers[id] {
             Caller { want: Want::Change(change), state: State::Waiting, params, .. } => {
                 Some((*id, change.clone(), params.keep))
             }
             _ => None,
         };
-        let mut changes: Vec<_> = self.plain.iter().filter_map(change_of).take(MAX_BATCH).collect();
+        // One that came after a pause would go by the time before it.
+        let is_in_time = |other: &&u64| **other <= id || self.knows_the_time(**other, now);
+        let mut changes: Vec<_> =
+            self.plain.iter().take_while(is_in_time).filter_map(change_of).take(MAX_BATCH).collect();
         if changes.iter().all(|(other, ..)| *other != id) {
             changes.extend(change_of(&id));
         }

@@ -2,6 +2,7 @@
 
 use super::bucket::{Bucket, Queue};
 use super::retry::Budget;
+use super::swap::LATE_MS;
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::flight::Role;
 use crate::base::sync::unless;
@@ -99,14 +100,16 @@ async fn ignored_condition(mut budget: Budget<'_>, file: &str, source: Option<&s
         return Ok(Some("a missing source"));
     }
     let mut condition = Condition::Absent;
-    let mut created = false;
+    let mut written_at = None;
     loop {
         let action = match source {
             Some(from) => Action::Copy { from, condition },
             None => Action::Put { body: &body, headers: &headers, condition },
         };
+        let sent = bucket.now();
         match (budget.request(&key, &action).await, condition) {
-            (Ok(_), Condition::Absent) if !created => created = true,
+            // Unless it was written just now, a lifecycle rule may have removed it.
+            (Ok(_), _) if written_at.is_none_or(|at| bucket.now().since(at) > LATE_MS) => written_at = Some(sent),
             (Ok(_), Condition::Absent) => return Ok(Some("If-None-Match")),
             (Ok(_), _) => return Ok(Some("If-Match")),
             (Err(StoreError::ConditionFailed), Condition::Absent) => {

@@ -21,6 +21,8 @@ pub(crate) struct Write<'a> {
     pub(crate) headers: &'a ObjectHeaders,
     /// The version to replace. `None` creates.
     pub(crate) base: Option<&'a Version>,
+    /// When the request that showed `base` was sent, if the key may be removed once it has been left alone.
+    pub(crate) base_seen: Option<Moment>,
     pub(crate) pacing: Pacing,
     /// When another caller may have sent these bytes already.
     pub(crate) resent: Option<Moment>,
@@ -52,16 +54,24 @@ pub(crate) enum Swapped<T> {
 }
 
 pub(crate) async fn swap<R: ReadBack>(budget: &mut Budget<'_>, write: Write<'_>, reader: &R) -> Swapped<R::Newer> {
-    let (bucket, Write { key, body, headers, base, pacing, resent }) = (budget.bucket, write);
+    let (bucket, Write { key, body, headers, base, base_seen, pacing, resent }) = (budget.bucket, write);
     let condition = bucket.unchanged_from(base);
     budget.alternate_form = bucket.store.quirks.get().alternate_form;
     let (mut sends, mut only_refused) = (u32::from(resent.is_some()), resent.is_none());
+    if let Some(swapped) = confirm_base(budget, base.and(base_seen), resent, reader).await {
+        return swapped;
+    }
     let began = resent.unwrap_or_else(|| bucket.now());
     let is_late = || bucket.now().since(began) > LATE_MS;
     loop {
         sends += 1;
-        if sends > 1 && is_late() {
-            return too_late();
+        if sends > 1 {
+            // Nothing may hold it up once the time has been checked.
+            if let Err(fault) = budget.reserve().await {
+                return Swapped::Unsettled(fault.into());
+            } else if is_late() {
+                return too_late();
+            }
         }
         let fault = match budget.attempt(key, &Action::Put { body, headers, condition }).await {
             // An earlier copy may have landed too, in a record that has gone since.
@@ -111,6 +121,33 @@ pub(crate) async fn swap<R: ReadBack>(budget: &mut Budget<'_>, write: Write<'_>,
         };
         if !may_resend {
             return Swapped::Unsettled(fault.into());
+        }
+    }
+}
+
+/// Some stores let `If-Match` bring a removed key back, over whatever was written after `base`. So a base that was seen
+/// long ago is read again. `None` if the write is to be sent, which it then can be at once.
+async fn confirm_base<R: ReadBack>(
+    budget: &mut Budget<'_>,
+    seen: Option<Moment>,
+    resent: Option<Moment>,
+    reader: &R,
+) -> Option<Swapped<R::Newer>> {
+    let (bucket, mut seen) = (budget.bucket, seen?);
+    let failed = |error| Some(if resent.is_some() { Swapped::Unsettled(error) } else { Swapped::Rejected(error) });
+    loop {
+        if let Err(fault) = budget.reserve().await {
+            return failed(fault.into());
+        } else if bucket.now().since(seen) <= LATE_MS {
+            return None;
+        }
+        seen = bucket.now();
+        match reader.read_back(budget, false).await {
+            Ok(Found::Unchanged) => {}
+            Ok(Found::ThisWrite(version)) => return Some(Swapped::Landed { version, expires_at: None }),
+            Ok(_) if resent.is_some_and(|at| bucket.now().since(at) > LATE_MS) => return Some(too_late()),
+            Ok(Found::Newer(found)) => return Some(Swapped::MovedOn { found, only_refused: resent.is_none() }),
+            Err(error) => return failed(error),
         }
     }
 }

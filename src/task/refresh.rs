@@ -103,7 +103,9 @@ impl Policy for RefreshPolicy<'_> {
             let (last_begun, last_ended) = *self.first_terms.get_or_insert((record.token, last_ended));
             // A run that was under way already may have missed what this call is about, so `fresh` judges its value.
             let began_after_call = record.run.finished_token() > Some(last_begun);
-            if self.first_read.finished_since(&record.run) && (began_after_call || record.run.is_unstorable()) {
+            // Its value may have ended since, or been taken.
+            let is_shared = began_after_call && record.value.is_some();
+            if self.first_read.finished_since(&record.run) && (is_shared || record.run.is_unstorable()) {
                 return run::stored_result(record);
             }
             if let Some(value) = &record.value

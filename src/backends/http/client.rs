@@ -98,6 +98,7 @@ impl Client {
         let (mut archived, mut encoded) = (false, false);
         // Some stores unzip an object for a reader that does not accept gzip, and zip plain ones for a reader that does.
         let may_unzip = is_head || matches!(ask, Ask::Get(get) if get.opaque);
+        let began_ms = host.wall_ms();
         loop {
             let mut request = self.dialect.request(ask).map_err(StoreError::Rejected)?;
             request::check_headers(&request).map_err(StoreError::Rejected)?;
@@ -123,6 +124,10 @@ impl Client {
             }
             let credentials = self.credentials.get(mem::take(&mut refresh)).await;
             let credentials = credentials.map_err(|error| StoreError::of(error.of_provider()))?;
+            // A new signature would let a write land long after its sender judged that safe.
+            if is_put && host.wall_ms().saturating_sub(began_ms) > SUSPECT_SKEW_MS {
+                return Err(StoreError::transient("this process was paused before it could sign a write"));
+            }
             // Only where the writer dates its writes.
             let asked_at = quirks.get().clock.asked_at.map(|_| Moment::now(*host));
             let signed_at = host.wall_ms().saturating_add_signed(quirks.get().signing_skew_ms);

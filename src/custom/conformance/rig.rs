@@ -124,8 +124,15 @@ impl Connection {
         headers: &ObjectHeaders,
     ) -> Checked<Option<Version>> {
         let (reader, mut budget) = (SameBody { key, base, body }, self.budget().for_bytes(body.len() as u64));
-        let write =
-            Write { key, body: &body.to_vec().into(), headers, base, pacing: Pacing::since(None), resent: None };
+        let write = Write {
+            key,
+            body: &body.to_vec().into(),
+            headers,
+            base,
+            base_seen: None,
+            pacing: Pacing::since(None),
+            resent: None,
+        };
         match swap(&mut budget, write, &reader).await {
             Swapped::Landed { version, .. } => Ok(Some(version)),
             Swapped::MovedOn { .. } => Ok(None),

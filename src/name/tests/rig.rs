@@ -173,7 +173,7 @@ impl Rig {
             }
             Input::Updates(callers) => {
                 let ids = self.ids(callers);
-                let boarded = Vec::from_iter(self.line.board(ids[0]).into_iter().map(|(id, ..)| id));
+                let boarded = Vec::from_iter(self.line.board(ids[0], now).into_iter().map(|(id, ..)| id));
                 self.line.conclude(|_| Some(Ok(())));
                 return expect(boarded == ids, boarded);
             }

@@ -189,6 +189,29 @@ counts! {
         PublishedDeletion "final key deleted"
         LatePublication "stated limit: old commit's request landed"
     }
+    "Lifetimes" {
+        EndSet "value given an end"
+        EndKept "value replaced, and its end kept"
+        EndImplied "value given an end by `retention`"
+        EndedValueDropped "ended value's bytes dropped"
+        Taken "value taken"
+        NothingToTake "nothing to take"
+        Erased "record erased"
+        EraseBusy "erase refused with BUSY"
+        ErasedOnce "erased `once` answered with no run"
+        NeedsClock "`keep` or sweep refused with UNSAFE_STORE"
+    }
+    "Removal" {
+        SweptLease "lease's record swept"
+        SweptOnce "`once` record swept"
+        SweptByRetention "record swept for its `retention`"
+        ExpiredByRule "record deleted by a lifecycle rule"
+        SweepOvertaken "sweep's delete refused"
+        Recreated "record made anew"
+        WroteToRemoved "write on a version of a removed record refused"
+        OverdueToken "term with a token below a removed record's"
+        FlagRenewed "old flag written again by a reader"
+    }
     "Objects" {
         ObjectWritten "write reported done"
         ObjectRefused "CONFLICT or EXISTS"

@@ -32,15 +32,19 @@ pub fn run_seed(seed: u64, trace: bool) -> Report<()> {
 pub fn run_seed_on(store: StoreModel, seed: u64, trace: bool) -> Report<()> {
     let mut rng = fastrand::Rng::with_seed(seed);
     let plan = Rc::new(Plan::draw(&mut rng, &store));
-    let faults = Faults::swarm(&mut rng, plan.ttl_ms, plan.requests);
+    let faults = Faults::swarm(&mut rng, plan.ttl_ms, if plan.nights > 0 { u64::MAX } else { plan.requests });
     let latency = Latency::Even(1..=[2, 10, 30][rng.usize(0..3)]);
     let heading = trace.then(|| format!("{plan:?}\n{store:?}\n{faults:?}"));
-    let observer = judge::convene(&store);
+    let observer = judge::convene(&store, plan.retention_ms);
     let setup = Setup { seed: rng.u64(..), store, latency, faults, trace, max_steps: 1_000_000, observer };
     world::run(setup, async move {
         world::note(|| heading.unwrap_or_default());
         workloads::start(&plan);
-        wait_until(LONGEST_STORM_MS, || world::calm_since().is_some()).await;
+        if plan.nights > 0 {
+            workloads::pass_nights(&plan).await;
+        } else {
+            wait_until(LONGEST_STORM_MS, || world::calm_since().is_some()).await;
+        }
         world::stop_faults();
         judge::require!(wait_until(PATIENCE_MS, || plan.is_over()).await, "no work got done after the faults stopped");
         let killed = world::one_in(2);

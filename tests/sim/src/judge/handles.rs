@@ -52,6 +52,7 @@ impl Judge {
         require!(handle.remaining_ms() > 0, "a lease was handed out with no time left");
         let stolen_early = key == LOCKED && self.locks.stolen_early.contains(&token);
         require!(!stolen_early, "term {token} was stolen as it waited, and handed out");
+        require!(!self.book(key).is_overdue(token), "P1: token {token} is not above those of a removed record");
         let term = self.term(key, token);
         require!(term.handles_due > 0 && term.process == process, "P1: token {token} went to a second caller");
         require!(!term.known_over, "term {token} was handed out by a caller that had read of its end");
@@ -91,7 +92,7 @@ impl Judge {
             }
             require!(!held.contains(&(key, token)), "P4: two handles report held with token {token}");
             held.push((key, token));
-            match book.terms[&token].end {
+            match book.former.get(&token).unwrap_or_else(|| &book.terms[&token]).end {
                 Some(End::Revoked) => {}
                 Some(end) => world::fail(format!("P4: {} reports held, and its term has {end:?}", process.label())),
                 None => {

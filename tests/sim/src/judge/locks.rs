@@ -12,6 +12,8 @@ use std::rc::{Rc, Weak};
 
 /// The record of the one name that has readers.
 pub(crate) const LOCKED: &str = "bucket-lease/leases/a.json";
+/// Half an hour, less the error in a record's age.
+const FLAG_TRUSTED_MS: u64 = 1_800_000 - 1_500;
 
 /// The true history of one reader's record.
 #[derive(Default)]
@@ -136,14 +138,21 @@ impl Judge {
     }
 
     /// Whether `next`, which has no holder and begins no term, is a reader's saying that there are readers.
-    pub(super) fn flag_set(&mut self, request: &Request, before: Option<&Record>, next: &Record) -> bool {
+    pub(super) fn flag_set(&mut self, request: &Request, before: Option<&Record>, next: &Record, age_ms: u64) -> bool {
         let is_news = before.is_none_or(|before| before.holder.is_some() || !before.readers);
-        if !next.readers || !is_news || !matches!(self.intent(request.call), Intent::Lease) {
+        let looks_old = age_ms >= FLAG_TRUSTED_MS || !self.store_reports_time;
+        if !next.readers || !(is_news || looks_old) || !matches!(self.intent(request.call), Intent::Lease) {
             return false;
         }
         require!(before.is_none_or(|before| before.token == next.token), "P1: a reader changed the token");
         let fences = before.is_some_and(|before| before.holder.is_some());
-        world::count(if fences { Count::WriterFenced } else { Count::FlagSet });
+        world::count(if fences {
+            Count::WriterFenced
+        } else if is_news {
+            Count::FlagSet
+        } else {
+            Count::FlagRenewed
+        });
         true
     }
 
@@ -156,7 +165,7 @@ impl Judge {
         let Some(record) = self.book(LOCKED).current.clone().filter(|it| it.readers) else { return };
         let Some(holder) = &record.holder else { return };
         let waiter = self.queues.waiters.get(&request.call).map(|it| (it.party, it.wants));
-        let term = self.term(LOCKED, record.token);
+        let term = self.stored_term(LOCKED, record.token);
         let waits = match waiter {
             // A thief waits for nobody.
             Some((party, wants)) => holder.info == Some(party) && wants != Wants::Steal,
@@ -165,7 +174,7 @@ impl Judge {
         if waits && term.handles_due > 0 {
             self.locks.draining = Some(record.token);
             world::count(match intent {
-                Intent::Update => Count::UpdateMetReaders,
+                Intent::Update(_) => Count::UpdateMetReaders,
                 Intent::Task(_) => Count::RefreshMetReaders,
                 _ => Count::WriterMetReaders,
             });

@@ -5,11 +5,13 @@
 
 mod commits;
 mod handles;
+mod lifetimes;
 mod locks;
 mod objects;
 mod periods;
 mod queues;
 mod record;
+mod removal;
 mod steps;
 mod tasks;
 mod terms;
@@ -18,6 +20,7 @@ mod updates;
 mod writes;
 
 pub(crate) use commits::{OP_METADATA, Planned, Step};
+pub(crate) use lifetimes::Keep;
 pub(crate) use locks::LOCKED;
 pub(crate) use periods::{Starts, Tick};
 pub(crate) use queues::{Asking, PATIENT_MS, Party, Wants};
@@ -50,7 +53,12 @@ pub(crate) enum Intent {
     #[default]
     Lease,
     Resume,
-    Update,
+    Update(Option<Keep>),
+    Take,
+    Erase,
+    Sweep {
+        dry_run: bool,
+    },
     Task(TaskRules),
     Revoke {
         abandon_commit: bool,
@@ -78,6 +86,7 @@ pub(crate) struct Judge {
     pub(crate) store_reports_time: bool,
     writers_date_writes: bool,
     deletes_are_fenced: bool,
+    retention_ms: Option<u64>,
     /// By the record's key.
     books: BTreeMap<String, terms::Book>,
     calls: BTreeMap<u64, Call>,
@@ -102,11 +111,12 @@ pub(crate) fn judge<T>(ask: impl FnOnce(&mut Judge) -> T) -> T {
 }
 
 /// Starts afresh, for one run on `store`.
-pub(crate) fn convene(store: &StoreModel) -> &'static dyn Observer {
+pub(crate) fn convene(store: &StoreModel, retention_ms: Option<u64>) -> &'static dyn Observer {
     JUDGE.set(Judge {
         store_reports_time: store.reports_time,
         writers_date_writes: store.is_table(),
         deletes_are_fenced: store.delete_conditions,
+        retention_ms,
         ..Judge::default()
     });
     &Clerk
@@ -127,6 +137,8 @@ impl Observer for Clerk {
 
     fn accepted(&self, change: &Change) {
         judge(|judge| match &change.request.key {
+            key if judge.is_dry_run(change.request) => world::fail(format!("a dry run changed {key}")),
+            key if record::is_record(key) && change.after.is_none() => judge.record_deleted(change),
             key if record::is_record(key) => judge.record_accepted(change),
             key if key.starts_with(FINAL_PREFIX) => judge.final_key_changed(change),
             key if key.starts_with(OBJECT_PREFIX) => judge.objects.changed(change),
@@ -136,7 +148,7 @@ impl Observer for Clerk {
     }
 
     fn answered(&self, request: &Request, response: &Response) {
-        if record::is_record(&request.key) {
+        if record::is_record(&request.key) && !request.listing {
             judge(|judge| judge.record_answered(request, response));
         } else if request.listing && request.key == queues::LOCK_FOLDER {
             judge(|judge| judge.lock_listed(request, response));
@@ -163,6 +175,10 @@ impl Judge {
 
     fn intent(&self, call: u64) -> Intent {
         self.calls.get(&call).map(|call| call.intent).unwrap_or_default()
+    }
+
+    fn is_dry_run(&self, request: &Request) -> bool {
+        matches!(self.intent(request.call), Intent::Sweep { dry_run: true })
     }
 
     fn book(&mut self, key: &str) -> &mut terms::Book {

@@ -1,6 +1,8 @@
 //! The parts of a record that the judge reads.
 
+use crate::world::EPOCH_MS;
 use bucket_lease::Kind;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 /// What every workload stores in a lease.
@@ -18,6 +20,7 @@ pub(super) struct Record {
     pub(super) write: String,
     pub(super) holder: Option<Holder>,
     pub(super) value: Option<Value>,
+    pub(super) value_end: Option<ValueEnd>,
     pub(super) history: Vec<Past>,
     pub(super) pending: Option<String>,
     pub(super) served: Option<String>,
@@ -29,8 +32,16 @@ pub(super) struct Record {
     saved: Saved,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub(super) struct ValueEnd {
+    pub(super) at: u64,
+    #[serde(default)]
+    pub(super) implied: bool,
+}
+
 #[derive(Default, Deserialize)]
 pub(super) struct Run {
+    fingerprint: Option<IgnoredAny>,
     pub(super) attempted_period: Option<u64>,
 }
 
@@ -39,6 +50,7 @@ struct Saved {
     #[serde(default)]
     steps: Vec<Step>,
     progress: Option<usize>,
+    fingerprint: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -62,6 +74,7 @@ pub(super) struct Past {
     pub(super) token: u64,
     pub(super) end: End,
     pub(super) last_write: String,
+    label: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -89,6 +102,12 @@ impl Record {
         self.saved.steps.iter().map(|step| step.result).chain(self.saved.progress)
     }
 
+    pub(super) fn has_users_data(&self) -> bool {
+        let has_fingerprint = self.run.fingerprint.or(self.saved.fingerprint).is_some();
+        let has_label = self.holder.is_some() || self.history.iter().any(|past| !past.label.is_empty());
+        self.value.is_some() || self.saves().next().is_some() || self.pending.is_some() || has_fingerprint || has_label
+    }
+
     pub(super) fn end_of(&self, token: u64) -> Option<End> {
         self.history.iter().find(|past| past.token == token).map(|past| past.end)
     }
@@ -106,7 +125,8 @@ impl Record {
         let pending = self.pending.as_ref().map_or(String::new(), |directory| format!(", pending {directory:.20}"));
         let saves: String = self.saves().map(|number| format!(", save {number}")).collect();
         let readers = if self.readers { ", readers" } else { "" };
-        format!("token {}, {holder}{value}{pending}{saves}{readers}", self.token)
+        let end = self.value_end.map_or(String::new(), |end| format!(" until {}", end.at.saturating_sub(EPOCH_MS)));
+        format!("token {}, {holder}{value}{end}{pending}{saves}{readers}", self.token)
     }
 }
 

@@ -79,7 +79,7 @@ impl Judge {
             require!(!save.landed && !save.refused, "P3: save {number} landed twice, or after it was refused");
             save.landed = true;
             let (step, token) = (save.step, save.token);
-            let term = self.term(key, token);
+            let term = self.stored_term(key, token);
             match step {
                 Some(name) => require!(term.work.steps.insert(name, number).is_none(), "step {name} was stored again"),
                 None => term.work.progress = Some(number),

@@ -34,6 +34,10 @@ pub(super) struct TaskState {
     pub(super) schedules: Schedules,
     /// When the last run finished, unless that was forgotten or has lapsed.
     finished_at: Option<u64>,
+    /// How long that result counts, by its runner.
+    keep_ms: Option<u64>,
+    /// When a finished run's result was last erased.
+    erased_at: Option<u64>,
     pub(super) finished_period: Option<u64>,
     /// The earliest that was attempted.
     pub(super) first_period: Option<u64>,
@@ -41,6 +45,8 @@ pub(super) struct TaskState {
     open_until: Option<u64>,
     /// A job failed under `AfterError::Fail`, and that has not been forgotten.
     abandoned: bool,
+    /// The last job failed, and that has not been forgotten.
+    has_failed: bool,
     /// When `abandoned` was last true.
     abandoned_until: Option<u64>,
     /// When the cooldown ends, if the last term was a failure that asked for one.
@@ -60,12 +66,24 @@ impl TaskState {
     pub(super) fn forgotten(&mut self) {
         world::count(Count::Forgotten);
         self.set_open(false);
-        self.finished_at = None;
+        (self.finished_at, self.has_failed) = (None, false);
         self.schedules.allow_all();
         if std::mem::take(&mut self.abandoned) {
             self.abandoned_until = Some(world::now());
         }
         self.end_cooldown();
+    }
+
+    /// What has finished stays finished. What has not can no longer be told from what would repeat it.
+    pub(super) fn once_erased(&mut self) {
+        self.abandoned |= self.open || self.has_failed;
+        self.erased_at = self.finished_at.map(|_| world::now());
+    }
+
+    /// Whether every caller would do the same if a `once` had no record.
+    pub(super) fn is_spent(&self) -> bool {
+        let has_lapsed = |at| self.keep_ms.is_some_and(|keep_ms| world::now() >= at + keep_ms);
+        !self.open && !self.abandoned && self.cooldown <= Some(world::now()) && self.finished_at.is_none_or(has_lapsed)
     }
 
     pub(super) fn end_cooldown(&mut self) {
@@ -79,7 +97,7 @@ impl Judge {
     /// For each accepted acquisition by a task. Gives what its job goes on from.
     pub(super) fn task_begun(&mut self, request: &Request, rules: TaskRules, period: Option<u64>) -> Work {
         self.period_begun(request.call, &request.key, period);
-        let reports_time = self.store_reports_time;
+        let (reports_time, keep_ms) = (self.store_reports_time, rules.keep_ms.or(self.retention_ms));
         let book = self.book(&request.key);
         let task = &mut book.task;
         require!(!task.abandoned, "a run began after a failure, against AfterError::Fail");
@@ -93,7 +111,7 @@ impl Judge {
         }
         if let Some(at) = task.finished_at.take().filter(|_| request.key.contains("/once/")) {
             world::count(Count::ResultLapsed);
-            let lapsed = rules.keep_ms.is_some_and(|keep_ms| world::now() - at >= keep_ms || !reports_time);
+            let lapsed = keep_ms.is_some_and(|keep_ms| world::now() - at >= keep_ms || !reports_time);
             require!(lapsed, "once: a run began though a result was stored {} ms before", world::now() - at);
         }
         (task.open, task.bound) = (true, rules.fail_after_crash);
@@ -101,15 +119,16 @@ impl Judge {
     }
 
     pub(super) fn task_released(&mut self, key: &str, token: u64) {
-        let term = self.term(key, token);
+        let term = self.stored_term(key, token);
         let (job, before, used) = (term.job, term.task_before, term.handles_due == 0);
         let failed = term.end == Some(End::Failed);
+        let retention_ms = self.retention_ms;
         let book = self.book(key);
         let Some(rules) = job else {
             // A plain lease, or one that is given back unused, leaves the task as it found it.
             book.task.set_open(before.open);
             (book.task.first_period, book.task.bound) = (before.first_period, before.bound);
-            book.task.schedules = before.schedules;
+            (book.task.schedules, book.task.finished_at) = (before.schedules, before.finished_at);
             book.task.schedules.allowed_at = Some(world::now());
             if used && !failed {
                 book.unfinished.repaired();
@@ -117,6 +136,7 @@ impl Judge {
             return;
         };
         book.task.set_open(false);
+        (book.task.has_failed, book.task.keep_ms) = (failed, rules.keep_ms.or(retention_ms));
         book.task.abandoned = failed && rules.fail_after_error;
         book.task.cooldown = (failed && rules.cooldown_ms > 0).then(|| world::now() + rules.cooldown_ms);
     }
@@ -168,6 +188,7 @@ impl Judge {
             world::count(Count::StaleRemembered);
             require!(self.rules(call).stale_if_error, "{value:?} was returned, and was replaced before the call");
         }
+        self.require_unended(call, value);
         let fingerprint = |call| self.rules(call).fingerprint;
         let fingerprints = write.result_of.and_then(fingerprint).zip(fingerprint(call));
         require!(fingerprints.is_none_or(|(theirs, mine)| theirs == mine), "once: another fingerprint's result");
@@ -180,6 +201,13 @@ impl Judge {
         let mut finished = self.book(key).terms.values().filter(|term| term.end == Some(End::Released));
         let is_later = finished.any(|term| term.job.is_some() && term.began_at >= began);
         require!(is_later, "refresh: gave a value that `fresh` rejects, and no run has begun since the call");
+    }
+
+    /// A caller of `once` was given no result.
+    pub(crate) fn told_erased(&mut self, call: u64, key: &str) {
+        world::count(Count::ErasedOnce);
+        let erased = self.book(key).task.erased_at.is_some() && self.was_absent_during(call, key);
+        require!(erased, "once: gave no result, though none was erased");
     }
 
     pub(crate) fn told_abandoned(&mut self, call: u64, key: &str) {

@@ -20,7 +20,14 @@ pub(super) struct Book {
     pub(super) aged_from: u64,
     /// When it landed, or the date that its writer gave it if that is later.
     looks_written_at: u64,
-    pub(super) has_value_from: Option<u64>,
+    /// Its value was absent, or had ended, until then at the latest.
+    pub(super) absent_until: u64,
+    /// The same for all that users store.
+    pub(super) clean_until: u64,
+    /// What was removed, and its ETag, until the key is written again.
+    pub(super) removed: Option<(Rc<Record>, String)>,
+    /// The terms of the records that were removed before the present one.
+    pub(super) former: BTreeMap<u64, Term>,
     /// Every accepted version, by ETag.
     pub(super) versions: BTreeMap<String, Rc<Record>>,
     pub(super) terms: BTreeMap<u64, Term>,
@@ -56,6 +63,17 @@ pub(super) struct Term {
     pub(super) work: Work,
 }
 
+impl Book {
+    /// What the next holder is to be told.
+    pub(super) fn last_end(&self) -> Option<End> {
+        self.terms.values().last().and_then(|last| last.previous.filter(|_| last.is_update).or(last.end))
+    }
+
+    pub(super) fn is_overdue(&self, token: u64) -> bool {
+        self.former.range(token..).next().is_some()
+    }
+}
+
 pub(super) fn looks_written_at(accepted: &Request) -> u64 {
     world::now().max(accepted.dated.unwrap_or(0).saturating_sub(world::EPOCH_MS))
 }
@@ -68,10 +86,11 @@ impl Judge {
     pub(super) fn record_accepted(&mut self, change: &Change) {
         let (request, key) = (change.request, &change.request.key);
         let Some((object, next)) = change.after.as_ref().zip(self.traffic.parse(request)) else {
-            return world::fail(format!("P1: {key} was deleted or overwritten with something else"));
+            return world::fail(format!("P1: {key} was overwritten with something else"));
         };
         world::note(|| format!("    {key}: {}", next.summary()));
-        require!(change.guard == Guard::Held, "P1: {key} was written without a condition");
+        let is_revival = self.follows_removal(change);
+        require!(change.guard == Guard::Held || is_revival, "P1: {key} was written without a condition");
         self.calls.entry(request.call).or_default().wrote = true;
         let aged_from = if self.writers_date_writes { self.traffic.first_sent_at[&next.write] } else { world::now() };
         self.queues.served.extend(next.served.clone());
@@ -82,6 +101,7 @@ impl Judge {
         book.looks_written_at = looks_written_at(request);
 
         let before = before.as_deref();
+        self.data_replaced(request, before, &next);
         if key == LOCKED && !next.readers {
             self.locks.require_no_reader("the record says that there are no readers");
         }
@@ -90,7 +110,9 @@ impl Judge {
         };
         if next.holder.is_none()
             && before.is_none_or(ends_no_term_of_its_own)
-            && (self.schedule_noted(request.call, key) || self.flag_set(request, before, &next))
+            && (self.erased(request, before, &next)
+                || self.schedule_noted(request.call, key)
+                || self.flag_set(request, before, &next, age_ms))
         {
             if let Some(before) = before.filter(|before| before.holder.is_some()) {
                 self.term_expired(request, before, &next, age_ms);
@@ -103,25 +125,22 @@ impl Judge {
             _ => self.term_begun(request, before, &next, age_ms),
         }
         if next.holder.is_none() && before.is_none_or(|before| before.token < next.token) {
-            self.update_accepted(key, before, &next);
+            self.update_accepted(request, before, &next);
         } else {
             self.judge_data(request, before, &next);
         }
         self.judge_saved(request, before, &next);
-        if next.value.is_some() {
-            self.book(key).has_value_from.get_or_insert(world::now());
-        }
     }
 
     fn term_begun(&mut self, request: &Request, before: Option<&Record>, next: &Record, age_ms: u64) {
         let (key, is_update) = (&request.key, next.holder.is_none());
         require!(
-            !is_update || matches!(self.intent(request.call), Intent::Update),
+            !is_update || matches!(self.intent(request.call), Intent::Update(_) | Intent::Take),
             "P1: the token rose with no holder"
         );
         if let Some(before) = before.filter(|_| next.was_passed_on()) {
             world::count(Count::PassedOn);
-            let by_holder = before.holder.is_some() && self.term(key, before.token).process == request.sender;
+            let by_holder = before.holder.is_some() && self.stored_term(key, before.token).process == request.sender;
             require!(by_holder, "P2: term {} was passed on by someone other than its holder", before.token);
             self.term_released(request, before, next);
         } else if let Some(before) = before.filter(|before| before.holder.is_some()) {
@@ -141,7 +160,11 @@ impl Judge {
         };
         self.book(key).task.end_cooldown();
         let sent_at = self.traffic.first_sent_at[&next.write];
-        let terms = &mut self.book(&request.key).terms;
+        let book = self.book(key);
+        if book.is_overdue(next.token) {
+            world::count(Count::OverdueToken);
+        }
+        let (previous, terms) = (book.last_end(), &mut book.terms);
         let term = Term {
             process: request.sender,
             unclaimed_by: (!next.was_passed_on()).then_some(request.call),
@@ -149,10 +172,7 @@ impl Judge {
             sent_at,
             began_at: world::now(),
             ended_at: None,
-            previous: terms.values().last().and_then(|last| match last.previous {
-                Some(end) if last.is_update => Some(end),
-                _ => last.end,
-            }),
+            previous,
             is_update,
             value: next.value,
             inherited: next.pending.clone(),
@@ -176,7 +196,7 @@ impl Judge {
 
     fn term_released(&mut self, request: &Request, before: &Record, next: &Record) {
         let (key, token) = (&request.key, before.token);
-        if self.term(key, token).handles_due > 0 {
+        if self.stored_term(key, token).handles_due > 0 {
             world::count(Count::PassedOnUncollected);
         }
         self.term_ended(
@@ -200,7 +220,7 @@ impl Judge {
         let entry = next.history.iter().rev().find(|past| past.token <= token || next.holder.is_some());
         let entry = entry.map(|past| (past.token, past.end, &past.last_write));
         require!(entry == Some((token, end, last_write)), "term {token} ended as {end:?}; the history has {entry:?}");
-        let term = self.term(&request.key, token);
+        let term = self.stored_term(&request.key, token);
         (term.end, term.ended_at) = (Some(end), Some(world::now()));
     }
 
@@ -236,11 +256,11 @@ impl Judge {
                 }
             }
             Intent::Resume if next.holder.is_some() && next.holder_id() != before.holder_id() => {
-                let term = self.term(key, token);
+                let term = self.stored_term(key, token);
                 (term.process, term.handles_due) = (request.sender, term.handles_due + 1);
             }
             _ => {
-                let holder = self.term(key, token).process;
+                let holder = self.stored_term(key, token).process;
                 require!(holder == request.sender, "P2: {} wrote in {}'s term", request.sender.label(), holder.label());
                 if let Some((was, is)) = before.holder.as_ref().zip(next.holder.as_ref()) {
                     require!(was.id == is.id, "P1: the holder changed and the token did not");
@@ -254,8 +274,19 @@ impl Judge {
         }
     }
 
+    /// The term that a caller has. An overdue one can have the token of a former one, and no caller gets that.
     pub(super) fn term(&mut self, key: &str, token: u64) -> &mut Term {
-        let term = self.books.get_mut(key).and_then(|book| book.terms.get_mut(&token));
+        let is_former = self.book(key).former.contains_key(&token);
+        if is_former {
+            self.book(key).former.get_mut(&token).expect("it is there")
+        } else {
+            self.stored_term(key, token)
+        }
+    }
+
+    /// A term of the present record.
+    pub(super) fn stored_term(&mut self, key: &str, token: u64) -> &mut Term {
+        let term = self.book(key).terms.get_mut(&token);
         term.unwrap_or_else(|| panic!("P1: the bucket never accepted token {token} for {key}"))
     }
 
@@ -278,11 +309,16 @@ impl Judge {
         let term = self.book(key).terms.values().last();
         let own =
             term.is_some_and(|term| term.unclaimed_by == Some(call) && term.end.is_none() && term.handles_due > 0);
-        require!(!own, "call {call} was kept from {key} by its own acquisition");
+        require!(!own || self.book(key).removed.is_some(), "call {call} was kept from {key} by its own acquisition");
     }
 
     pub(crate) fn is_over(&mut self, key: &str, token: u64) -> bool {
-        self.term(key, token).end.is_some()
+        self.end_of(key, token).is_some()
+    }
+
+    /// A term that was never ended has expired once its record is removed.
+    fn end_of(&mut self, key: &str, token: u64) -> Option<End> {
+        self.term(key, token).end.or(self.book(key).removed.as_ref().map(|_| End::Expired))
     }
 
     pub(crate) fn told_busy(&mut self, call: u64, key: &str) {
@@ -296,13 +332,13 @@ impl Judge {
 
     /// The handle had neither released nor handed off.
     pub(crate) fn told_lost(&mut self, key: &str, token: u64) {
-        let end = self.term(key, token).end;
+        let end = self.end_of(key, token);
         require!(end.is_some_and(|end| !end.by_holder()), "LOST, though the end of term {token} is {end:?}");
     }
 
     pub(crate) fn told_released(&mut self, key: &str, token: u64, released: bool) {
         world::count(if released { Count::ReleaseTrue } else { Count::ReleaseFalse });
-        let end = self.term(key, token).end;
+        let end = self.end_of(key, token);
         require!(end.map(End::by_holder) == Some(released), "P3: release gave {released}, and the end is {end:?}");
     }
 

@@ -76,6 +76,9 @@ impl Judge {
     pub(super) fn record_answered(&mut self, request: &Request, response: &Response) {
         let (key, place) = (&request.key, (request.call, request.key.clone()));
         if request.is_put() {
+            if request.condition != Condition::Absent && response.status >= 400 && self.book(key).removed.is_some() {
+                world::count(Count::WroteToRemoved);
+            }
             if response.status == 200 && response.etag().is_some() {
                 world::count(Count::Acknowledged);
                 self.traffic.unsettled.remove(&place);
@@ -83,6 +86,9 @@ impl Judge {
                 sent.refused = response.status == 412;
             }
             return;
+        }
+        if request.method == "DELETE" && response.status == 412 {
+            return world::count(Count::SweepOvertaken);
         }
         let Some(found) = response.etag().and_then(|etag| self.books[key].versions.get(etag)).cloned() else { return };
         self.pin(request.call, found.token);
@@ -115,7 +121,7 @@ impl Judge {
             _ => Count::OverRefused,
         };
         world::count(branch);
-        if branch == Count::AcquisitionOver {
+        if branch == Count::AcquisitionOver && !self.book(key).is_overdue(mine.token) {
             self.term(key, mine.token).known_over = true;
         }
     }

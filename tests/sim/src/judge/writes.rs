@@ -1,6 +1,7 @@
 //! P2 and P3: writes through a lease, against what their callers were told.
 
-use super::record::{Record, Value};
+use super::lifetimes::may_have_ended;
+use super::record::{Record, Value, ValueEnd};
 use super::{Intent, Judge, Planned, expect_named, require};
 use crate::counts::Count;
 use crate::world::{self, Request};
@@ -38,6 +39,8 @@ pub(crate) struct Write {
     pub(super) told: Told,
     pub(super) applied: bool,
     pub(super) replaced_at: Option<u64>,
+    /// The end that its value was stored with.
+    pub(super) end: Option<ValueEnd>,
 }
 
 impl Judge {
@@ -71,12 +74,16 @@ impl Judge {
         if next.value != old_value {
             arrived = next.value.map(|value| value.op);
             let forgets = matches!(self.intent(request.call), Intent::Forget { .. }) && request.key.contains("/once/");
-            require!(arrived.is_some() || forgets, "P3: the value of {} was lost", request.key);
+            let may_go = forgets || self.is_erasure(request, before, next) || before.is_some_and(may_have_ended);
+            require!(arrived.is_some() || may_go, "P3: the value of {} was lost", request.key);
             if let Some(old) = old_value {
                 self.writes[old.op].replaced_at = Some(world::now());
             }
-            self.term(&request.key, next.token).value = next.value;
+            if let Some(term) = self.book(&request.key).terms.get_mut(&next.token).filter(|it| it.end.is_none()) {
+                term.value = next.value;
+            }
         }
+        self.judge_end(request, before.and_then(|before| before.value_end), arrived.is_some(), next);
         let old_pending = before.and_then(|before| before.pending.as_deref());
         if next.pending.as_deref() != old_pending
             && let Some(op) = self.pending_changed(request, old_pending, next.pending.as_deref())

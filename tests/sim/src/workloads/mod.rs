@@ -1,9 +1,11 @@
 //! Programs that use the public API at random, and report to the judge all that they are told.
 
+mod cleanup;
 mod commits;
 mod holder;
 mod leases;
 mod locks;
+mod nights;
 mod objects;
 mod operator;
 mod queues;
@@ -12,11 +14,12 @@ mod steps;
 mod tasks;
 mod updates;
 
+pub(crate) use nights::pass_nights;
 pub(crate) use recovery::recover;
 
 use crate::judge::judge;
 use crate::world::{self, Process, StoreModel, one_in, pick, random, sleep};
-use bucket_lease::{Kind, Leases, Limits};
+use bucket_lease::{Kind, Leases, LeasesBuilder, Limits};
 use futures_util::future::join_all;
 use std::cell::Cell;
 use std::rc::Rc;
@@ -57,6 +60,13 @@ pub(crate) struct Plan {
     meddler: bool,
     /// Plain, fair, updating and refreshing callers join the readers and writers.
     is_mixed: bool,
+    /// Values end, and are taken and erased.
+    has_lifetimes: bool,
+    /// How often all processes pause for minutes or hours, so that records grow old enough to go.
+    pub(crate) nights: u64,
+    /// No process starts before then.
+    dawn: Cell<u64>,
+    pub(crate) retention_ms: Option<u64>,
     times: tasks::Times,
     /// One job in this many fails.
     fails_one_in: u64,
@@ -90,8 +100,16 @@ impl Plan {
             Workload::Every | Workload::Refresh | Workload::Queue | Workload::Several => rng.u64(20..=70),
             _ => rng.u64(12..=45),
         };
+        let has_lifetimes =
+            workload != Workload::Objects && rng.u8(0..if workload == Workload::Once { 2 } else { 4 }) == 0;
+        let nights = if has_lifetimes && rng.u8(0..3) > 0 { rng.u64(1..=3) } else { 0 };
+        let may_retain = nights > 0 && store.reports_time && !matches!(workload, Workload::Commits | Workload::Every);
         Self {
             workload,
+            has_lifetimes,
+            nights,
+            dawn: Cell::new(0),
+            retention_ms: (may_retain && (!store.delete_conditions || rng.u8(0..3) == 0)).then_some(nights::DAY_MS),
             ttl_ms: shortest_ttl_ms + [0, 0, rng.u64(0..2000)][rng.usize(0..3)],
             requests: requests * if rng.u8(0..25) == 0 { 5 } else { 1 },
             shortest_ttl_ms,
@@ -108,6 +126,10 @@ impl Plan {
 
     pub(crate) fn is_over(&self) -> bool {
         self.over.get()
+    }
+
+    fn client(&self, process: Process, limits: Limits) -> LeasesBuilder {
+        self.retention_ms.map(ms).into_iter().fold(process.client_with(limits), LeasesBuilder::retention)
     }
 
     fn kind(&self) -> Kind {
@@ -129,7 +151,7 @@ struct Actor {
 impl Actor {
     fn new(plan: &Rc<Plan>, process: Process) -> Self {
         let limits = Limits::new().requests(pick(&[1, 3, 64, 64]));
-        let client = process.client_with(limits).timeout(ms(plan.timeout_ms)).check_store(one_in(3));
+        let client = plan.client(process, limits).timeout(ms(plan.timeout_ms)).check_store(one_in(3));
         Self { plan: plan.clone(), leases: client.build().expect("the settings are valid") }
     }
 
@@ -158,6 +180,7 @@ impl Actor {
     async fn work(self) {
         while !self.plan.is_over() {
             match self.plan.workload {
+                _ if self.plan.has_lifetimes && one_in(4) => self.use_lifetimes().await,
                 Workload::Churn => self.churn().await,
                 Workload::Crowd => self.join_crowd().await,
                 Workload::Queue => self.queue().await,
@@ -195,6 +218,7 @@ fn keep_running<Work: Future<Output = ()> + 'static>(plan: &Rc<Plan>, tasks: u64
             let actor = Actor::new(&plan, process);
             join_all((0..tasks).map(|_| process.spawn(program(actor.clone())))).await;
             sleep(random(1..=1000)).await;
+            sleep(plan.dawn.get().saturating_sub(world::now())).await;
         }
     });
 }

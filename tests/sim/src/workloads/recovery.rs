@@ -3,9 +3,11 @@
 use super::tasks::TaskCall;
 use super::{Actor, Plan, Workload, commits, ms};
 use crate::counts::Count;
-use crate::judge::{PATIENT_MS, Party, Planned, Starts, TaskRules, Tick, Value, Wants, judge, record_key, require};
+use crate::judge::{PATIENT_MS, Party, Planned, Starts, TaskRules, Tick, Wants, judge, record_key, require};
 use crate::world::{self, EPOCH_MS, Process, one_in, sleep};
-use bucket_lease::{AcquireOptions, Error, ErrorCode, Every, EveryOptions, Kind, OnceOptions, RunError, TermEnd};
+use bucket_lease::{
+    AcquireOptions, Error, ErrorCode, Every, EveryOptions, Kind, Limits, OnceOptions, RunError, TermEnd,
+};
 use std::rc::Rc;
 
 const WALL_ERROR_MS: u64 = 3_600_000;
@@ -25,7 +27,7 @@ pub(crate) async fn recover(plan: Rc<Plan>) {
         if one_in(2) {
             process.shift_wall_clock(-(WALL_ERROR_MS as i64));
         }
-        let leases = process.client().check_store(false).build().expect("the settings are valid");
+        let leases = plan.client(process, Limits::new()).check_store(false).build().expect("the settings are valid");
         let (actor, wait_ms) = (Actor { plan: plan.clone(), leases }, vacant_from.map_or(WATCHING_MS, |_| 0));
         let done = process.spawn(async move { actor.take_up(name, wait_ms).await }).await;
         require!(done == Some(true), "P5: a new process could not take up {key}");
@@ -39,7 +41,7 @@ pub(crate) async fn recover(plan: Rc<Plan>) {
 async fn clear_queues(plan: &Rc<Plan>) {
     sleep(judge(|judge| judge.entries_dead_from()).unwrap_or(0).saturating_sub(world::now())).await;
     let process = Process::start();
-    let leases = process.client().check_store(false).build().expect("the settings are valid");
+    let leases = plan.client(process, Limits::new()).check_store(false).build().expect("the settings are valid");
     let actor = Actor { plan: plan.clone(), leases };
     let reads = plan.workload == Workload::Locks && judge(|judge| judge.store_reports_time) && one_in(2);
     // A reader that died before it could flag the record is in no writer's way, and is left for the next reader.
@@ -122,8 +124,8 @@ impl Actor {
 
     async fn run_once(&self, name: &str) -> Result<(), ErrorCode> {
         let task = TaskCall::begin(self, name, TaskRules::default());
-        let once = self.leases.once(name, OnceOptions::new(), |run| task.job(run)).await;
-        once.map(|once| task.returned(once.result)).map_err(code_of)
+        let once = self.leases.once(name, OnceOptions::new(), async |run| task.job(run).await.map(Some)).await;
+        once.map(|once| task.returned_or_erased(once.result)).map_err(code_of)
     }
 
     async fn tick(&self, name: &str) -> Result<(), ErrorCode> {
@@ -142,6 +144,6 @@ impl Actor {
     }
 }
 
-fn code_of(error: RunError<Value, ()>) -> ErrorCode {
+fn code_of<T>(error: RunError<T, ()>) -> ErrorCode {
     error.lease_error().map_or(ErrorCode::Failed, Error::code)
 }

@@ -114,6 +114,14 @@ impl<'a> TaskCall<'a> {
         }
     }
 
+    pub(super) fn returned_or_erased(&self, value: Option<Value>) {
+        let Some(value) = value else {
+            self.actor.got_work_done();
+            return judge(|judge| judge.told_erased(self.call, &self.key));
+        };
+        self.returned(value);
+    }
+
     async fn failed(&self, error: RunError<Value, ()>) {
         let RunError::Lease { error, result } = error else { return };
         if result.is_none() {
@@ -160,7 +168,8 @@ fn draw_rules() -> TaskRules {
 impl Actor {
     pub(super) async fn once(&self) {
         let name = pick(self.plan.names);
-        let keep_ms = one_in(2).then(|| random(1000..=2000));
+        let is_long = self.plan.nights > 0 && one_in(3);
+        let keep_ms = one_in(2).then(|| if is_long { random(1..=4) * 1_800_000 } else { random(1000..=2000) });
         let rules = TaskRules { keep_ms, fingerprint: pick(&[None, Some(1), Some(1), Some(2)]), ..draw_rules() };
         let mut options = with_rules!(OnceOptions::new().ttl(self.ttl()).wait(self.wait()), rules);
         if let Some(keep_ms) = keep_ms {
@@ -170,13 +179,17 @@ impl Actor {
             options = options.fingerprint(fingerprint.to_string());
         }
         let task = TaskCall::begin(self, name, rules);
-        let Some(outcome) = maybe_cancelled(self.leases.once(name, options, |run| task.job(run))).await else { return };
+        let once = self.leases.once(name, options, async |run| task.job(run).await.map(Some));
+        let Some(outcome) = maybe_cancelled(once).await else { return };
         match outcome {
             Ok(once) => {
                 require!(once.ran == task.produced.get().is_some(), "once: `ran` is wrong");
-                task.returned(once.result);
+                task.returned_or_erased(once.result);
             }
-            Err(error) => task.failed(error).await,
+            Err(RunError::Lease { error, result }) => {
+                task.failed(RunError::Lease { error, result: result.flatten() }).await
+            }
+            Err(RunError::Job(())) => {}
         }
     }
 

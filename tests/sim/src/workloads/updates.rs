@@ -2,7 +2,7 @@
 
 use super::holder::maybe_cancelled;
 use super::{Actor, ms};
-use crate::judge::{Intent, Told, Value, judge, record_key};
+use crate::judge::{Intent, Keep, Told, Value, judge, record_key};
 use crate::world::{self, Fate, Process, one_in, pick, random, sleep};
 use bucket_lease::{AcquireOptions, ErrorCode, Kind, RunError, UpdateOptions};
 use futures_util::future::join;
@@ -10,18 +10,20 @@ use futures_util::future::join;
 impl Actor {
     pub(super) async fn update(&self) {
         let name = pick(self.plan.names);
-        let (call, key) = (judge(|judge| judge.begin(Intent::Update)), record_key(Kind::Lease, name));
+        let keep = (self.plan.has_lifetimes && one_in(2))
+            .then(|| Keep { ms: pick(&[1000, 1000, 4000, 90 * 60_000]), extends: !one_in(3) });
+        let (call, key) = (judge(|judge| judge.begin(Intent::Update(keep))), record_key(Kind::Lease, name));
+        let options = UpdateOptions::new().wait(self.wait());
+        let options = keep.into_iter().fold(options, |options, keep| options.keep(ms(keep.ms)).extend(keep.extends));
         // Whether a change fails or does nothing depends on the value, so it can differ from run to run.
         let (fails_at, idles_at, changed_key) = (random(0..=9), random(0..=9), key.clone());
         let change = move |old: Option<Value>| match old.map_or(0, |old| old.generation % 3) {
             rest if rest == fails_at => Err(old),
-            rest if rest == idles_at => old.ok_or(None),
+            rest if rest == idles_at && keep.is_none() => old.ok_or(None),
             _ => Ok(judge(|judge| judge.changed_value(call, &changed_key, old))),
         };
-        world::note(|| format!("update {call} of {name}"));
-        let Some(outcome) =
-            maybe_cancelled(self.leases.update(name, UpdateOptions::new().wait(self.wait()), change)).await
-        else {
+        world::note(|| format!("update {call} of {name}, {keep:?}"));
+        let Some(outcome) = maybe_cancelled(self.leases.update(name, options, change)).await else {
             return;
         };
         world::note(|| format!("<- update {call}: {outcome:?}"));
@@ -33,6 +35,10 @@ impl Actor {
             Ok(seen) => judge.update_saw(call, &key, Some(seen)),
             Err(RunError::Job(seen)) => judge.update_saw(call, &key, seen),
             Err(RunError::Lease { error, .. }) if error.code() == ErrorCode::Busy => {
+                judge.update_failed(call, Told::Refused)
+            }
+            Err(RunError::Lease { error, .. }) if error.code() == ErrorCode::UnsafeStore && keep.is_some() => {
+                judge.told_unsafe(false);
                 judge.update_failed(call, Told::Refused)
             }
             Err(RunError::Lease { error, .. }) => judge.update_failed(call, Told::of(Some(&error))),

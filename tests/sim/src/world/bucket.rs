@@ -1,6 +1,6 @@
 //! A linearizable bucket with whole-second dates. It speaks S3, and the dialects translate.
 
-use super::http::{Page, find, http_date, iso_date};
+use super::http::{Listed, Page, find, http_date, iso_date};
 use super::{Condition, EPOCH_MS, Request, Response, World, hash, with};
 use crate::counts::Count;
 use bytes::Bytes;
@@ -13,7 +13,8 @@ pub struct Object {
     pub body: Bytes,
     pub etag: String,
     headers: Vec<(String, String)>,
-    last_modified: String,
+    /// By the store's clock.
+    modified_ms: u64,
     dated: Option<u64>,
 }
 
@@ -66,6 +67,15 @@ pub fn write_directly(key: &str, body: Option<Bytes>) {
         (world.apply(&request, None, Guard::None), world.setup.observer)
     });
     observer.accepted(&change);
+}
+
+/// A lifecycle rule, or a table's time to live, deletes all that was last written this long ago.
+pub fn expire_objects(after_ms: u64) {
+    for key in keys_under("") {
+        if object(&key).is_some_and(|it| it.dated.unwrap_or(it.modified_ms) + after_ms <= EPOCH_MS + super::now()) {
+            write_directly(&key, None);
+        }
+    }
 }
 
 pub(super) fn serve(request: &Request) -> Response {
@@ -122,7 +132,7 @@ impl World {
             let response = Response::new(304, Bytes::new()).with("etag", format!("\"{}\"", object.etag));
             // HTTP lets a 304 leave this out.
             return if self.rng.bool() {
-                response.with("last-modified", object.last_modified.clone())
+                response.with("last-modified", http_date(object.modified_ms))
             } else {
                 response
             };
@@ -139,19 +149,22 @@ impl World {
             self.counts.note(Count::WeakEtag);
         }
         let etag = [if weak { "W/\"" } else { "\"" }, &object.etag, "\""].concat();
-        response.with("etag", etag).with("last-modified", object.last_modified.clone())
+        response.with("etag", etag).with("last-modified", http_date(object.modified_ms))
     }
 
     fn list(&mut self, request: &Request) -> Response {
         let from = request.cursor.as_ref().unwrap_or(&request.key);
         let mut found =
             self.bucket.objects.range::<String, _>(from..).take_while(|(key, _)| key.starts_with(&request.key));
+        let listed = |it: &Object| Listed { size: it.body.len(), modified_ms: it.modified_ms, dated: it.dated };
         let page = found.by_ref().take(self.setup.store.page_size);
-        let entries: Vec<_> = page.map(|(key, object)| (key.clone(), object.body.len())).collect();
+        let entries: Vec<_> = page.map(|(key, object)| (key.clone(), listed(object))).collect();
         let next = found.next().map(|(key, _)| key.clone());
         let mut text = String::from("<ListBucketResult>");
-        for (key, size) in &entries {
-            text += &format!("<Contents><Key>{key}</Key><Size>{size}</Size></Contents>");
+        for (key, object) in &entries {
+            let (size, date) = (object.size, iso_date(object.modified_ms));
+            text +=
+                &format!("<Contents><Key>{key}</Key><LastModified>{date}</LastModified><Size>{size}</Size></Contents>");
         }
         match &next {
             Some(key) => {
@@ -229,7 +242,7 @@ impl World {
                 etag: request.version.clone().unwrap_or_else(own_version),
                 dated: request.dated,
                 headers: headers.iter().filter(|(name, _)| kept(name)).cloned().collect(),
-                last_modified: http_date(self.server_time()),
+                modified_ms: self.server_time(),
             })
         });
         let before = match &after {

@@ -5,6 +5,7 @@ use super::{Fate, Process, Request, World};
 use crate::counts::Count;
 
 const HOUR_MS: i64 = 3_600_000;
+const LONG_DELAY_MS: u64 = 14 * 60_000;
 
 /// Each fault with the most that its odds can be, in 1,000: for each request, each await or each new process.
 const HIGHEST_ODDS: [(Count, u64); 22] = [
@@ -126,7 +127,9 @@ impl World {
         if self.nodes[sender].cut_off_until > self.now && self.network.calm_since.is_none() {
             return Fate::Vanishes;
         }
-        let (write, ms) = (request.method != "GET", self.a_while());
+        let is_long = self.network.has_long_delays && self.rng.bool();
+        let (write, ms) =
+            (request.method != "GET", if is_long { self.rng.u64(0..LONG_DELAY_MS) } else { self.a_while() });
         // The request that meets a partition as it forms may get through, which leaves its write unsettled.
         if self.strikes(Count::Partition) {
             self.nodes[sender].cut_off_until = self.now + self.a_while();

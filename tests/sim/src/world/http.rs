@@ -128,10 +128,15 @@ pub struct Response {
 }
 
 pub(super) struct Page {
-    /// Keys and sizes.
-    pub(super) entries: Vec<(String, usize)>,
+    pub(super) entries: Vec<(String, Listed)>,
     /// The first key of the next page.
     pub(super) next: Option<String>,
+}
+
+pub(super) struct Listed {
+    pub(super) size: usize,
+    pub(super) modified_ms: u64,
+    pub(super) dated: Option<u64>,
 }
 
 impl Response {

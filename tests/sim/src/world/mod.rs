@@ -13,7 +13,7 @@ mod model;
 mod network;
 mod process;
 
-pub use bucket::{Change, Guard, Object, keys_under, object, write_directly};
+pub use bucket::{Change, Guard, Object, expire_objects, keys_under, object, write_directly};
 pub use dialects::Dialect;
 pub use executor::{begin_call, sleep, spawn};
 pub use faults::Faults;
@@ -188,6 +188,11 @@ pub fn pick<T: Copy>(choices: &[T]) -> T {
 /// When random faults stopped, if they have.
 pub fn calm_since() -> Option<u64> {
     with(|world| world.network.calm_since)
+}
+
+/// While this is on, some of what the network holds up takes up to 14 minutes, which is within a signature's life.
+pub fn allow_long_delays(allowed: bool) {
+    with(|world| world.network.has_long_delays = allowed);
 }
 
 pub fn stop_faults() {

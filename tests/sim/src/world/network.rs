@@ -36,6 +36,7 @@ pub(super) struct Network {
     pub(super) in_flight: u64,
     pub(super) down_until: u64,
     pub(super) calm_since: Option<u64>,
+    pub(super) has_long_delays: bool,
     script: Vec<(Matcher, Fate)>,
 }
 

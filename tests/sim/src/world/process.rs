@@ -116,6 +116,25 @@ impl Process {
         self.shift_wall_clock(-(ms as i64));
     }
 
+    /// Every process so far.
+    pub fn all() -> Vec<Self> {
+        with(|world| (1..world.nodes.len()).map(Self).collect())
+    }
+
+    /// Pauses it, or makes its pause last, until this true time. Its monotonic clock may stall.
+    pub fn pause_until(self, until: u64) {
+        with(|world| {
+            let node = &mut world.nodes[self.0];
+            let from = node.paused_until.max(world.now);
+            node.paused_until = until.max(from);
+            let stall = node.may_stall && world.rng.bool() && (from == world.now || from == node.stalled_until);
+            if stall {
+                (node.origin, node.stalled_until) = (node.origin + node.paused_until - from, node.paused_until);
+            }
+            world.note(self, || format!("! paused until {}{}", until / 1000, if stall { ", stalled" } else { "" }));
+        });
+    }
+
     pub fn any_is_paused() -> bool {
         with(|world| world.nodes.iter().any(|node| node.paused_until > world.now))
     }

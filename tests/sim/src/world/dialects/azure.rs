@@ -1,7 +1,7 @@
 //! Azure Blob Storage.
 
 use super::rename_headers;
-use crate::world::http::find;
+use crate::world::http::{Listed, find, http_date};
 use crate::world::{Condition, Process, Request, Response};
 use bucket_lease::HttpRequest;
 
@@ -45,8 +45,10 @@ pub(super) fn render(request: &Request, mut response: Response) -> Response {
         response.body = format!("\u{feff}<Error><Code>{code}</Code><Message>Simulated.</Message></Error>").into();
     }
     if let Some(page) = &response.page {
-        let blob = |(key, size): &(String, usize)| {
-            format!("<Blob><Name>{key}</Name><Properties><Content-Length>{size}</Content-Length></Properties></Blob>")
+        let blob = |(key, object): &(String, Listed)| {
+            let (size, date) = (object.size, http_date(object.modified_ms));
+            let properties = format!("<Last-Modified>{date}</Last-Modified><Content-Length>{size}</Content-Length>");
+            format!("<Blob><Name>{key}</Name><Properties>{properties}</Properties></Blob>")
         };
         let (blobs, next) =
             (page.entries.iter().map(blob).collect::<String>(), page.next.as_deref().unwrap_or_default());

@@ -1,6 +1,6 @@
 //! DynamoDB, for the items and the expressions that the core uses.
 
-use crate::world::http::find;
+use crate::world::http::{Listed, find};
 use crate::world::{Condition, Process, Request, Response};
 use bucket_lease::HttpRequest;
 use serde_json::{Value, json};
@@ -53,8 +53,10 @@ pub(super) fn render(request: &Request, mut response: Response) -> Response {
     let (status, output) = match (response.status, response.code) {
         (200, _) if request.listing => {
             let page = response.page.as_ref().expect("a listing has a page");
-            let item =
-                |(key, size): &(String, usize)| json!({ "sk": { "S": key }, "body_size": { "N": size.to_string() } });
+            let item = |(key, object): &(String, Listed)| {
+                let (size, date) = (object.size.to_string(), object.dated.map(|ms| ms.to_string()));
+                json!({ "sk": { "S": key }, "body_size": { "N": size }, "written_at": { "N": date } })
+            };
             let last = page.entries.last().filter(|_| page.next.is_some()).map(item);
             (200, json!({ "Items": page.entries.iter().map(item).collect::<Vec<_>>(), "LastEvaluatedKey": last }))
         }
