@@ -9,7 +9,6 @@ use crate::lease::handle::{Handle, Phase};
 use crate::lease::records::{self, RecordWrite};
 use crate::lease::write;
 use crate::record::edit::Edit;
-use crate::record::lifetime::StoreClock;
 use crate::record::read::StoredRecord;
 use crate::register::check::ensure_safe;
 use crate::register::keys::Kind;
@@ -74,7 +73,7 @@ async fn redeem(client: &Client, ticket: &Ticket<'_>, renew_for_ms: u64) -> Resu
     let id = &bucket.layout.record(Kind::Lease, name)?;
     let budget = &mut Budget::new(bucket, name);
     let mut read = Arc::new(records::read(budget, id).await?);
-    client.with_line(id, |line, _| line.memory.clock = StoreClock::of(&read).or(line.memory.clock));
+    client.with_line(id, |line, now| line.saw(read.clone(), now));
     while let Some(StoredRecord { mut record, version }) = read.stored.clone()
         && let Some(holder) = record.holder.as_mut().filter(|holder| holder.id == *holder_id && record.token == *token)
     {

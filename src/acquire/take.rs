@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::sync::unless;
 use crate::lease::handle::{Handle, Phase};
 use crate::lease::records::RecordWrite;
-use crate::lease::{markers, write};
+use crate::lease::{fenced, markers, write};
 use crate::name::{Order, Pending, Term, Want};
 use crate::record::edit::Edit;
 use crate::record::format::Record;
@@ -93,10 +93,8 @@ impl Call<'_> {
             prepared => prepared,
         };
         let keeps = matches!(self.want, Want::Hold | Want::Task { .. });
-        if term.overdue_token.is_some() {
-            // It gives the term back, and starts again.
-            handle.update(|state| state.stored.record.token_floor = term.overdue_token);
-        } else if keeps && matches!(prepared, Ok(None)) && !stop.is_raised() {
+        let is_overdue = term.overdue_token.is_some();
+        if keeps && !is_overdue && matches!(prepared, Ok(None)) && !stop.is_raised() {
             hand_over(client, &handle, params);
             return Ok(Some(AcquireOutcome::Won(handle)));
         }
@@ -106,7 +104,12 @@ impl Call<'_> {
         let unused = handle.unused(term.run_before.clone());
         let edit = if prepared.is_ok() { unused } else { Edit { run: unused.run, ..Edit::release(true) } };
         member.with(|line, _| line.memory.contended &= keeps);
-        let _ = write::release_after_work(client, &handle, edit).await;
+        if is_overdue {
+            // It is not passed on, since the next token must come from a read.
+            let _ = fenced::write(client, &handle, &edit).await;
+        } else {
+            let _ = write::release_after_work(client, &handle, edit).await;
+        }
         if !matches!(handle.phase(), Phase::Released | Phase::Lost) {
             // Whoever of this client finds it still there gives it back, instead of waiting out the ttl.
             let (write, token) = (handle.with(|state| state.stored.record.write.clone()), handle.token);

@@ -13,6 +13,7 @@ use crate::record::status::TermEnd;
 use crate::register::keys::{Kind, RecordId};
 use crate::register::retry::Budget;
 use crate::task::attachments::remove_attachments;
+use crate::task::run::cooldown_left_ms;
 
 /// With no `kind`, of every kind. True if a record held anything.
 pub(crate) async fn erase(client: &Client, name: &str, kind: Option<Kind>) -> Result<bool> {
@@ -35,11 +36,15 @@ pub(crate) async fn erase(client: &Client, name: &str, kind: Option<Kind>) -> Re
                 read = client.look(&id).await?.0;
                 continue;
             }
-            let next = without_data(record.clone(), id.kind);
+            let mut next = without_data(record.clone(), id.kind);
             if next.to_json()? == record.to_json()? && !read.has_ended_value {
                 break;
             }
             erased = true;
+            // A cooldown counts from the record's last write, so one that is over would start again.
+            if let (State::Failed(failure), 0) = (&mut next.run.state, cooldown_left_ms(&client.bucket, &read)) {
+                failure.cooldown_ms = 0;
+            }
             match client.overwrite(budget, &id, &read, next).await? {
                 Some(newer) => read = newer,
                 None => break,

@@ -45,7 +45,7 @@ impl Line {
             return self.list(id);
         }
         let Some(read) = seen.map(|seen| seen.read.clone()) else { return self.poll(id, now) };
-        let steals = caller.params.order == Order::Steal && self.outage.is_none();
+        let steals = caller.params.order == Order::Steal && self.outage.is_none() && !read.may_be_overdue();
         if !steals {
             if !is_open {
                 return self.poll(id, now);

@@ -52,7 +52,8 @@ impl Line {
             self.watch_crowd(&read);
         }
         let is_own_release = read.own_write && is_vacant;
-        self.memory.seen = Some(Seen { read, order, learned: now.order, state, is_vacant, is_spent: false });
+        let is_spent = read.may_be_overdue();
+        self.memory.seen = Some(Seen { read, order, learned: now.order, state, is_vacant, is_spent });
         if is_own_release {
             self.memory.poll_at_ms = now.ms + now.jitter(REACQUIRE_PAUSE_MS);
         } else if !is_vacant {

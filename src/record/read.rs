@@ -67,6 +67,11 @@ impl RecordRead {
         written.filter(|ms| *ms > record.token + LATE_MS).map(token_at)
     }
 
+    /// A write's reply tells no time, so only a read can say whether its token is overdue, and what the next must be.
+    pub(crate) fn may_be_overdue(&self) -> bool {
+        self.own_write && self.overdue_token().is_some()
+    }
+
     pub(crate) fn version(&self) -> Option<&Version> {
         self.stored.as_ref().map(|stored| &stored.version)
     }

@@ -50,6 +50,19 @@ fn holding() -> (Server, Lease) {
 }
 
 #[test]
+fn an_item_has_a_time_to_live_only_under_retention() {
+    let (server, _) = holding();
+    assert!(input(&server, 1)["Item"]["expires_at"].is_null());
+    let store = DynamoDb::new("leases").region("eu-west-1").credentials(Credentials::new("key-id", "secret-key"));
+    let builder = Leases::builder(store.transport(server.clone()).build().unwrap()).host(server.clone());
+    let (day, timeout) = (std::time::Duration::from_secs(86_400), std::time::Duration::from_secs(600));
+    let leases = builder.timeout(timeout).retention(day).build().unwrap();
+    server.play(&[done(), done()], leases.acquire("a", unrenewed())).unwrap();
+    let expires_at = (DATE_MS + dated(&server, 1)).div_ceil(1000) + 86_400;
+    assert_eq!(input(&server, 1)["Item"]["expires_at"]["N"], expires_at.to_string());
+}
+
+#[test]
 fn reads_are_consistent_and_writes_conditional() {
     let (server, lease) = holding();
     assert_eq!(input(&server, 0)["ConsistentRead"], true);

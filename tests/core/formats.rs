@@ -174,3 +174,22 @@ fn readers_and_places_in_format_2_keep_their_meaning() {
         assert_eq!(node.rw_lease("queued").write(LockOptions::new()).await.code(), Busy);
     });
 }
+
+#[test]
+fn ends_and_keeps_in_format_2_keep_their_meaning() {
+    run(async {
+        let (bucket, node) = open(include_str!("../fixtures/format-2/lifetimes.json"));
+        let status = node.status().await;
+        assert_eq!((status.value().unwrap(), status.value_expires_at_ms), (Some(1), Some(START_MS + 60_000)));
+        assert!(bucket.json("bucket-lease/leases/crowded.json")["crowd"].as_u64().unwrap() > 0);
+        node.inspect(Kind::Lease, "crowded").await.unwrap().unwrap();
+
+        // The value has ended after a minute, the result counts for two hours, and `retention` gave a day.
+        for (hours, left) in [(1, [false, true, true]), (1, [false, false, true]), (22, [false; 3])] {
+            sleep(hours * HOUR_MS + MINUTE_MS).await;
+            crate::cleanup::sweep(&node).await;
+            let is_left = |file| bucket.text(&format!("bucket-lease/{file}.json")).is_some();
+            assert_eq!(["leases/job", "once/kept", "leases/retained"].map(is_left), left);
+        }
+    });
+}

@@ -5,6 +5,7 @@
 mod api;
 #[cfg(all(feature = "azure", feature = "dynamodb", feature = "gcs"))]
 mod azure;
+mod cleanup;
 mod commits;
 mod custom;
 #[cfg(all(feature = "azure", feature = "dynamodb", feature = "gcs"))]
@@ -19,6 +20,7 @@ mod formats;
 mod gcs;
 mod habits;
 mod handles;
+mod lifetimes;
 mod limits;
 mod locks;
 mod objects;
@@ -26,6 +28,7 @@ mod owed;
 mod queue;
 mod races;
 mod records;
+mod removal;
 mod reports;
 mod schedules;
 #[cfg(all(feature = "azure", feature = "dynamodb", feature = "gcs"))]

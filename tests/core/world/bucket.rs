@@ -7,6 +7,7 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode
 use sha2::{Digest, Sha256};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, UNIX_EPOCH};
 
 pub(super) const ENDPOINT: &str = "https://store.test";
 pub(super) const BUCKET: &str = "bucket";
@@ -23,6 +24,8 @@ pub(crate) struct Contents {
     pub(crate) gives_no_time: bool,
     pub(crate) wants_bare_etags: bool,
     pub(crate) ignores_bare_etags: bool,
+    /// `If-Match` passes on a missing key, as on MinIO.
+    pub(crate) revives: bool,
     /// Conditions that are ignored, as the kind of request and the header.
     pub(crate) ignores: Vec<(&'static str, &'static str)>,
     pub(super) draws: u64,
@@ -106,6 +109,7 @@ impl Contents {
         let condition = |name| request.header(name).filter(|_| !self.ignores.contains(&(request.kind, name)));
         let quotes: &[char] = if self.wants_bare_etags { &[] } else { &['"'] };
         let heeded = |etag: &&str| !self.ignores_bare_etags || etag.starts_with('"');
+        let heeded = |etag: &&str| heeded(etag) && (current.is_some() || !self.revives);
         condition("if-match").filter(heeded).is_none_or(|etag| Some(etag.trim_matches(quotes)) == current)
             && condition("if-none-match").is_none_or(|_| current.is_none())
     }
@@ -120,7 +124,11 @@ impl Contents {
                 return xml + "<IsTruncated>true</IsTruncated></ListBucketResult>";
             }
             let encoded = utf8_percent_encode(key, NON_ALPHANUMERIC);
-            xml += &format!("<Contents><Key>{encoded}</Key><Size>{}</Size></Contents>", object.body.len());
+            let (size, date) =
+                (object.body.len(), humantime::format_rfc3339(UNIX_EPOCH + Duration::from_millis(object.modified_ms)));
+            xml += &format!(
+                "<Contents><Key>{encoded}</Key><LastModified>{date}</LastModified><Size>{size}</Size></Contents>"
+            );
             last = key;
         }
         xml + "<IsTruncated>false</IsTruncated></ListBucketResult>"

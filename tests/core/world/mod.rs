@@ -18,6 +18,10 @@ pub(crate) const RECORD_READ: Filter = ("GET", RECORD);
 pub(crate) const RECORD_WRITE: Filter = ("PUT", RECORD);
 pub(crate) const EVERYTHING: Filter = ("GET LIST PUT COPY DELETE", "");
 
+pub(crate) const MINUTE_MS: u64 = 60_000;
+pub(crate) const HOUR_MS: u64 = 60 * MINUTE_MS;
+pub(crate) const DAY_MS: u64 = 24 * HOUR_MS;
+
 pub(crate) type Later<T> = Pin<Box<dyn Future<Output = T>>>;
 
 /// `owned!(lease => lease.renew())`: the call as a future that owns clones of what it names.
@@ -54,6 +58,12 @@ impl Node {
 
     pub(crate) async fn status(&self) -> LeaseStatus {
         self.inspect(Kind::Lease, "job").await.unwrap().unwrap()
+    }
+
+    /// Time passes for the store and for this node's wall clock, and no timer rings.
+    pub(crate) fn pause(&self, bucket: &Bucket, ms: u64) {
+        bucket.contents().ahead_ms += ms;
+        self.machine().wall_error_ms += ms as i64;
     }
 
     pub(crate) async fn evict(&self) -> bool {

@@ -1,5 +1,6 @@
 //! P1 and P4: what handles report, checked after every step of every task.
 
+use super::lifetimes::is_past;
 use super::record::{End, Value};
 use super::{Judge, LOCKED, require};
 use crate::counts::Count;
@@ -67,9 +68,14 @@ impl Judge {
     pub(crate) fn lease_given(&mut self, key: &str, lease: Lease) -> Rc<Lease> {
         let lease = Rc::new(lease);
         self.handed_out(key, lease.clone());
+        let (stored, value) = (self.term(key, lease.token()).value, lease.value::<Value>().ok().flatten());
+        let has_ended = value.is_none() && stored.is_some_and(|stored| is_past(self.writes[stored.op].end));
         let term = self.term(key, lease.token());
-        let value = lease.value::<Value>().ok().flatten();
-        require!(value == term.value, "P3: the holder was given {value:?}, and the record has {:?}", term.value);
+        require!(
+            value == stored || has_ended,
+            "P3: the holder was given {value:?}, and the record has {:?}",
+            term.value
+        );
         let previous = lease.previous().map(|end| match end {
             TermEnd::Released => End::Released,
             TermEnd::Failed => End::Failed,

@@ -21,7 +21,11 @@ pub(crate) struct Keep {
 }
 
 pub(super) fn may_have_ended(record: &Record) -> bool {
-    record.value_end.is_some_and(|end| EPOCH_MS + world::now() >= end.at + ROUNDING_MS)
+    is_past(record.value_end)
+}
+
+pub(super) fn is_past(end: Option<ValueEnd>) -> bool {
+    end.is_some_and(|end| EPOCH_MS + world::now() >= end.at + ROUNDING_MS)
 }
 
 impl Judge {
@@ -61,6 +65,8 @@ impl Judge {
     /// For a write with no `keep`, over a value that ended at `old`. Only `retention` gives a new value a new end.
     pub(super) fn judge_end(&self, request: &Request, old: Option<ValueEnd>, is_new: bool, next: &Record) {
         let (key, end) = (&request.key, next.value_end);
+        // Its writer may have seen that the old value had ended.
+        let old = old.filter(|_| !is_new || end == old || !is_past(old));
         let is_implied = is_new && key.contains("/leases/") && old.is_none_or(|old| old.implied);
         if let Some(retention_ms) = self.retention_ms.filter(|_| is_implied) {
             world::count(Count::EndImplied);
@@ -109,6 +115,7 @@ impl Judge {
         require!(!next.has_users_data(), "an erasure left users' data in {}", request.key);
         let book = self.book(&request.key);
         book.unfinished.forget();
+        book.task.cooldown_erased();
         if request.key.contains("/once/") {
             book.task.once_erased();
         }

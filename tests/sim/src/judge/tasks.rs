@@ -36,8 +36,8 @@ pub(super) struct TaskState {
     finished_at: Option<u64>,
     /// How long that result counts, by its runner.
     keep_ms: Option<u64>,
-    /// When a finished run's result was last erased.
-    erased_at: Option<u64>,
+    /// Some finished run's result has been erased.
+    was_erased: bool,
     pub(super) finished_period: Option<u64>,
     /// The earliest that was attempted.
     pub(super) first_period: Option<u64>,
@@ -51,6 +51,7 @@ pub(super) struct TaskState {
     abandoned_until: Option<u64>,
     /// When the cooldown ends, if the last term was a failure that asked for one.
     cooldown: Option<u64>,
+    cooldown_ms: u64,
     /// The latest time at which an earlier cooldown could have been seen.
     cooled_until: Option<u64>,
 }
@@ -77,7 +78,15 @@ impl TaskState {
     /// What has finished stays finished. What has not can no longer be told from what would repeat it.
     pub(super) fn once_erased(&mut self) {
         self.abandoned |= self.open || self.has_failed;
-        self.erased_at = self.finished_at.map(|_| world::now());
+        self.was_erased |= self.finished_at.is_some();
+    }
+
+    /// An erasure starts a running cooldown again.
+    pub(super) fn cooldown_erased(&mut self) {
+        let is_running = |end: u64| world::now() <= end + COOLDOWN_SLACK_MS;
+        if self.cooldown.max(self.cooled_until).is_some_and(is_running) {
+            self.cooled_until = Some(world::now() + self.cooldown_ms + COOLDOWN_SLACK_MS);
+        }
     }
 
     /// Whether every caller would do the same if a `once` had no record.
@@ -138,6 +147,7 @@ impl Judge {
         book.task.set_open(false);
         (book.task.has_failed, book.task.keep_ms) = (failed, rules.keep_ms.or(retention_ms));
         book.task.abandoned = failed && rules.fail_after_error;
+        book.task.cooldown_ms = rules.cooldown_ms;
         book.task.cooldown = (failed && rules.cooldown_ms > 0).then(|| world::now() + rules.cooldown_ms);
     }
 
@@ -206,7 +216,7 @@ impl Judge {
     /// A caller of `once` was given no result.
     pub(crate) fn told_erased(&mut self, call: u64, key: &str) {
         world::count(Count::ErasedOnce);
-        let erased = self.book(key).task.erased_at.is_some() && self.was_absent_during(call, key);
+        let erased = self.book(key).task.was_erased && self.was_absent_during(call, key);
         require!(erased, "once: gave no result, though none was erased");
     }
 

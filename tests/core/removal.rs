@@ -1,0 +1,180 @@
+//! The promises across a record's removal, for processes that slept through it.
+
+use crate::cleanup::sweep;
+use crate::lifetimes::{count, retaining};
+use crate::world::*;
+use bucket_lease::ErrorCode::{Lost, OutcomeUnknown};
+use bucket_lease::{HttpResponse, Leases, LockOptions, UpdateOptions};
+
+const ASLEEP_MS: u64 = HOUR_MS + MINUTE_MS;
+
+async fn take_value(node: &Node) {
+    assert_eq!(Leases::take(node, "job", UpdateOptions::new()).await.unwrap(), Some(1));
+}
+
+#[test]
+fn a_write_that_is_settled_after_its_record_has_gone_is_unknown() {
+    run(async {
+        let (bucket, a, b) = two_nodes();
+        let (write, counted) = a.stop_at(RECORD_WRITE, count(a.clone(), UpdateOptions::new())).await;
+        write.land();
+        take_value(&b).await;
+        a.pause(&bucket, ASLEEP_MS);
+        assert_eq!(sweep(&b).await, 1);
+        b.take().await.release().await.unwrap();
+        write.answer(503);
+        assert_eq!((counted.await.code(), a.count(RECORD_WRITE)), (OutcomeUnknown, 1));
+    });
+}
+
+#[test]
+fn a_write_is_not_sent_again_after_half_an_hour() {
+    run(async {
+        let (bucket, a, b) = two_nodes();
+        let (write, counted) = a.stop_at(RECORD_WRITE, count(a.clone(), UpdateOptions::new())).await;
+        write.answer(503);
+        // It has found no record, and backs off.
+        sleep(1).await;
+        write.land();
+        take_value(&b).await;
+        a.pause(&bucket, ASLEEP_MS);
+        assert_eq!(sweep(&b).await, 1);
+        assert_eq!((counted.await.code(), bucket.text(RECORD)), (OutcomeUnknown, None));
+    });
+}
+
+#[test]
+fn a_write_is_not_signed_again_after_a_long_pause() {
+    run(async {
+        let (bucket, a, b) = two_nodes();
+        let (write, counted) = a.stop_at(RECORD_WRITE, count(a.clone(), UpdateOptions::new())).await;
+        write.land();
+        take_value(&b).await;
+        a.pause(&bucket, ASLEEP_MS);
+        assert_eq!(sweep(&b).await, 1);
+        // The answer to a copy that a proxy sent late.
+        let refusal = "<Error><Code>RequestTimeTooSkewed</Code><ServerTime>2027-01-15T09:01:00Z</ServerTime></Error>";
+        write.deliver(HttpResponse::new(403, Vec::new(), refusal));
+        assert_eq!((counted.await.code(), bucket.text(RECORD)), (OutcomeUnknown, None));
+    });
+}
+
+#[test]
+fn a_holder_that_slept_does_not_revive_a_removed_record() {
+    run(async {
+        let (bucket, _, b) = two_nodes();
+        bucket.contents().revives = true;
+        let a = retaining(&bucket);
+        let lease = a.take().await;
+        b.evict().await;
+        // By its own slow clock, the retention is not over.
+        a.pause(&bucket, DAY_MS - MINUTE_MS);
+        bucket.contents().objects.remove(RECORD);
+        assert_eq!(lease.set_value(&1).await.code(), Lost);
+        assert_eq!(bucket.text(RECORD), None);
+    });
+}
+
+#[test]
+fn a_caller_that_slept_on_a_read_does_not_revive_a_removed_record() {
+    run(async {
+        let (bucket, a, b) = two_nodes();
+        bucket.contents().revives = true;
+        count(b.clone(), UpdateOptions::new()).await.unwrap();
+        let (read, counted) = a.stop_at(RECORD_READ, count(a.clone(), UpdateOptions::new())).await;
+        let reply = read.land();
+        take_value(&b).await;
+        a.pause(&bucket, DAY_MS);
+        bucket.contents().objects.remove(RECORD);
+        read.deliver(reply);
+        assert_eq!(counted.await.unwrap(), 1);
+    });
+}
+
+#[test]
+fn a_release_that_landed_is_true_however_late_its_reply() {
+    run(async {
+        let bucket = Bucket::default();
+        let a = retaining(&bucket);
+        let lease = a.take().await;
+        let (write, released) = a.stop_at(RECORD_WRITE, owned!(lease => lease.release())).await;
+        let reply = write.land();
+        a.pause(&bucket, 2 * DAY_MS);
+        write.deliver(reply);
+        assert!(released.await.unwrap());
+    });
+}
+
+#[test]
+fn a_first_token_that_was_written_late_is_not_handed_out() {
+    run(async {
+        let (bucket, a, b) = two_nodes();
+        let (read, lease) = a.stop_at(RECORD_READ, owned!(a => a.take())).await;
+        let reply = read.land();
+        let earlier = b.take().await;
+        earlier.release().await.unwrap();
+        a.pause(&bucket, ASLEEP_MS);
+        assert_eq!(sweep(&b).await, 1);
+        read.deliver(reply);
+        assert!(lease.await.token() > earlier.token() + HOUR_MS);
+    });
+}
+
+#[test]
+fn a_wall_clock_that_jumps_does_not_send_tokens_into_the_future() {
+    run(async {
+        let (_, a, _) = two_nodes();
+        let (write, lease) = a.stop_at(RECORD_WRITE, owned!(a => a.take())).await;
+        a.machine().wall_error_ms = 9 * DAY_MS as i64;
+        write.pass();
+        assert!(lease.await.token() < START_MS + MINUTE_MS);
+    });
+}
+
+#[test]
+fn a_late_record_with_the_same_token_does_not_pass_for_a_release() {
+    run(async {
+        let (bucket, a, b) = two_nodes();
+        let c = bucket.node("c");
+        let (read, counted) = c.stop_at(RECORD_READ, count(c.clone(), UpdateOptions::new())).await;
+        let reply = read.land();
+        let lease = a.take().await;
+        b.evict().await;
+        b.take().await.release().await.unwrap();
+        a.pause(&bucket, ASLEEP_MS);
+        assert_eq!(sweep(&b).await, 1);
+        read.deliver(reply);
+        counted.await.unwrap();
+        assert_eq!(b.status().await.token, lease.token());
+        assert_eq!(lease.release_with(&7).await.code(), Lost);
+    });
+}
+
+#[test]
+fn a_reader_writes_an_old_flag_again_so_that_a_sweep_cannot_take_it() {
+    run(async {
+        let (_, a, b) = two_nodes();
+        let lock = a.rw_lease("job");
+        lock.read(LockOptions::new()).await.unwrap().release().await.unwrap();
+        sleep(ASLEEP_MS).await;
+        let (delete, swept) = b.stop_at(("DELETE", RECORD), owned!(b => sweep(&b))).await;
+        let _guard = lock.read(LockOptions::new()).await.unwrap();
+        delete.pass();
+        assert_eq!(swept.await, 0);
+        assert!(b.try_take().await.is_none());
+    });
+}
+
+#[test]
+fn a_probe_that_a_lifecycle_rule_removes_does_not_condemn_the_store() {
+    run(async {
+        let (bucket, a, b) = two_nodes();
+        bucket.contents().revives = true;
+        b.take().await.release().await.unwrap();
+        let (probe, lease) = a.stop_at(("PUT", "bucket-lease/check"), owned!(a => a.take())).await;
+        let refusal = probe.land();
+        bucket.contents().objects.remove("bucket-lease/check.json");
+        probe.deliver(refusal);
+        assert!(lease.await.held());
+    });
+}
