@@ -304,7 +304,7 @@ export interface TakeOptions {
 }
 
 export interface UpdateOptions extends TakeOptions {
-  /** The value is gone this long after this write, for every reader. A write with no `keep` leaves the end as it is. */
+  /** The value is gone this long after this write, for every reader. A write with no `keep` leaves the end as it is, and Infinity drops it. */
   keep?: Duration | undefined;
   /** false: a value that already has an end keeps it, as a fixed window needs. Default true. */
   extend?: boolean | undefined;

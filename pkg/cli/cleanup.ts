@@ -10,7 +10,7 @@ import { print, printJson, quote, showProgress } from "./output.js";
 export const erase = new Command("erase")
   .description(
     "Remove all that was stored under a name. A job that has finished stays finished. A name that is held is refused: " +
-      "revoke it first. If there was nothing to erase, the exit code is 1.",
+      "revoke it first. Old versions in a versioned bucket stay. If there was nothing to erase, the exit code is 1.",
   )
   .argument("<NAME>")
   .addOption(anyKindOption("Only this kind of record. Default: all."))

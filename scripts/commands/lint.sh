@@ -45,7 +45,7 @@ step "no tokio runtime in the wasm" check_no_tokio_runtime --features js --targe
 step "clippy, wasm32 with js" linted node scripts/lint-core.mjs
 step "clippy, build tools" linted cargo build --locked --quiet --package bucket-lease-wasm-tools
 step "clippy, workspace" linted cargo build --locked --quiet --all-targets "${workspace[@]}"
-step "clippy, core alone" linted cargo build --locked --quiet --all-targets --package bucket-lease
+step "clippy, core alone" linted cargo test --locked --quiet --lib --no-run --package bucket-lease
 step "clippy, the Rust Worker" linted node worker/rust/build.mjs "--features=$WASM_FEATURES"
 export RUST_WORKER_BUILT=1
 step "rustfmt, fuzz targets" cargo fmt --manifest-path fuzz/Cargo.toml --check

@@ -18,7 +18,7 @@ else
   start simulator nice -n 19 cargo run --locked --quiet --profile sim --package bucket-lease-sim
   source scripts/commands/lint.sh
   # Lint has compiled these.
-  step "Rust tests, core alone" linted cargo test --locked --quiet --package bucket-lease
+  step "Rust tests, core alone" linted cargo test --locked --quiet --lib --package bucket-lease
   step "Rust tests, workspace" linted cargo test --locked --quiet "${workspace[@]}"
   step "Node 20 and Chromium" finish runtimes
   step "Node tests" node_tests 'tests/**/*.test.mjs'

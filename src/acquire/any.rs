@@ -1,4 +1,4 @@
-//! `acquireAny`: whichever of several names is free first.
+//! One name, as for `withLease`, or for `acquireAny` whichever of several is free first.
 
 use super::call::{Call, Request, Stepped, acquire, check};
 use super::outcome::AcquireOutcome;

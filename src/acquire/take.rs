@@ -61,6 +61,7 @@ impl Call<'_> {
             next.begin_run(*run);
         }
         match client.swap(&mut budget, RecordWrite::new(id, read.version(), &next, pacing).seen_at(read.sent)).await {
+            // The line has been told, and its next step is to collect.
             Swapped::Landed { .. } => {}
             Swapped::MovedOn { found, .. } => {
                 member.with(|line, now| line.lost_race(member.id, now));

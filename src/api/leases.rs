@@ -281,3 +281,10 @@ impl std::fmt::Debug for Leases {
         f.debug_struct("Leases").field("label", &self.client.label).finish_non_exhaustive()
     }
 }
+
+#[cfg(not(feature = "reqwest"))]
+#[test]
+fn with_no_runtime_a_client_needs_a_host() {
+    let built = Leases::builder(crate::backends::memory::MemoryStore::new()).build();
+    assert_eq!(built.unwrap_err().code(), ErrorCode::Invalid);
+}

@@ -5,6 +5,7 @@ use crate::base::error::{Error, ErrorCode, Result, quoted};
 use crate::commit::sweep::remove_abandoned;
 use crate::lease::client::Client;
 use crate::lease::folder::Folder;
+use crate::lease::markers;
 use crate::name::Order;
 use crate::record::format::Record;
 use crate::record::read::RecordRead;
@@ -45,10 +46,14 @@ pub(crate) async fn erase(client: &Client, name: &str, kind: Option<Kind>) -> Re
             if let (State::Failed(failure), 0) = (&mut next.run.state, cooldown_left_ms(&client.bucket, &read)) {
                 failure.cooldown_ms = 0;
             }
-            match client.overwrite(budget, &id, &read, next).await? {
-                Some(newer) => read = newer,
-                None => break,
+            let marker = record.run.marker.filter(|_| next.run.marker.is_none());
+            if let Some(newer) = client.overwrite(budget, &id, &read, next).await? {
+                read = newer;
+                continue;
+            } else if let Some(marker) = marker {
+                markers::remove(&client.bucket, &id, marker, read.sent).await;
             }
+            break;
         }
         // With no record, a term that begins from now on has a token above the time.
         let now = read.store_time.unwrap_or_else(|| client.bucket.corrected_wall_ms());

@@ -25,7 +25,9 @@ pub(super) fn is_removable(bucket: &Bucket, kind: Kind, read: &RecordRead) -> bo
     let is_quiet = age_ms >= QUIET_MS && record.token + QUIET_MS <= now;
     let is_held = record.holder.as_ref().is_some_and(|holder| holder.ttl_ms > age_ms);
     let is_in_use = is_held || record.pending.is_some() || record.value_end.is_some_and(|end| !end.implied);
-    let is_past_retention = bucket.retention_ms.is_some_and(|ms| age_ms >= ms);
+    // Both must have one, or a sweep on the wrong prefix would delete what was meant to last.
+    let is_past_retention =
+        bucket.retention_ms.zip(record.retention_ms).is_some_and(|(one, other)| age_ms >= one.max(other));
     is_quiet && !is_in_use && (is_past_retention || holds_nothing(record, kind, age_ms))
 }
 

@@ -78,16 +78,24 @@ impl Sweeper<'_> {
             let honoured = honours_condition(bucket, self.starts_with, &key).await?;
             bucket.store.quirks.learn(|quirks| quirks.conditional_delete = Some(honoured));
         }
-        if known_to_honour(bucket) != Some(false) {
-            return Ok(());
+        match known_to_honour(bucket) {
+            Some(true) => return Ok(()),
+            None => {
+                let message = "A dry run does not test whether this store honours conditions on deletes. If it does not, \
+                               as on MinIO, the sweep itself is refused.";
+                bucket.warn_of("dry run", self.starts_with, message);
+                return Ok(());
+            }
+            Some(false) => {}
         }
-        let days = bucket.retention_ms.map_or("N".to_owned(), |ms| ms.div_ceil(24 * 3_600_000).to_string());
+        // Only a client with a `retention` is known to have a prefix that may expire.
+        let own = bucket.retention_ms.map(|ms| (quoted(&bucket.layout.probe("")), ms.div_ceil(24 * 3_600_000)));
+        let (prefix, days) = own.unwrap_or_else(|| (quoted("temporary/"), 7));
         let message = format!(
             "This store ignores conditions on deletes, so a sweep could delete a record that is in use. Keep what is \
-             temporary under a prefix of its own, give its clients a `retention` of {days} days, and add a lifecycle \
-             rule that deletes objects under {} {days} days after their last write. `bucket-lease lifecycle \
-             --retention {days}d` prints it.",
-            quoted(&bucket.layout.probe(""))
+             temporary under a prefix of its own, such as {prefix}, give its clients a `retention` of {days} days, and \
+             add a lifecycle rule that deletes objects there {days} days after their last write. `bucket-lease lifecycle \
+             --prefix {prefix} --retention {days}d` prints it."
         );
         Err(Error::new(ErrorCode::UnsafeStore, message))
     }

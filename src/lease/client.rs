@@ -47,7 +47,7 @@ impl Client {
         if base.token >= MAX_SAFE_INTEGER {
             return Err(not_a_record(&id.key));
         }
-        Ok(base.acquired(HolderEntry {
+        Ok(Record { retention_ms: self.bucket.retention_ms, ..base }.acquired(HolderEntry {
             id: self.bucket.nonce()?,
             label: self.label.clone(),
             ttl_ms: params.ttl_ms,

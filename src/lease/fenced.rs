@@ -47,6 +47,13 @@ pub(super) async fn write_paced(
     member: Option<&Member<'_>>,
 ) -> Result<Written> {
     let (bucket, name, releasing) = (&client.bucket, &handle.id.name, edit.end.is_some());
+    // A new value takes the old one's end, and would be lost at once if that has passed unnoticed.
+    if edit.has_value()
+        && handle.with(|state| state.stored.record.value_end.is_some_and(|end| !end.implied))
+        && !client.with_line(&handle.id, |line, now| line.is_sure_of_time(now))
+    {
+        Box::pin(client.look(&handle.id)).await.map_err(|error| error.about(name))?;
+    }
     end_if_expired(bucket, handle);
     let (phase, ttl_ms) = handle.with(|state| (state.phase, state.ttl_ms));
     if !(phase == Phase::Open || phase == Phase::Releasing && releasing) {
@@ -66,12 +73,10 @@ pub(super) async fn write_paced(
             return Ok(Written::Behind(earlier));
         }
         next.write = bucket.nonce()?;
+        client.drop_ended_value(&handle.id, &mut next);
         edit.apply(&mut next, ttl_ms);
-        // A value that replaces one which this holder still shows has the same end.
         if edit.has_value() {
             client.keep_value(&handle.id, &mut next, None)?;
-        } else {
-            client.drop_ended_value(&handle.id, &mut next);
         }
         if let Some(saved) = next.saved.as_ref().filter(|_| edit.has_value() && !releasing) {
             check_room(next.value.as_ref(), saved.size(), bucket.capabilities().max_data_bytes)?;

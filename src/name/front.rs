@@ -64,10 +64,13 @@ impl Line {
         self.is_fresh_for(id) && self.seen().is_some_and(|seen| !seen.read.own_write) || !self.doubts_the_time(now)
     }
 
-    fn doubts_the_time(&self, now: &Now<'_>) -> bool {
+    pub(crate) fn is_sure_of_time(&self, now: &Now<'_>) -> bool {
         let reading = self.memory.clock.map(|clock| clock.reading(now.moment));
-        let is_sure = reading.is_some_and(|time| time.end().saturating_sub(*time.start()) < now.clock_slack_ms);
-        !is_sure && (self.has_keep || self.record().is_some_and(|record| record.value_end.is_some()))
+        reading.is_some_and(|time| time.end().saturating_sub(*time.start()) < now.clock_slack_ms)
+    }
+
+    fn doubts_the_time(&self, now: &Now<'_>) -> bool {
+        !self.is_sure_of_time(now) && (self.has_keep || self.record().is_some_and(|record| record.value_end.is_some()))
     }
 
     fn take_turn(&mut self, id: u64, now: &Now<'_>) -> Step {

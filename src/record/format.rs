@@ -35,6 +35,9 @@ pub(crate) struct Record {
     /// Random for each body, so that no version repeats and a writer can recognise its own write.
     pub(crate) write: String,
     pub(crate) holder: Option<HolderEntry>,
+    /// That of the client which began the latest term.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) retention_ms: Option<u64>,
     /// There may be readers.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) readers: bool,

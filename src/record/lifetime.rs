@@ -2,10 +2,13 @@
 
 use super::format::{Record, ValueEnd};
 use super::read::RecordRead;
+use crate::base::duration::FOREVER;
 use crate::base::error::{Error, Result};
 use crate::base::json::{Json, MAX_SAFE_INTEGER};
 use crate::base::time::Moment;
 use std::ops::RangeInclusive;
+
+const MAX_KEEP_MS: u64 = 20 * 366 * 24 * 3_600_000;
 
 /// How long a writer wants its value to last.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,6 +25,11 @@ impl Keep {
     pub(crate) fn of(ms: Option<u64>, extend: bool) -> Result<Option<Self>> {
         if ms.is_none() && !extend {
             return Err(Error::invalid("`extend: false` needs a `keep`. Without one, a value would never get an end."));
+        }
+        if ms.is_some_and(|ms| (MAX_KEEP_MS + 1..FOREVER).contains(&ms)) {
+            return Err(Error::invalid(
+                "`keep` is over 20 years. Give how long the value lasts, not the time when it ends.",
+            ));
         }
         Ok(ms.map(if extend { Self::Extend } else { Self::Once }))
     }
@@ -44,6 +52,8 @@ impl Record {
         let has_own_end = self.value_end.is_some_and(|end| !end.implied);
         self.value_end = match keep {
             _ if self.value.is_none() => None,
+            Some(Keep::Extend(FOREVER)) => None,
+            Some(Keep::Once(FOREVER)) => self.value_end,
             Some(keep) if matches!(keep, Keep::Extend(_)) || !has_own_end => {
                 let at = now.saturating_add(keep.ms()).min(MAX_SAFE_INTEGER);
                 Some(ValueEnd { at, implied: matches!(keep, Keep::Retention(_)) })

@@ -194,6 +194,4 @@ fn a_bad_setting_is_refused_by_the_builder() {
     }
     assert_eq!(builder().label("x".repeat(257)).build().code(), Invalid);
     assert_eq!(builder().timeout(Duration::ZERO).build().code(), Invalid);
-    #[cfg(not(feature = "reqwest"))]
-    assert_eq!(Leases::builder(MemoryStore::new()).build().code(), Invalid);
 }

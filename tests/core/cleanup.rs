@@ -191,16 +191,26 @@ fn a_sweep_refuses_a_store_that_ignores_a_deletes_condition_or_tells_no_time() {
 fn past_retention_a_sweep_spares_only_what_is_in_use() {
     run(async {
         let (bucket, a, _) = two_nodes();
-        count(a.clone(), UpdateOptions::new()).await.unwrap();
-        let _dead = a.acquire("dead", for_seconds(10)).await.unwrap();
+        count(retaining(&bucket), UpdateOptions::new()).await.unwrap();
+        let _dead = retaining(&bucket).acquire("dead", for_seconds(10)).await.unwrap();
+        a.update("permanent", UpdateOptions::new(), |_| Ok::<_, ()>(1)).await.unwrap();
         let _held = a.acquire("held", AcquireOptions::new().ttl(seconds(200_000)).auto_renew(false)).await.unwrap();
         a.update("live", keep(200_000), |_| Ok::<_, ()>(1)).await.unwrap();
         leave_commit(&a, "commit").await;
+        // As if a client with the `retention` had taken each last.
+        for key in ["commit", "held", "live"].map(|name| format!("{LEASES}{name}.json")) {
+            let mut record = bucket.json(&key);
+            record["retention_ms"] = DAY_MS.into();
+            bucket.put(&key, record.to_string());
+        }
         sleep(DAY_MS - MINUTE_MS).await;
         assert_eq!(sweep(&retaining(&bucket)).await, 0);
         sleep(2 * MINUTE_MS).await;
-        assert_eq!(sweep(&retaining(&bucket)).await, 2);
-        assert_eq!(bucket.keys(LEASES), ["commit", "held", "live"].map(|name| format!("{LEASES}{name}.json")));
+        assert_eq!((sweep(&a).await, sweep(&retaining(&bucket)).await), (0, 2));
+        assert_eq!(
+            bucket.keys(LEASES),
+            ["commit", "held", "live", "permanent"].map(|name| format!("{LEASES}{name}.json"))
+        );
     });
 }
 

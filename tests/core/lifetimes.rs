@@ -264,3 +264,28 @@ fn only_a_lifecycle_rule_that_is_shorter_than_retention_is_warned_of() {
         }
     });
 }
+
+#[test]
+fn a_holders_value_is_not_lost_to_an_end_that_has_passed() {
+    for held_ms in [20_000, 600_000] {
+        run(async move {
+            let (_, a, b) = two_nodes();
+            count(a.clone(), keep(held_ms / 1000 - 5)).await.unwrap();
+            let lease = a.acquire("job", for_seconds(3_600)).await.unwrap();
+            sleep(held_ms).await;
+            lease.set_value(&7).await.unwrap();
+            assert_eq!((value(&b).await, b.status().await.value_expires_at_ms), (Some(7), None));
+        });
+    }
+}
+
+#[test]
+fn a_keep_of_for_ever_drops_the_end_and_one_that_is_a_date_is_refused() {
+    run(async {
+        let (_, a, _) = two_nodes();
+        assert_eq!(count(a.clone(), keep(START_MS / 1000)).await.code(), Invalid);
+        count(a.clone(), keep(10)).await.unwrap();
+        count(a.clone(), UpdateOptions::new().keep(Duration::MAX)).await.unwrap();
+        assert_eq!((value(&a).await, a.status().await.value_expires_at_ms), (Some(2), None));
+    });
+}

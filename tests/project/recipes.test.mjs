@@ -17,6 +17,7 @@ const recipe = (name) => import(saveBlock("docs/recipes.md", `function ${name}(`
 Object.assign(globalThis, { nameKey: "a secret" }, await recipe("nameOf"));
 const { issueCode, redeemCode } = await recipe("issueCode");
 const { mayTry } = await recipe("mayTry");
+const { touchSession } = await recipe("touchSession");
 const { eraseUser } = await recipe("eraseUser");
 
 const minio = await startMinio();
@@ -243,6 +244,18 @@ describe("what ends", () => {
     tries.push(await mayTry(leases, EMAIL, 2));
     store.advance("5 min");
     assert.deepEqual([...tries, await mayTry(leases, EMAIL, 2)], [true, true, false, true]);
+  });
+
+  test("a session lasts an hour from its last use, and one that has ended stays so", async () => {
+    const store = memory();
+    const leases = new Leases({ store });
+    await leases.update(globalThis.nameOf("sessions", "s"), { keep: "1h" }, () => ({ userId: "u" }));
+    const users = [];
+    for (const idle of ["59 min", "59 min", "61 min", "1s"]) {
+      store.advance(idle);
+      users.push((await touchSession(leases, "s"))?.userId);
+    }
+    assert.deepEqual(users, ["u", "u", undefined, undefined]);
   });
 
   test("no key or object has an erased user's address, and the welcome is not sent again", async (t) => {

@@ -219,7 +219,7 @@ fn a_late_delete_spares_the_marker_of_a_key_that_was_swept_and_used_anew() {
             };
             match cause {
                 "keep" => drop(succeed(&node(), "order", with_input().keep(seconds(86_400))).await.unwrap()),
-                "retention" => drop(succeed(&process(&bucket), "order", with_input()).await.unwrap()),
+                "retention" => drop(succeed(&node(), "order", with_input()).await.unwrap()),
                 _ => throw(&node(), "order", OnceOptions::new()).await,
             }
             bucket.contents().ahead_ms += DAY_MS - 60_000;
