@@ -87,12 +87,19 @@ async function respond(
 ): Promise<Response> {
   let started = false;
   let response: Response | undefined;
+  let thrown: { error: unknown } | undefined;
   try {
     const name = await recordName(scope, keyOf(request));
     const [preferred, ofBytes] = await fingerprintsOf(request);
     const job = async ({ token }: Run) => {
       started = true;
-      response = checked(await handler(request));
+      try {
+        response = checked(await handler(request));
+      } catch (error) {
+        // A job's error is stored, and the handler's may quote the request.
+        thrown = { error };
+        throw new Error("The handler threw.");
+      }
       // A job that throws frees its key. The status of `Response.error()` is 0.
       const { status } = response;
       if (status >= 500 || status < 200 || TRY_AGAIN.includes(status))
@@ -110,7 +117,7 @@ async function respond(
   } catch (error) {
     // The work is done, recorded or not, and an error would invite the client to have it done again.
     if (response) return response;
-    // The handler's own errors may be LeaseErrors too.
+    if (thrown) throw thrown.error;
     const problem = started ? undefined : error instanceof Problem ? error : problemFor(error);
     if (!problem) throw error;
     return problem.toResponse();
