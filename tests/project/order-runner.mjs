@@ -7,8 +7,8 @@ let { recipe, store, log, ids, life } = JSON.parse(process.argv[2]);
 const { placeOrder, finishOrders } = await import(recipe);
 const client = new Leases({ store: s3(store), timeout: "60s" });
 const leases = {
-  // So that the test need not wait out the default.
-  once: (key, options, job) => client.once(key, { ...options, ttl: "2s" }, job),
+  // Short times, so that a killed or stalled runner costs the test only seconds.
+  once: (key, options, job) => client.once(key, { ...options, ttl: "2s", cooldown: "1s" }, job),
   unfinished: (options) => client.unfinished(options),
 };
 
@@ -35,7 +35,9 @@ globalThis.processOrder = async ({ id }, { step, token }) => {
 };
 
 await Promise.allSettled(ids.map((id) => placeOrder(leases, { id })));
-while (ids.length === 0) {
+// A stall can fail its orders before that step.
+if (ids.length > 0) die();
+for (;;) {
   await finishOrders(leases);
   await sleep(1000);
 }

@@ -128,13 +128,16 @@ fn a_job_that_is_running_is_left_out_and_keeps_its_marker() {
 
 #[test]
 fn looking_between_a_marker_and_its_record_does_not_lose_the_job() {
-    for failed_before in [false, true] {
+    for (failed_before, passed) in [(false, 1), (true, 5)] {
         run(async {
-            let (bucket, a, _) = two_nodes();
+            let bucket = Bucket::default();
             if failed_before {
-                throw(&a, "order", OnceOptions::new()).await;
+                throw(&process(&bucket), "order", OnceOptions::new()).await;
             }
-            let (write, thrown) = a.stop_at(ONCE_WRITE, owned!(a => throw(&a, "order", with_input()))).await;
+            let a = process(&bucket);
+            let (write, thrown) = (catch_after(&a, passed), spawn(owned!(a => throw(&a, "order", with_input()))));
+            let write = write.await;
+            assert_eq!((write.request.kind, &*write.request.key), ("PUT", "bucket-lease/once/order.json"));
             assert_eq!(bucket.keys(MARKERS).len(), 1);
             assert!(owed(&bucket).await.is_empty() && owed(&bucket).await.is_empty());
             write.pass();
@@ -316,6 +319,8 @@ fn a_sweep_keeps_what_is_owed_or_counted_and_deletes_spent_markers() {
         throw(&a, "capped", OnceOptions::new().max_attempts(3)).await;
         throw(&a, "growing", OnceOptions::new().growing_cooldown(seconds(1), seconds(9))).await;
         trigger(&a).await.unwrap();
+        let dying = process(&bucket);
+        die_after(&dying, 1, succeed(&dying, "never begun", with_input())).await.unwrap();
         a.strand(("DELETE", MARKERS), owned!(a => succeed(&a, "spent", with_input()))).await.1.unwrap();
         bucket.contents().ahead_ms += DAY_MS;
 

@@ -13,7 +13,6 @@ use futures_util::{FutureExt, TryStreamExt};
 use std::future::{pending, ready};
 
 const MARKERS: &str = "bucket-lease/pending/~owed/";
-const ONCE_WRITE: Filter = ("PUT", "bucket-lease/once/");
 const DAY_MS: u64 = 86_400_000;
 
 /// A new process, which spends no request on the store check.
