@@ -16,8 +16,7 @@ use crate::record::lifetime::Keep;
 use crate::record::read::RecordRead;
 use crate::record::run::RunState;
 use crate::register::keys::{Kind, RecordId};
-use crate::register::retry::Budget;
-use crate::register::swap::LATE_MS;
+use crate::register::retry::{Budget, LATE_MS};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

@@ -17,7 +17,8 @@ use crate::record::queue::Entry;
 use crate::record::read::StoredRecord;
 use crate::record::status::TermEnd;
 use crate::register::check::ensure_safe;
-use crate::register::swap::{LATE_MS, Pacing, Swapped};
+use crate::register::retry::LATE_MS;
+use crate::register::swap::{Pacing, Swapped};
 use std::sync::Arc;
 
 fn file_of(record: &Record) -> String {

@@ -12,7 +12,7 @@ use crate::record::read::RecordRead;
 use crate::record::run::State;
 use crate::record::status::TermEnd;
 use crate::register::keys::{Kind, RecordId};
-use crate::register::retry::Budget;
+use crate::register::retry::{Budget, LATE_MS};
 use crate::task::attachments::remove_attachments;
 use crate::task::run::cooldown_left_ms;
 
@@ -55,10 +55,10 @@ pub(crate) async fn erase(client: &Client, name: &str, kind: Option<Kind>) -> Re
             }
             break;
         }
-        // With no record, a term that begins from now on has a token above the time.
-        let now = read.store_time.unwrap_or_else(|| client.bucket.corrected_wall_ms());
-        let token =
-            read.record().map_or(now.saturating_sub(client.bucket.capabilities().clock_slack_ms), |it| it.token);
+        // With no record, no token that is handed out from now on is below this. Only the store's time can tell.
+        let slack_ms = client.bucket.capabilities().clock_slack_ms;
+        let least = read.store_time.filter(|_| !read.unproven).map_or(0, |now| now.saturating_sub(LATE_MS + slack_ms));
+        let token = read.record().map_or(least, |it| it.token);
         erased |= remove_objects(client, &id, token).await?;
     }
     Ok(erased)

@@ -6,7 +6,7 @@ use crate::record::run::State;
 use crate::record::status::TermEnd;
 use crate::register::bucket::Bucket;
 use crate::register::keys::Kind;
-use crate::register::swap::LATE_MS;
+use crate::register::retry::LATE_MS;
 
 /// A record that has been left alone for this long has no request on its way, and no writer that still trusts it.
 pub(super) const QUIET_MS: u64 = 2 * LATE_MS;

@@ -53,8 +53,8 @@ async fn check_all_listed(bucket: &Bucket, id: &RecordId, token: u64, home: &str
     Err(Error::invalid(format!("This store leaves the key {} {problem}", quoted(key))).about(key))
 }
 
-/// Whether a later term has begun, so that the holder of `token` can commit nothing.
+/// Whether the term is over, so that the holder of `token` can commit nothing.
 pub(super) async fn has_passed_on(bucket: &Bucket, id: &RecordId, token: u64) -> Result<bool> {
     let read = records::read(&mut Budget::new(bucket, &id.name), id).await?;
-    Ok(read.record().is_some_and(|record| record.token != token))
+    Ok(read.record().is_none_or(|record| record.token != token || record.holder.is_none()))
 }

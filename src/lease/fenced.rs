@@ -14,8 +14,8 @@ use crate::record::history::{Fate, HistoryEntry};
 use crate::record::read::StoredRecord;
 use crate::record::status::TermEnd;
 use crate::register::bucket::Bucket;
-use crate::register::retry::Budget;
-use crate::register::swap::{LATE_MS, Pacing, Swapped};
+use crate::register::retry::{Budget, LATE_MS};
+use crate::register::swap::{Pacing, Swapped};
 use crate::store::{Priority, StoreError};
 
 /// A hung request is given up after a quarter of the ttl, while there is time to try again, but not sooner than this.

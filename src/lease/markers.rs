@@ -12,8 +12,7 @@ use crate::record::read::RecordRead;
 use crate::record::run::State;
 use crate::register::bucket::Bucket;
 use crate::register::keys::{Kind, RecordId};
-use crate::register::retry::Budget;
-use crate::register::swap::LATE_MS;
+use crate::register::retry::{Budget, LATE_MS};
 use crate::store::{Action, Condition, ObjectHeaders, StoreError};
 
 pub(crate) fn key(bucket: &Bucket, id: &RecordId, marker: u64) -> String {
@@ -65,12 +64,12 @@ pub(crate) async fn remove_if_spent(bucket: &Bucket, id: &RecordId, marker: u64,
 }
 
 /// No sweep or `retention` removes the record sooner than this after its last write.
-fn least_life_ms(bucket: &Bucket, Record { run, .. }: &Record) -> u64 {
+fn least_life_ms(bucket: &Bucket, Record { run, retention_ms, .. }: &Record) -> u64 {
     let of_use_ms = match run.state {
         _ if run.coalesces || run.input.is_some() => u64::MAX,
         State::Idle | State::Failed(_) => 0,
         State::Finished => run.keep_ms.unwrap_or(u64::MAX),
         State::Started(_) | State::Abandoned => u64::MAX,
     };
-    of_use_ms.min(bucket.retention_ms.unwrap_or(u64::MAX))
+    [bucket.retention_ms, *retention_ms].into_iter().flatten().fold(of_use_ms, u64::min)
 }

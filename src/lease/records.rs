@@ -9,8 +9,8 @@ use crate::record::format::{MAX_RECORD_BYTES, Record, not_a_record};
 use crate::record::read::{RecordRead, StoredRecord};
 use crate::register::bucket::Bucket;
 use crate::register::keys::{Kind, RecordId};
-use crate::register::retry::Budget;
-use crate::register::swap::{self, Found, LATE_MS, Pacing, ReadBack, Swapped, Write};
+use crate::register::retry::{Budget, LATE_MS};
+use crate::register::swap::{self, Found, Pacing, ReadBack, Swapped, Write};
 use crate::store::{Action, Body, GetReply, Object, ObjectHeaders, StoreError, Version};
 use std::sync::Arc;
 

@@ -100,6 +100,14 @@ impl Default for HolderEntry {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ValueEnd {
+    pub(crate) at: u64,
+    /// It was set by a client's `retention` and not by a `keep`, so the next value gets an end of its own.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) implied: bool,
+}
+
 /// A committed directory of staged objects.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "js", derive(tsify::Tsify))]

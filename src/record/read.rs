@@ -4,7 +4,7 @@ use super::format::{Record, token_at};
 use crate::base::error::Error;
 use crate::base::holder::Holder;
 use crate::base::time::Moment;
-use crate::register::swap::LATE_MS;
+use crate::register::retry::LATE_MS;
 use crate::store::Version;
 use serde::{Deserialize, Serialize};
 

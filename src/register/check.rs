@@ -1,8 +1,7 @@
 //! Proof that a store enforces conditions. One that ignores them would give every caller the lease.
 
 use super::bucket::{Bucket, Queue};
-use super::retry::Budget;
-use super::swap::LATE_MS;
+use super::retry::{Budget, LATE_MS};
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::flight::Role;
 use crate::base::sync::unless;

@@ -10,6 +10,9 @@ use crate::base::sync::unless;
 use crate::base::time::jitter;
 use crate::store::{Load, Permit, Priority, Progress, Sendable, StoreError, Try};
 
+/// No request is on its way for this long: a signature lasts 15 minutes. A record can be removed once it has been left
+/// alone for twice that, so until then it still shows what became of a write.
+pub(crate) const LATE_MS: u64 = 30 * 60_000;
 const FIRST_BACKOFF_MS: u64 = 10;
 const MAX_BACKOFF_MS: u64 = 1_000;
 pub(crate) const WRITE_INTERVAL_MS: u64 = 1_000;

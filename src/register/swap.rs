@@ -11,9 +11,7 @@ use crate::base::host::{BoxFuture, MaybeSync};
 use crate::base::time::Moment;
 use crate::store::{Action, Body, GetReply, ObjectHeaders, Priority, StoreError, Version};
 
-/// No request is on its way for this long: a signature lasts 15 minutes. A record can be removed once it has been left
-/// alone for twice that, so until then it still shows what became of a write.
-pub(crate) const LATE_MS: u64 = 30 * 60_000;
+pub(crate) use super::retry::LATE_MS;
 
 pub(crate) struct Write<'a> {
     pub(crate) key: &'a str,

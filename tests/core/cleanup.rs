@@ -234,3 +234,18 @@ fn a_sweep_clears_leftovers_that_nothing_can_use() {
         assert_eq!(bucket.keys(""), kept);
     });
 }
+
+#[test]
+fn an_erase_that_found_no_record_spares_what_a_later_term_stages() {
+    run(async {
+        let (bucket, a, b) = two_nodes();
+        bucket.contents().gives_no_time = true;
+        a.machine().wall_error_ms = HOUR_MS as i64;
+        let (listing, erased) = a.stop_at(("LIST", ""), owned!(a => a.erase(Kind::Lease, "job"))).await;
+        let staged = format!("bucket-lease/pending/job/{}-x/put/out", b.take().await.token());
+        bucket.put(&staged, "new");
+        listing.pass();
+        erased.await.unwrap();
+        assert_eq!(keys_holding(&bucket, "new"), [staged]);
+    });
+}

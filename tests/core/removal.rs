@@ -4,7 +4,7 @@ use crate::cleanup::sweep;
 use crate::lifetimes::{count, retaining};
 use crate::world::*;
 use bucket_lease::ErrorCode::{Lost, OutcomeUnknown};
-use bucket_lease::{HttpResponse, Leases, LockOptions, UpdateOptions};
+use bucket_lease::{HttpResponse, Kind, Leases, LockOptions, UpdateOptions};
 
 const ASLEEP_MS: u64 = HOUR_MS + MINUTE_MS;
 
@@ -176,5 +176,21 @@ fn a_probe_that_a_lifecycle_rule_removes_does_not_condemn_the_store() {
         bucket.contents().objects.remove("bucket-lease/check.json");
         probe.deliver(refusal);
         assert!(lease.await.held());
+    });
+}
+
+#[test]
+fn a_clock_correction_that_a_pause_has_outdated_is_not_taken_for_bad_credentials() {
+    run(async {
+        let (_, a, _) = two_nodes();
+        let refusal = |time: &str| {
+            let date = ("date".to_owned(), format!("Fri, 15 Jan 2027 {time} GMT"));
+            HttpResponse::new(403, vec![date], "<Error><Code>AccessDenied</Code></Error>")
+        };
+        let (first, status) = a.stop_at(RECORD_READ, owned!(a => a.inspect(Kind::Lease, "job"))).await;
+        let second = a.catch(RECORD_READ);
+        first.deliver(refusal("05:00:00"));
+        second.await.deliver(refusal("08:00:00"));
+        assert!(status.await.unwrap().is_none());
     });
 }

@@ -160,6 +160,12 @@ impl Client {
                     quirks.learn(|quirks| quirks.clock.take(asked_at, arrived, Some(now), slack_ms));
                 }
                 corrected_clock = true;
+            } else if rejected
+                && failure.meaning != Meaning::ClockSkewed
+                && failure.server_time.as_ref().is_some_and(skewed)
+            {
+                // The correction was out of date, as after a pause. This refusal says nothing of the credentials.
+                return Err(StoreError::transient("this machine's clock jumped while a request was signed"));
             } else if rejected && expired && !refreshed {
                 (refresh, refreshed) = (true, true);
             } else if is_put && !checksum && failure.status == 400 && failure.meaning == Meaning::WantsChecksum {
