@@ -130,14 +130,6 @@ pub(super) fn token_at(now: u64) -> u64 {
     now.min(MAX_SAFE_INTEGER / 2) + 999
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) struct ValueEnd {
-    pub(crate) at: u64,
-    /// It was set by a client's `retention` and not by a `keep`, so the next value gets an end of its own.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) implied: bool,
-}
-
 impl Record {
     /// The successor in which `holder` has the lease. A holder that was there has expired.
     pub(crate) fn acquired(mut self, holder: HolderEntry) -> Self {
