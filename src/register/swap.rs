@@ -5,13 +5,11 @@
 
 use super::bucket::Bucket;
 use super::check::enforces_alternate_form;
-use super::retry::{Budget, WRITE_INTERVAL_MS};
+use super::retry::{Budget, LATE_MS, WRITE_INTERVAL_MS};
 use crate::base::error::{Error, Result};
 use crate::base::host::{BoxFuture, MaybeSync};
 use crate::base::time::Moment;
 use crate::store::{Action, Body, GetReply, ObjectHeaders, Priority, StoreError, Version};
-
-pub(crate) use super::retry::LATE_MS;
 
 pub(crate) struct Write<'a> {
     pub(crate) key: &'a str,

@@ -8,6 +8,13 @@ use bucket_lease::{HttpResponse, Kind, Leases, LockOptions, UpdateOptions};
 
 const ASLEEP_MS: u64 = HOUR_MS + MINUTE_MS;
 
+/// While `sleeper` is paused, `other` takes the value and sweeps the record away.
+async fn remove_behind(bucket: &Bucket, sleeper: &Node, other: &Node) {
+    take_value(other).await;
+    sleeper.pause(bucket, ASLEEP_MS);
+    assert_eq!(sweep(other).await, 1);
+}
+
 async fn take_value(node: &Node) {
     assert_eq!(Leases::take(node, "job", UpdateOptions::new()).await.unwrap(), Some(1));
 }
@@ -18,9 +25,7 @@ fn a_write_that_is_settled_after_its_record_has_gone_is_unknown() {
         let (bucket, a, b) = two_nodes();
         let (write, counted) = a.stop_at(RECORD_WRITE, count(a.clone(), UpdateOptions::new())).await;
         write.land();
-        take_value(&b).await;
-        a.pause(&bucket, ASLEEP_MS);
-        assert_eq!(sweep(&b).await, 1);
+        remove_behind(&bucket, &a, &b).await;
         b.take().await.release().await.unwrap();
         write.answer(503);
         assert_eq!((counted.await.code(), a.count(RECORD_WRITE)), (OutcomeUnknown, 1));
@@ -36,9 +41,7 @@ fn a_write_is_not_sent_again_after_half_an_hour() {
         // It has found no record, and backs off.
         sleep(1).await;
         write.land();
-        take_value(&b).await;
-        a.pause(&bucket, ASLEEP_MS);
-        assert_eq!(sweep(&b).await, 1);
+        remove_behind(&bucket, &a, &b).await;
         assert_eq!((counted.await.code(), bucket.text(RECORD)), (OutcomeUnknown, None));
     });
 }
@@ -49,9 +52,7 @@ fn a_write_is_not_signed_again_after_a_long_pause() {
         let (bucket, a, b) = two_nodes();
         let (write, counted) = a.stop_at(RECORD_WRITE, count(a.clone(), UpdateOptions::new())).await;
         write.land();
-        take_value(&b).await;
-        a.pause(&bucket, ASLEEP_MS);
-        assert_eq!(sweep(&b).await, 1);
+        remove_behind(&bucket, &a, &b).await;
         // The answer to a copy that a proxy sent late.
         let refusal = "<Error><Code>RequestTimeTooSkewed</Code><ServerTime>2027-01-15T09:01:00Z</ServerTime></Error>";
         write.deliver(HttpResponse::new(403, Vec::new(), refusal));
