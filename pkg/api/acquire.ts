@@ -2,7 +2,7 @@
 import type { Recipe } from "#core";
 import { abortSignal, duration, fields, oneOf, optional, required } from "../base/arguments.js";
 import { hostFailed, invalid } from "../base/errors.js";
-import { exactJson } from "../base/json.js";
+import { exactJson, MAX_NOTE_BYTES } from "../base/json.js";
 import type { AcquireOptions, RunOptions } from "../base/types.js";
 import type { Caller } from "../driver/caller.js";
 import { type Handle, type Hooks, type Result, run } from "../driver/operation.js";
@@ -49,7 +49,7 @@ export async function acquire(caller: Caller, { recipe, names, options, scoped, 
     maxHold: duration(options.maxHold),
     autoRenew: optional("autoRenew", options.autoRenew, "boolean"),
     fair: optional("fair", options.fair, "boolean"),
-    info: exactJson("info", options.info),
+    info: exactJson("info", options.info, null, MAX_NOTE_BYTES),
   };
   const won: Handle[] = [];
   // A lock's callers need to know when an aborted wait has left the queue.

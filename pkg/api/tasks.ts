@@ -2,7 +2,7 @@
 import type { Period } from "#core";
 import { duration, fields, optional, options, required } from "../base/arguments.js";
 import { invalid } from "../base/errors.js";
-import { exactJson, parseJson } from "../base/json.js";
+import { exactJson, MAX_NOTE_BYTES, parseJson } from "../base/json.js";
 import type {
   Duration,
   EveryOptions,
@@ -27,7 +27,7 @@ export async function once<R>(caller: Caller, key: string, given: OnceOptions, j
   const once = {
     fingerprint: digestOf(known.fingerprint),
     keep: duration(known.keep),
-    input: exactJson("input", known.input),
+    input: exactJson("input", known.input, null, MAX_NOTE_BYTES),
   };
   const { holding, value } = await acquire(caller, { recipe: { once }, names: [key], options: known, scoped: true });
   if (holding) return { ran: true, result: await perform(holding, job) };

@@ -5,6 +5,8 @@ import { roundedNumbers } from "./numbers.js";
 export const NO_VALUE: unique symbol = Symbol.for("bucket-lease.NO_VALUE");
 
 const MAX_BYTES = 256 * 1024;
+/** For a holder's `info` and a job's `input`. */
+export const MAX_NOTE_BYTES = 16 * 1024;
 /** Below the depth that Rust readers of the same record accept. A cycle ends here too. */
 const MAX_DEPTH = 100;
 
@@ -37,7 +39,7 @@ export function exactJson(what: string, value: unknown, stored?: string | null, 
     leastBytes += typeof part === "string" ? part.length + 2 : 1;
     if (leastBytes > maxBytes) {
       throw invalid(
-        `The ${what} is over the limit of 256 KiB of JSON. Put the data in an object and keep its key here.`,
+        `The ${what} is over the limit of ${maxBytes / 1024} KiB of JSON. Put the data in an object and keep its key here.`,
       );
     }
     if (part === null || typeof part === "string" || typeof part === "boolean") return part;

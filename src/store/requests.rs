@@ -122,6 +122,7 @@ pub(crate) struct Try<'a> {
     /// For `doctor`: replaces the URL's, by which it reaches a bucket's settings and old versions.
     pub(crate) query: Option<&'a str>,
     /// The client's, for a store that removes keys by a time which each carries.
+    #[cfg_attr(not(feature = "dynamodb"), expect(dead_code, reason = "only a table does so"))]
     pub(crate) retention_ms: Option<u64>,
     /// Set by a put whose reply says when a lifecycle rule will delete the key.
     pub(crate) expires_at: OnceLock<u64>,

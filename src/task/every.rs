@@ -202,7 +202,9 @@ impl EveryPolicy {
         }
         let overruns = !vacant && run.attempted_period.max(run.finished_period()) < Some(tick.due);
         let period = if overruns { Err(Skip::Overrun) } else { period };
-        let abandoned = run::check_abandoned(&run, vacant, Kind::Every, self.rules);
+        // However a forced run of a period that was over has ended, that binds only those who force.
+        let is_free = !self.force && run.attempted_period.is_some() && run.attempted_period <= run.finished_period();
+        let abandoned = if is_free { Ok(()) } else { run::check_abandoned(&run, vacant, Kind::Every, self.rules) };
         // Or the next tick would be the first again, and could find the next time too far past as well.
         if vacant && run.schedule != record.run.schedule && (period.is_err() || abandoned.is_err()) {
             return Ok(Decision::Note(Box::new(run)));
@@ -216,6 +218,9 @@ impl EveryPolicy {
         };
         abandoned?;
         self.behind = period != Some(tick.due);
+        if is_free {
+            run.state = State::Finished;
+        }
         if run.attempted_period != period || run.state == State::Finished {
             let first = if force { Some(current) } else { period };
             run.first_period = run.first_period.min(first).or(first);

@@ -120,7 +120,9 @@ pub(crate) fn start(
             ..record.run.clone()
         })));
     }
-    check_cooldown(bucket, read)?;
+    if run.state != State::Finished {
+        check_cooldown(bucket, read)?;
+    }
     let is_last = rules.max_attempts == Some(failures + 1);
     let state = State::Started(Rules {
         abandons: is_last || rules.after_error == AfterError::Fail,

@@ -31,9 +31,11 @@ function howItEnded(run: Run): string {
   return `Attempt ${run.attempt} failed${who}${run.error ? ` with ${errorText(run)}` : ""}`;
 }
 
-/** The flags with which `run` is this job. undefined for one of a lease, which may be a `refresh`. */
-function jobFlags({ schedule }: Status, kind: Kind): string[] | undefined {
-  if (!schedule) return kind === "once" ? ["--once"] : undefined;
+/** The flags with which `run` is this job. undefined if a command cannot be that: it has no steps, and is no `refresh`. */
+function jobFlags({ schedule, steps, runs }: Status, kind: Kind): string[] | undefined {
+  if (steps?.length) return;
+  if (kind === "once") return ["--once"];
+  if (!schedule) return runs.some(({ exitCode }) => typeof exitCode === "number") ? ["--coalesce"] : undefined;
   if (!isCron(schedule)) return ["--every", schedule.text];
   return ["--cron", schedule.text, ...(schedule.timeZone ? ["--time-zone", schedule.timeZone] : [])];
 }
@@ -56,7 +58,8 @@ export function problemOf(status: Status, kind: Kind, flags: SharedFlags): Probl
   }
   const ended = last && last.outcome !== "finished" ? howItEnded(last) : undefined;
   if (abandoned) {
-    const message = `${overdue}${ended ?? "It was erased"}, and the job is abandoned. Find out what it did, then allow another.`;
+    const what = ended && (last?.label || last?.error) ? ended : "It was erased unfinished";
+    const message = `${overdue}${what}, and the job is abandoned. Find out what it did, then allow another.`;
     return { message, command: command("forget", "--kind", kind) };
   }
   if (retryAt) {
@@ -66,9 +69,10 @@ export function problemOf(status: Status, kind: Kind, flags: SharedFlags): Probl
   if (due && (isEarlier || !ended)) {
     return { message: `${overdue}No tick has tried it since: check the scheduler, or run it now.`, ...runNow };
   }
-  if (ended && schedule && !due && last?.periodStart) {
+  if (ended && runNow && schedule && !due && last?.periodStart) {
     const again = `${command("run", "--force", "--at", toSecond(last.periodStart))} -- COMMAND`;
     return { message: `${ended}, for the period of ${toSecond(last.periodStart)}.`, command: again };
   }
-  if (ended) return { message: `${overdue}${ended}, and nothing has tried again. Call it again.`, ...runNow };
+  const from = runNow ? "" : " from your program";
+  if (ended) return { message: `${overdue}${ended}, and nothing has tried again. Call it again${from}.`, ...runNow };
 }

@@ -35,13 +35,17 @@ fn a_finished_period_runs_again_and_later_ones_stay_as_they_are() {
 }
 
 #[test]
-fn a_forced_run_that_fails_reopens_nothing() {
-    run(async {
-        let (_, a, _) = two_nodes();
-        hourly(&a, EveryOptions::new()).await.unwrap();
-        a.every("job", seconds(3600), forced(START_MS), fail_after_a_step).await.unwrap_err();
-        assert_eq!(hourly(&a, EveryOptions::new()).await.unwrap(), Every::Done);
-    });
+fn a_forced_run_that_fails_reopens_nothing_and_holds_up_no_later_period() {
+    for options in [forced(START_MS), forced(START_MS).max_attempts(1), forced(START_MS).cooldown(seconds(9_000))] {
+        run(async {
+            let (bucket, a, _) = two_nodes();
+            hourly(&a, EveryOptions::new()).await.unwrap();
+            a.every("job", seconds(3600), options, fail_after_a_step).await.unwrap_err();
+            assert_eq!(hourly(&a, EveryOptions::new()).await.unwrap(), Every::Done);
+            bucket.contents().ahead_ms += HOUR_MS;
+            assert_eq!(hourly(&a, EveryOptions::new()).await.unwrap(), Every::Ran(START_MS + HOUR_MS));
+        });
+    }
 }
 
 #[test]
@@ -86,6 +90,9 @@ fn force_lifts_no_other_rule() {
     {
         run(async {
             let (_, a, _) = two_nodes();
+            if code == Failed {
+                hourly(&a, EveryOptions::new()).await.unwrap();
+            }
             a.every("job", seconds(3600), options, fail_after_a_step).await.unwrap_err();
             assert_eq!(hourly(&a, forced(START_MS)).await.code(), code);
             assert_eq!(hourly(&a, forced(START_MS + HOUR_MS)).await.code(), Invalid);
