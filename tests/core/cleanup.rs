@@ -206,7 +206,8 @@ fn past_retention_a_sweep_spares_only_what_is_in_use() {
         sleep(DAY_MS - MINUTE_MS).await;
         assert_eq!(sweep(&retaining(&bucket)).await, 0);
         sleep(2 * MINUTE_MS).await;
-        assert_eq!((sweep(&a).await, sweep(&retaining(&bucket)).await), (0, 2));
+        // Any client sweeps the record whose value has ended, but not the one with a crash mark.
+        assert_eq!((sweep(&a).await, sweep(&retaining(&bucket)).await), (1, 1));
         assert_eq!(
             bucket.keys(LEASES),
             ["commit", "held", "live", "permanent"].map(|name| format!("{LEASES}{name}.json"))
