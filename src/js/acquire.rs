@@ -24,14 +24,14 @@ use crate::task::once::OncePolicy;
 use crate::task::refresh::{RefreshPolicy, Tolerance};
 use crate::task::run::RunRules;
 
-pub(super) async fn acquire(client: &Client, call: AcquireCall, wait_ms: u64, stop: &Signal) -> Result<CallResult> {
-    let AcquireCall { names, recipe, after_crash, after_error, .. } = call;
-    let max_hold_ms = MAX_HOLD.parse_given(call.max_hold)?.unwrap_or(FOREVER);
+pub(super) async fn acquire(client: &Client, call: &AcquireCall, wait_ms: u64, stop: &Signal) -> Result<CallResult> {
+    let &AcquireCall { ref names, ref recipe, after_crash, after_error, .. } = call;
+    let max_hold_ms = MAX_HOLD.parse_given(call.max_hold.clone())?.unwrap_or(FOREVER);
     let params = &AcquireParams {
-        ttl_ms: TTL.parse_given(call.ttl)?.unwrap_or(AcquireParams::default().ttl_ms),
+        ttl_ms: TTL.parse_given(call.ttl.clone())?.unwrap_or(AcquireParams::default().ttl_ms),
         wait_ms,
         renew_for_ms: if call.auto_renew == Some(false) { 0 } else { max_hold_ms },
-        info: call.info,
+        info: call.info.clone(),
         order: match recipe {
             Recipe::Lock { steal: true, .. } => Order::Steal,
             Recipe::Lock { mode: Mode::Exclusive, .. } => Order::Lock,
@@ -43,10 +43,11 @@ pub(super) async fn acquire(client: &Client, call: AcquireCall, wait_ms: u64, st
     };
     let cooldown_ms = call
         .cooldown
-        .map_or(Ok((0, 0)), |(first, max)| COOLDOWN.parse(&first).and_then(|ms| Ok((ms, COOLDOWN.parse(&max)?))))?;
+        .as_ref()
+        .map_or(Ok((0, 0)), |(first, max)| COOLDOWN.parse(first).and_then(|ms| Ok((ms, COOLDOWN.parse(max)?))))?;
     let rules = RunRules { after_crash, after_error, cooldown_ms, max_attempts: call.max_attempts };
     let name = names.first().map_or("", String::as_str);
-    let mut policy: Option<Box<dyn Policy>> = match &recipe {
+    let mut policy: Option<Box<dyn Policy>> = match recipe {
         Recipe::Once { fingerprint, keep, input } => {
             Some(Box::new(OncePolicy::new(fingerprint.clone(), KEEP.parse_given(keep.clone())?, input.clone(), rules)))
         }
@@ -62,20 +63,18 @@ pub(super) async fn acquire(client: &Client, call: AcquireCall, wait_ms: u64, st
         _ => None,
     };
     let outcome = match (recipe, &mut policy) {
-        (Recipe::Resume { ticket }, _) => {
-            Box::pin(hand_off::resume(client, &ticket, params.renew_for_ms, stop)).await?
-        }
+        (Recipe::Resume { ticket }, _) => Box::pin(hand_off::resume(client, ticket, params.renew_for_ms, stop)).await?,
         (Recipe::Lock { mode: Mode::Shared, .. }, _) => {
             call::acquire(client, name, Want::Share, params, None, stop).await?
         }
         (Recipe::All, _) => {
-            let handles = Box::pin(several::acquire(client, &names, params, stop)).await?;
+            let handles = Box::pin(several::acquire(client, names, params, stop)).await?;
             handles.iter().flatten().for_each(|handle| show(&client.bucket, handle));
             return Ok(CallResult::Empty);
         }
-        (Recipe::Campaign { resigned }, _) => elect::campaign(client, name, params, resigned, stop).await?,
+        (Recipe::Campaign { resigned }, _) => elect::campaign(client, name, params, *resigned, stop).await?,
         (_, Some(policy)) => begin_task(client, name, params, &mut **policy, stop).await?,
-        (_, None) => any_of(client, &names, params, stop).await?,
+        (_, None) => any_of(client, names, params, stop).await?,
     };
     Ok(match outcome {
         AcquireOutcome::Won(handle) => {

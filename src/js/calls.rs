@@ -73,7 +73,7 @@ pub(super) async fn run(
         }
         Call::NameInTicket(ticket) => Ok(CallResult::Text(hand_off::name_in(&ticket))),
         Call::ParseDuration(text) => ADVANCE.parse(&text).map(CallResult::Ms),
-        Call::Acquire(call) => Box::pin(acquire(client, *call, wait_ms, stop)).await,
+        Call::Acquire(call) => Box::pin(acquire(client, &call, wait_ms, stop)).await,
         Call::Update { name, keep, extend, .. } => {
             let (change, keep) = (Arc::new(JsChange(operation)), Keep::of(KEEP.parse_given(keep)?, extend)?);
             Box::pin(update::update(client, &name, wait_ms, keep, change, stop)).await.map(CallResult::Changed)
