@@ -75,7 +75,10 @@ suite("bad input", (test) => {
         [...NOT_JSON, ...NESTED].map((value) => [() => use(value), /is not JSON/]),
       ),
       ...uses.flatMap((use) => TOO_BIG.map((value) => [() => use(value), /256 KiB/])),
-      [() => leases.acquire("n", { info: "x".repeat(16 * 1024) }), /16 KiB/],
+      ...["x".repeat(16 * 1024), "x".repeat(300_000)].flatMap((text) => [
+        [() => leases.acquire("n", { info: text }), /16 KiB/],
+        [() => leases.once("n", { input: text }, assert.fail), /16 KiB/],
+      ]),
     ];
   });
 

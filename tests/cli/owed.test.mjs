@@ -67,6 +67,18 @@ describe("owed jobs", { concurrency: 3 }, () => {
     });
   });
 
+  test("status offers a command only where one can do the job, and tells of an erasure", async () => {
+    const problem = async (name) => (await json(["status", name], env)).problem;
+    await run("build", "exit 1", "--coalesce");
+    assert.equal((await problem("build")).command, "bucket-lease run build --coalesce -- COMMAND");
+
+    await assert.rejects(leases.once("parcel", (run) => run.step("charge", () => 1).then(fail)));
+    const { message, command } = await problem("parcel");
+    assert.deepEqual([message.endsWith("Call it again from your program."), command], [true, undefined]);
+    await leases.erase("parcel");
+    assert.match((await problem("parcel")).message, /^It was erased unfinished/);
+  });
+
   test("--force runs a finished period again, on the job's own schedule", async () => {
     await leases.every("report", PERIOD_MS, () => "latest");
     const at = iso(periodsAgo(1)).replace("T", " ").replace(":00Z", " utc");
