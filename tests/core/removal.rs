@@ -175,7 +175,14 @@ fn a_probe_that_a_lifecycle_rule_removes_does_not_condemn_the_store() {
         let (probe, lease) = a.stop_at(("PUT", "bucket-lease/check"), owned!(a => a.take())).await;
         let refusal = probe.land();
         bucket.contents().objects.remove("bucket-lease/check.json");
+        let second = a.catch(("PUT", "bucket-lease/check"));
         probe.deliver(refusal);
+        // This one brings it back, and it goes again during a pause.
+        let second = second.await;
+        let written = second.land();
+        a.pause(&bucket, ASLEEP_MS);
+        bucket.contents().objects.remove("bucket-lease/check.json");
+        second.deliver(written);
         assert!(lease.await.held());
     });
 }
