@@ -132,7 +132,9 @@ impl Judge {
     pub(crate) fn told_early(&mut self, call: u64) {
         world::count(Count::TooEarly);
         let is_rare = self.rules(call).tick.is_some_and(|tick| tick.starts.is_rare());
-        require!(is_rare || !self.store_reports_time, "every: a time under an hour past was called early");
+        // Its time may have been an hour past when another caller began the schedule.
+        let has_slept = world::now() - self.calls[&call].began >= 30 * 60_000;
+        require!(is_rare || has_slept || !self.store_reports_time, "every: a time under an hour past was called early");
     }
 
     pub(crate) fn told_ahead(&mut self, call: u64) {
