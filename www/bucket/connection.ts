@@ -1,8 +1,8 @@
 // The page's way to the bucket. A browser tells a script nothing of why a request failed, so this finds out.
 
 const PROBE_MS = 5_000;
-/** Long enough for a leader's release to leave. */
-const GRACE_MS = 750;
+/** A leader's release may wait behind a slow write. After the ttl it is no longer needed. */
+const GRACE_MS = 6_000;
 
 export class ConnectionError extends Error {
   /** "blocked" means that something answers there, and the browser will not let this page see it. */

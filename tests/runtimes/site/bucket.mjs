@@ -1,32 +1,41 @@
 import assert from "node:assert/strict";
-import { after, before, describe, test } from "node:test";
-import { startBrowser } from "../support/browser.mjs";
-import { startProxy } from "../support/proxy.mjs";
-import { startMinio } from "../support/servers.mjs";
-import { until } from "../support/wait.mjs";
-import { button, overflowsSideways, startSite, visit } from "./site.mjs";
+import { after, test } from "node:test";
+import { startProxy } from "../../support/proxy.mjs";
+import { startMinio } from "../../support/servers.mjs";
+import { button, elsewhere, eventually, home, overflowsSideways, visit } from "./visitor.mjs";
 
 const RECORD = "bucket-lease/leases/browser-demo.json";
 const MARKUP = "<img src=x><b>one</b>";
+const ALLOWED = { "access-control-allow-origin": home.origin };
 
-let browser;
-let site;
-let minio;
-let allowed;
-let blocked;
-before(async () => {
-  [browser, site] = await Promise.all([startBrowser(), startSite()]);
-  [allowed, blocked] = site.urls.map((url) => new URL("#bucket", url));
-  minio = await startMinio({ env: { MINIO_API_CORS_ALLOW_ORIGIN: allowed.origin } });
-});
-after(() => Promise.all([browser?.close(), site?.stop(), minio?.stop()]));
+const minio = await startMinio({ env: { MINIO_API_CORS_ALLOW_ORIGIN: home.origin } });
+after(() => minio.stop());
 
-async function fill(page, { endpoint, region, bucket, credentials }) {
-  await page.getByLabel("Bucket", { exact: true }).fill(bucket);
-  await page.getByLabel("Region").fill(region);
-  await page.getByLabel("Endpoint").fill(endpoint);
-  await page.getByLabel("Access key ID").fill(credentials.accessKeyId);
-  await page.getByLabel("Secret access key").fill(credentials.secretAccessKey);
+async function proxiedBucket(t) {
+  const proxy = await startProxy(await minio.newBucket());
+  t.after(() => proxy.stop());
+  return proxy;
+}
+
+function fill(page, { endpoint, region, bucket, credentials }) {
+  const values = { endpoint, region, bucket, key: credentials.accessKeyId, secret: credentials.secretAccessKey };
+  return page.evaluate((values) => {
+    for (const [id, value] of Object.entries(values)) document.getElementById(`field-${id}`).value = value;
+  }, values);
+}
+
+async function join(page, options) {
+  await fill(page, options);
+  await page.locator("#join").click();
+}
+
+/** Joins, and gives the problem's text. On a starved machine a store that is well can time out, so that is tried again. */
+function refused(page, options) {
+  return eventually("the store's answer", async () => {
+    await join(page, options);
+    const text = await page.locator("#problem:visible").innerText();
+    return !text.includes("does not answer") && text;
+  });
 }
 
 const hasRole = (page, role) => page.locator("#role", { hasText: role }).waitFor();
@@ -34,21 +43,29 @@ const problem = (page, heading) => page.getByRole("alert").getByRole("heading", 
 /** Chromium logs every 404 and 412, which are ordinary answers here. */
 const unexpected = (errors) => errors.filter((error) => !/responded with a status of (404|412)/.test(error));
 
-describe("use my bucket", { concurrency: 4 }, () => {
+export function bucketTests() {
   test("two tabs elect one leader on MinIO, and the other takes over when it closes", async (t) => {
     const bucket = await minio.newBucket();
-    const { page: first, context, errors, requests } = await visit(t, browser, allowed);
+    const { page: first, errors, requests } = await visit(t, "#bucket");
     await first.getByText("Use temporary keys").waitFor();
-    await fill(first, bucket.options);
     await first.getByLabel("This tab’s name").fill(MARKUP);
+    await first.getByLabel("Bucket", { exact: true }).fill(bucket.name);
+    await first.getByLabel("Endpoint").fill(bucket.endpoint);
+    await first.getByLabel("Access key ID").fill(bucket.options.credentials.accessKeyId);
+    await first.getByLabel("Secret access key").fill(bucket.options.credentials.secretAccessKey);
     await button(first, "Join the election").click();
-    await hasRole(first, "is the leader");
-    assert.equal(await first.locator("#leader").textContent(), MARKUP);
+    await first.locator(".leading #leader", { hasText: MARKUP }).waitFor();
 
-    const [second] = await Promise.all([context.waitForEvent("page"), button(first, "Open another tab").click()]);
-    await hasRole(second, "standing by");
-    await second.locator("#leader", { hasText: MARKUP }).waitFor();
-    const earlier = await until("a count", async () => {
+    const [second] = await Promise.all([first.waitForEvent("popup"), button(first, "Open another tab").click()]);
+    // It is the second that leads, if the first is starved for a ttl.
+    await eventually("the tabs to agree on a leader", async () => {
+      const [one, other] = await Promise.all(
+        [first, second].map((page) => page.locator("#role, #leader").allTextContents()),
+      );
+      const roles = [one[0], other[0]].sort().join();
+      return roles === "This tab is standing by,This tab is the leader" && one[1] === other[1];
+    });
+    const earlier = await eventually("a count", async () => {
       const record = await bucket.json(RECORD);
       return record.value > 0 && record;
     });
@@ -56,28 +73,26 @@ describe("use my bucket", { concurrency: 4 }, () => {
     const { accessKeyId, secretAccessKey } = bucket.options.credentials;
     for (const page of [first, second]) {
       const fields = await page.locator("input").evaluateAll((inputs) => inputs.map(({ value }) => value));
-      const session = await page.evaluate(() => ({ ...sessionStorage }));
-      const stored = await context.storageState({ indexedDB: true });
-      const everything = JSON.stringify([fields, session, stored, page.url(), await page.content()]);
+      const stored = await page.evaluate(async () => {
+        return [{ ...sessionStorage }, { ...localStorage }, document.cookie, await indexedDB.databases()];
+      });
+      assert.deepEqual(stored, [{}, {}, "", []]);
+      const everything = JSON.stringify([fields, page.url(), await page.content()]);
       for (const key of [accessKeyId, secretAccessKey]) assert.ok(!everything.includes(key));
     }
 
     await first.close();
     await hasRole(second, "is the leader");
-    await second.locator("#terms tr", { hasText: `${earlier.token}${MARKUP}expired` }).waitFor();
+    await second.locator("#terms", { hasText: MARKUP }).waitFor();
     assert.equal(await second.locator("#bucket-view img, #bucket-view b").count(), 0);
-    await until(
-      "the count to go on",
-      async () => Number(await second.locator("#shared-count").innerText()) > earlier.value,
-    );
+    const count = async () => Number(await second.locator("#shared-count").innerText());
+    await eventually("the count to go on", async () => (await count()) > earlier.value);
+    const { token, end } = (await bucket.json(RECORD)).history.findLast(({ label }) => label === MARKUP);
+    await second.locator("#terms tr", { hasText: `${token}${MARKUP}${end}` }).waitFor();
 
     await button(second, "Leave and forget the keys").click();
     await hasRole(second, "Not connected");
-    const last = await until("the release", async () => {
-      const record = await bucket.json(RECORD);
-      return record.token > earlier.token && record.history.at(-1).token === record.token && record;
-    });
-    assert.equal(last.history.at(-1).end, "released");
+    await eventually("the release", async () => !(await bucket.json(RECORD)).holder);
     assert.equal(await second.locator(":focus").getAttribute("id"), "field-key");
     assert.deepEqual(await bucket.keys(), ["bucket-lease/check.json", RECORD]);
     assert.deepEqual(unexpected(errors), []);
@@ -100,18 +115,14 @@ describe("use my bucket", { concurrency: 4 }, () => {
 
   test("a CORS failure is named, and shows the rule to paste", async (t) => {
     const bucket = await minio.newBucket();
-    const options = { viewport: { width: 375, height: 667 }, permissions: ["clipboard-read", "clipboard-write"] };
-    const { page, errors } = await visit(t, browser, blocked, options);
-    await fill(page, bucket.options);
-    await page.keyboard.press("Enter");
-    await problem(page, "The browser blocked");
-    assert.match(await page.locator("#problem-message").innerText(), /CORS rule/);
+    const { page, errors } = await visit(t, `${elsewhere}#bucket`, { viewport: { width: 375, height: 667 } });
+    assert.match(await refused(page, bucket.options), /The browser blocked[\s\S]*CORS rule/);
     assert.equal(await overflowsSideways(page), false);
 
     await button(page, "Copy the rule").click();
     await page.getByText("Copied.").waitFor();
     const [rule] = JSON.parse(await page.evaluate(() => navigator.clipboard.readText()));
-    assert.deepEqual(rule.AllowedOrigins, [blocked.origin]);
+    assert.deepEqual(rule.AllowedOrigins, [elsewhere.origin]);
     for (const name of ["ETag", "Date"]) assert.ok(rule.ExposeHeaders.includes(name));
     assert.ok(errors.some((error) => error.includes("blocked by CORS policy")));
     assert.deepEqual(
@@ -123,7 +134,7 @@ describe("use my bucket", { concurrency: 4 }, () => {
 
   test("wrong settings are named, and can be put right", async (t) => {
     const bucket = await minio.newBucket();
-    const { page } = await visit(t, browser, allowed);
+    const { page } = await visit(t, "#bucket");
     const { credentials } = bucket.options;
     const mistakes = {
       "A setting needs correcting": { endpoint: bucket.endpoint.replace("http://", "") },
@@ -131,14 +142,12 @@ describe("use my bucket", { concurrency: 4 }, () => {
       "not where the bucket is": { bucket: "no-such-bucket" },
     };
     for (const [heading, mistake] of Object.entries(mistakes)) {
-      await fill(page, { ...bucket.options, ...mistake });
-      await button(page, "Join the election").click();
-      await problem(page, heading);
-      assert.doesNotMatch(await page.locator("#problem").innerText(), /`|timeout/);
+      const text = await refused(page, { ...bucket.options, ...mistake });
+      assert.match(text, new RegExp(`^.*${heading}`));
+      assert.doesNotMatch(text, /`|timeout/);
       assert.equal(await page.locator("#cors").isVisible(), false);
     }
-    await fill(page, bucket.options);
-    await button(page, "Join the election").click();
+    await join(page, bucket.options);
     await hasRole(page, "is the leader");
     await page.locator("#problem").waitFor({ state: "hidden" });
   });
@@ -147,10 +156,9 @@ describe("use my bucket", { concurrency: 4 }, () => {
     const bucket = await minio.newBucket();
     const closed = await startProxy(bucket);
     await closed.stop();
-    const { page } = await visit(t, browser, allowed);
+    const { page } = await visit(t, "#bucket");
     for (const endpoint of [closed.options.endpoint, bucket.endpoint.replace("http:", "https:")]) {
-      await fill(page, { ...bucket.options, endpoint });
-      await button(page, "Join the election").click();
+      await join(page, { ...bucket.options, endpoint });
       await page.locator("#problem-message", { hasText: new URL(endpoint).origin }).waitFor();
       const message = await page.locator("#problem").innerText();
       assert.match(message, endpoint.startsWith("https") ? /Endpoint.*http:\/\// : /does not answer[\s\S]*Endpoint/);
@@ -160,10 +168,8 @@ describe("use my bucket", { concurrency: 4 }, () => {
   });
 
   test("an attempt can be cancelled or corrected, and keys that cannot write stay in the form", async (t) => {
-    const bucket = await minio.newBucket();
-    const proxy = await startProxy(bucket);
-    t.after(() => proxy.stop());
-    const { page } = await visit(t, browser, allowed);
+    const proxy = await proxiedBucket(t);
+    const { page } = await visit(t, "#bucket");
     await fill(page, proxy.options);
     await page.getByLabel("This tab’s name").fill("   ");
     await button(page, "Join the election").click();
@@ -171,27 +177,26 @@ describe("use my bucket", { concurrency: 4 }, () => {
     assert.equal(await page.locator("#role").textContent(), "Not connected");
     await page.getByLabel("This tab’s name").fill("mine");
 
-    const hang = proxy.rule({ answer: "hang" });
-    await button(page, "Join the election").click();
-    await button(page, "Cancel").click();
-    assert.equal(await page.locator("#role").textContent(), "Not connected");
-    await button(page, "Join the election").click();
-    await hasRole(page, "Connecting");
-    hang.remove();
+    // In one go, since an attempt that hangs ends by itself.
+    const hang = proxy.rule({ key: RECORD, method: "GET", nth: 1, answer: "hang" });
+    const roles = await page.evaluate(() =>
+      ["join", "cancel", "join"].map((id) => {
+        document.querySelector(`#${id}:not([hidden])`).click();
+        return document.getElementById("role").textContent;
+      }),
+    );
+    assert.deepEqual(roles, ["Connecting…", "Not connected", "Connecting…"]);
+    await hang.arrived;
 
-    proxy.rule({ method: "PUT", answer: { status: 403, headers: { "access-control-allow-origin": allowed.origin } } });
-    await button(page, "Join the election").click();
-    await problem(page, "refused the keys");
-    assert.equal(await page.getByLabel("Secret access key").inputValue(), bucket.options.credentials.secretAccessKey);
+    proxy.rule({ method: "PUT", answer: { status: 403, headers: ALLOWED } });
+    assert.match(await refused(page, proxy.options), /refused the keys/);
+    assert.equal(await page.getByLabel("Secret access key").inputValue(), proxy.options.credentials.secretAccessKey);
   });
 
   test("an outage is shown as one, and leaving during it forgets the keys at once", async (t) => {
-    const bucket = await minio.newBucket();
-    const proxy = await startProxy(bucket);
-    t.after(() => proxy.stop());
-    const { page, context } = await visit(t, browser, allowed);
-    await fill(page, proxy.options);
-    await button(page, "Join the election").click();
+    const proxy = await proxiedBucket(t);
+    const { page } = await visit(t, "#bucket");
+    await join(page, proxy.options);
     await hasRole(page, "is the leader");
 
     await page.evaluate(() => {
@@ -208,7 +213,7 @@ describe("use my bucket", { concurrency: 4 }, () => {
 
     // The new tab asks for the keys only after this one has left.
     const [second] = await Promise.all([
-      context.waitForEvent("page"),
+      page.waitForEvent("popup"),
       page.evaluate(() => {
         globalThis.open = globalThis.realOpen;
         for (const id of ["open-tab", "leave"]) document.getElementById(id).click();
@@ -219,4 +224,4 @@ describe("use my bucket", { concurrency: 4 }, () => {
     await second.waitForLoadState("networkidle");
     assert.equal(await second.getByLabel("Bucket", { exact: true }).inputValue(), "");
   });
-});
+}

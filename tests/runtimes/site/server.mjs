@@ -1,4 +1,4 @@
-// The built demo, served from a subfolder of a plain static server, and pages that record their console's errors.
+// The built site, served from a subfolder of a plain static server.
 import { once } from "node:events";
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { createServer } from "node:http";
@@ -19,7 +19,7 @@ const TYPES = {
 /** `urls` are the same site on two origins. */
 export async function startSite() {
   const outDir = await mkdtemp(join(tmpdir(), "bucket-lease-www-"));
-  const configFile = fileURLToPath(new URL("../../www/vite.config.mjs", import.meta.url));
+  const configFile = fileURLToPath(new URL("../../../www/vite.config.mjs", import.meta.url));
   await build({ configFile, logLevel: "error", build: { outDir } });
 
   async function serve(request, response) {
@@ -39,24 +39,4 @@ export async function startSite() {
       await rm(outDir, { recursive: true, force: true });
     },
   };
-}
-
-/** `errors` and `requests` cover every tab of the new context. */
-export async function visit(t, browser, url, options) {
-  const context = await browser.newContext({ reducedMotion: "reduce", ...options });
-  t.after(() => context.close());
-  context.setDefaultTimeout(60_000);
-  const [errors, requests] = [[], []];
-  context.on("weberror", (error) => errors.push(String(error.error())));
-  context.on("console", (message) => message.type() === "error" && errors.push(message.text()));
-  context.on("request", (request) => requests.push(request));
-  const page = await context.newPage();
-  await page.goto(String(url));
-  return { page, context, errors, requests };
-}
-
-export const button = (page, name) => page.getByRole("button", { name });
-
-export function overflowsSideways(page) {
-  return page.evaluate(() => document.documentElement.scrollWidth > document.documentElement.clientWidth);
 }
