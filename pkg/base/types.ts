@@ -354,6 +354,11 @@ export interface LeaseEvent {
   token?: number;
   /** The reason, with "busy", "lost", "retry" and "warning". */
   message?: string;
+  /**
+   * With "warning": what it is about. A call that waits, as `elect` does, reports "outage" while the store gives no answer,
+   * and "unwritable" while it answers reads but refuses writes. Other topics may come and go.
+   */
+  topic?: string;
   /** With "queued": how many waiters go first. */
   ahead?: number;
   /** This and the rest come with "call", which each call ends with. The method's name, such as "withLease". */

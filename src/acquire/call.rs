@@ -189,7 +189,7 @@ impl Call<'_> {
                 Ok(None) => {}
                 Err(error) => {
                     member.with(|line, now| line.failed(member.id, error.clone(), now))?;
-                    bucket.warn_of("outage", name, error.message());
+                    bucket.warn_of_outage(name, &error);
                 }
             }
         }

@@ -68,6 +68,8 @@ struct Details {
     retry_at_ms: Option<u64>,
     /// It came from the caller's provider of credentials, before the store was asked.
     from_provider: bool,
+    /// It is how a write failed, and no timeout of ours.
+    from_write: bool,
     source: Option<Source>,
 }
 
@@ -86,6 +88,7 @@ impl Error {
             committed: false,
             retry_at_ms: None,
             from_provider: false,
+            from_write: false,
             source: None,
         }))
     }
@@ -185,6 +188,19 @@ impl Error {
 
     pub(crate) fn is_of_provider(&self) -> bool {
         self.0.from_provider
+    }
+
+    pub(crate) fn of_write(mut self) -> Self {
+        self.0.from_write = !self.0.from_provider;
+        self
+    }
+
+    /// Why a write was refused, if that is what led to this error.
+    pub(crate) fn write_refusal(&self) -> Option<&str> {
+        if self.0.from_write {
+            return Some(self.message());
+        }
+        std::error::Error::source(self)?.downcast_ref::<Self>()?.write_refusal()
     }
 
     pub(crate) fn after_commit_point(mut self) -> Self {

@@ -47,6 +47,9 @@ pub struct Event<'a> {
     pub token: Option<u64>,
     /// The reason, with `Busy`, `Lost`, `Retry` and `Warning`.
     pub message: Option<&'a str>,
+    /// With `Warning`: what it is about. A call that waits, as `elect` does, reports `outage` while the store gives no
+    /// answer, and `unwritable` while it answers reads but refuses writes. Other topics may come and go.
+    pub topic: Option<&'static str>,
     /// With `Call`: how it ended, and what it cost.
     pub call: Option<CallSummary>,
     /// With `Queued`: how many waiters go first.
@@ -72,18 +75,18 @@ pub struct CallSummary {
 
 impl<'a> Event<'a> {
     pub(crate) fn new(kind: EventKind, name: &'a str) -> Self {
-        Self { kind, name, token: None, message: None, call: None, ahead: None }
+        Self { kind, name, token: None, message: None, topic: None, call: None, ahead: None }
     }
 
     #[cfg(feature = "tracing")]
     pub(crate) fn trace(&self) {
-        let Self { kind, name, token, message: reason, call, ahead } = *self;
+        let Self { kind, name, token, message: reason, topic, call, ahead } = *self;
         const TARGET: &str = "bucket_lease";
         if let Some(CallSummary { operation, outcome, duration, waited, requests }) = call {
             let (duration_ms, waited_ms) = (duration.as_millis() as u64, waited.as_millis() as u64);
             tracing::info!(target: TARGET, name, operation, outcome, duration_ms, waited_ms, requests, "call");
         } else if matches!(kind, EventKind::Warning | EventKind::Lost) {
-            tracing::warn!(target: TARGET, name, token, reason, "{}", kind.as_str());
+            tracing::warn!(target: TARGET, name, token, topic, reason, "{}", kind.as_str());
         } else {
             tracing::debug!(target: TARGET, name, token, reason, ahead, "{}", kind.as_str());
         }

@@ -1,4 +1,4 @@
-//! Warnings that no listener would hear. The first of each kind is printed.
+//! Warnings that no listener would hear. The first on each topic is printed.
 
 use super::sync::lock;
 use std::sync::Mutex;
@@ -6,17 +6,17 @@ use std::sync::Mutex;
 /// For the whole process, since a server may make a client for each request.
 static PRINTED: Mutex<Vec<&str>> = Mutex::new(Vec::new());
 
-/// What to print, unless a warning of this kind has been printed or a `tracing` subscriber gets it.
-pub(crate) fn text(kind: &'static str, name: &str, message: &str) -> Option<String> {
+/// What to print, unless a warning on this topic has been printed or a `tracing` subscriber gets it.
+pub(crate) fn text(topic: &'static str, name: &str, message: &str) -> Option<String> {
     #[cfg(feature = "tracing")]
     if !tracing::dispatcher::get_default(|current| current.is::<tracing::subscriber::NoSubscriber>()) {
         return None;
     }
     let mut printed = lock(&PRINTED);
-    if printed.contains(&kind) {
+    if printed.contains(&topic) {
         return None;
     }
-    printed.push(kind);
+    printed.push(topic);
     Some(format!("bucket-lease: {name}: {message} (Printed once. An event listener gets every warning instead.)"))
 }
 

@@ -102,12 +102,13 @@ impl Session {
     }
 }
 
-fn report(&Event { kind, name, token, message, ahead, .. }: &Event<'_>) {
+fn report(&Event { kind, name, token, message, topic, ahead, .. }: &Event<'_>) {
     emit(Output::Event {
         event: kind.as_str(),
         name: name.to_owned(),
         token,
         message: message.map(str::to_owned),
+        topic,
         ahead,
     });
 }

@@ -68,6 +68,9 @@ pub(super) enum Output {
         #[serde(skip_serializing_if = "Option::is_none")]
         message: Option<String>,
         #[serde(skip_serializing_if = "Option::is_none")]
+        #[tsify(type = "string")]
+        topic: Option<&'static str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
         ahead: Option<u64>,
     },
     /// A warning that has no listener.

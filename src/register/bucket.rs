@@ -126,15 +126,25 @@ impl Bucket {
         }
     }
 
-    /// With no listener, only the first warning of each `kind` is printed.
-    pub(crate) fn warn_of(&self, kind: &'static str, name: &str, message: &str) {
-        self.warn_of_term(kind, name, None, message);
+    /// For a failure that a call is waiting out. A write fails this way only if the read beside it did not.
+    pub(crate) fn warn_of_outage(&self, name: &str, error: &Error) {
+        match error.write_refusal() {
+            Some(why) => {
+                self.warn_of("unwritable", name, &format!("The store refuses writes: {}.", why.trim_end_matches('.')))
+            }
+            None => self.warn_of("outage", name, error.message()),
+        }
     }
 
-    pub(crate) fn warn_of_term(&self, kind: &'static str, name: &str, token: Option<u64>, message: &str) {
-        self.report(EventKind::Warning, name, token, Some(message));
+    /// With no listener, only the first warning on each `topic` is printed.
+    pub(crate) fn warn_of(&self, topic: &'static str, name: &str, message: &str) {
+        self.warn_of_term(topic, name, None, message);
+    }
+
+    pub(crate) fn warn_of_term(&self, topic: &'static str, name: &str, token: Option<u64>, message: &str) {
+        self.emit(&Event { token, message: Some(message), topic: Some(topic), ..Event::new(EventKind::Warning, name) });
         if self.listener.is_none()
-            && let Some(text) = unheard::text(kind, name, message)
+            && let Some(text) = unheard::text(topic, name, message)
         {
             (self.print)(&text);
         }

@@ -70,8 +70,8 @@ impl Store {
             Action::Put { body, headers, condition } => {
                 let (body, kept) = body.bytes().map_or((Default::default(), Some(body)), |bytes| (bytes.clone(), None));
                 let attributes = &headers.attributes.values;
-                let version =
-                    backend.put(PutRequest { key, body, headers, attributes, condition, kept, this_try }).await?;
+                let request = PutRequest { key, body, headers, attributes, condition, kept, this_try };
+                let version = backend.put(request).await.map_err(StoreError::of_write)?;
                 if version.is_empty() {
                     return Err(broken("put", "an empty version"));
                 }

@@ -54,6 +54,10 @@ impl StoreError {
         self
     }
 
+    pub(super) fn of_write(self) -> Self {
+        if let Self::Transient(error) = self { Self::Transient(error.of_write()) } else { self }
+    }
+
     /// Trying again will not help, and this try wrote nothing.
     pub(crate) fn is_permanent(&self) -> bool {
         matches!(self, Self::Forbidden(_) | Self::Rejected(_))
@@ -84,6 +88,7 @@ impl From<StoreError> for Error {
                 last.wrap(ErrorCode::Unavailable, "No credentials came in time.")
             }
             StoreError::Transient(last) => timed_out.caused_by(last),
+            StoreError::Throttled => timed_out.of_write(),
             _ => timed_out,
         }
     }

@@ -1,12 +1,13 @@
 //! `elect` and `observe`.
 
 use crate::world::*;
-use bucket_lease::{ElectOptions, Error, ErrorCode, Lease, LeaseState, RunError, TermEnd};
+use bucket_lease::{ElectOptions, Error, ErrorCode, Event, Lease, LeaseState, RunError, TermEnd};
 use futures_util::{FutureExt, TryStreamExt};
 use std::cell::RefCell;
 use std::future::{pending, ready};
 use std::pin::pin;
 use std::rc::Rc;
+use std::sync::{Arc, Mutex};
 
 type Log = Rc<RefCell<Vec<String>>>;
 
@@ -55,6 +56,33 @@ fn a_campaign_that_begins_in_an_outage_outlasts_it() {
         elected.await.unwrap();
         assert_eq!(*log.borrow(), ["a leads", "a LOST"]);
     });
+}
+
+#[test]
+fn a_campaign_tells_a_store_that_refuses_writes_from_one_that_is_down() {
+    let writes = ("PUT", "");
+    let cases = [(writes, 507, "unwritable"), (writes, 429, "unwritable"), (EVERYTHING, 500, "outage")];
+    for ((filter, status, expected), checks) in cases.into_iter().flat_map(|case| [(case, true), (case, false)]) {
+        run(async move {
+            let (heard, log) = (Arc::new(Mutex::new(Vec::new())), Log::default());
+            let warnings = heard.clone();
+            let listener = move |event: &Event<'_>| {
+                heard.lock().unwrap().extend(event.topic.zip(event.message.map(str::to_owned)));
+            };
+            let a = Bucket::default().node_with(|builder| builder.check_store(checks).on_event(listener));
+            a.fail(filter, status);
+            let elected = campaign(&a, "a", &log, 60_000);
+            sleep(40_000).await;
+            a.heal();
+            elected.await.unwrap();
+
+            assert_eq!(*log.borrow(), ["a leads", "a LOST"]);
+            let warnings = warnings.lock().unwrap();
+            assert!(warnings.len() > 1, "it is repeated");
+            let cause = if status == 429 { "limiting requests".to_owned() } else { status.to_string() };
+            assert!(warnings.iter().all(|(topic, why)| *topic == expected && why.contains(&cause)), "{warnings:?}");
+        });
+    }
 }
 
 #[test]

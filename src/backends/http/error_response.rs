@@ -112,6 +112,10 @@ impl ErrorResponse {
                 ErrorCode::Denied,
                 &format!("A {place} lock covers {}. Narrow the lock rule, or use another prefix.", quoted(key)),
             ),
+            (Meaning::OverQuota, _) => fatal(
+                ErrorCode::Misconfigured,
+                &format!("The {place} {bucket} is over its quota. Delete objects, or raise the quota."),
+            ),
             (Meaning::Archived, _) => fatal(
                 ErrorCode::Denied,
                 &format!("{} is archived, so it cannot be read. Restore it first.", quoted(key)),

@@ -10,6 +10,7 @@ pub(crate) enum Meaning {
     /// The same, where a whole table or partition is at its limit. Spacing the writes to one key would not help.
     #[cfg_attr(not(feature = "dynamodb"), expect(dead_code, reason = "only a table says so"))]
     OverCapacity,
+    OverQuota,
     ClockSkewed,
     SessionExpired,
     BadCredentials,
@@ -56,6 +57,8 @@ pub(crate) fn s3_meaning(code: &str) -> Meaning {
         "KeyTooLongError" | "EntityTooLarge" | "MetadataTooLarge" | "InvalidObjectName" | "XMinioInvalidObjectName" => {
             Meaning::BadObject
         }
+        // Ceph's and MinIO's.
+        "QuotaExceeded" | "XMinioAdminBucketQuotaExceeded" => Meaning::OverQuota,
         "MissingContentMD5" => Meaning::WantsChecksum,
         "NotImplemented" => Meaning::NotImplemented,
         _ => Meaning::Unknown,

@@ -77,6 +77,8 @@ fn refusals_of_a_write_are_sorted() {
         (503, "SlowDown", "transient", "SlowDown"),
         (501, "NotImplemented", "UNSAFE_STORE", "conditional writes"),
         (409, "ObjectLockedByBucketPolicy", "DENIED", "bucket lock"),
+        (400, "XMinioAdminBucketQuotaExceeded", "MISCONFIGURED", "over its quota"),
+        (403, "QuotaExceeded", "MISCONFIGURED", "over its quota"),
         (400, "EntityTooLarge", "INVALID", "size"),
         (400, "InvalidArgument", "MISCONFIGURED", "write headers"),
     ] {
