@@ -14,6 +14,37 @@ use std::time::Duration;
 /// Many readers or one writer, across machines, served in the order asked.
 ///
 /// The writer holds the lease of that name, so readers also exclude [`Leases::acquire`], `update` and `refresh`.
+///
+/// ```
+/// use bucket_lease::{Leases, LockOptions, Result};
+/// use std::time::Duration;
+///
+/// fn options() -> LockOptions {
+///     LockOptions::new().wait(Duration::from_secs(60))
+/// }
+///
+/// async fn serve(leases: &Leases, render: impl Future<Output = String>) -> Result<String> {
+///     let reader = leases.rw_lease("catalogue").read(options()).await?;
+///     let page = tokio::select! {
+///         page = render => page,
+///         error = reader.interrupted() => return Err(error),
+///     };
+///     reader.release().await?;
+///     Ok(page)
+/// }
+///
+/// async fn publish(leases: &Leases, rebuild: impl AsyncFnOnce(u64)) -> Result<()> {
+///     let writer = leases.rw_lease("catalogue").write(options()).await?;
+///     rebuild(writer.token()).await;
+///     if !writer.release().await? {
+///         eprintln!("A rival has had the lock meanwhile.");
+///     }
+///     Ok(())
+/// }
+/// ```
+///
+/// Dropping [`write`](Self::write), or a `fair` call, while it waits for readers gives the lease back. Dropping any other
+/// call at that point leaves it taken until its ttl is over, so bound those with `wait`.
 #[derive(Clone, Debug)]
 pub struct RwLease {
     leases: Leases,
@@ -119,7 +150,3 @@ impl WriteGuard {
         self.0.token()
     }
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/locks.md")]
-struct Manual;

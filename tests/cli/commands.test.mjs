@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, describe, test } from "node:test";
@@ -57,26 +57,17 @@ describe("the command line", { concurrency: 2 }, () => {
     });
   }
 
-  test("the manual has every option and exit code that help has", async () => {
-    const manual = readFileSync(join(ROOT, "docs/command-line.md"), "utf8");
-    for (const name of [
-      "doctor",
-      "status",
-      "revoke",
-      "forget",
-      "set",
-      "take",
-      "erase",
-      "sweep",
-      "run",
-      "policy",
-      "cors",
-      "lifecycle",
-    ]) {
+  test("help has every command and option that the manual uses", async () => {
+    const commands = (await cli(["--help"])).stdout.match(/(?<=^ {2})[a-z]+(?= \[options\])/gm);
+    const pages = globSync(["README.md", "docs/*.md"], { cwd: ROOT }).map((page) => readFileSync(join(ROOT, page)));
+    const uses = Array.from(pages.join("").matchAll(/(?:npx |`|^|\* +)bucket-lease ([a-z]+)(.*?)(?= -- |[`>#]|$)/gm));
+    assert.ok(uses.length > 10);
+    for (const [use, name] of uses) assert.ok(commands.includes(name), use);
+    for (const name of commands) {
       const { stdout } = await cli([name, "--help"]);
       assert.ok(stdout.startsWith(`Usage: bucket-lease ${name}`));
-      for (const [term] of stdout.matchAll(/--[a-z][a-z-]+|^ {2}1\d\d/gm))
-        assert.ok(manual.includes(term.trim()), term);
+      const flags = uses.flatMap(([, used, rest]) => (used === name && rest.match(/--[a-z-]+/g)) || []);
+      for (const flag of flags) assert.match(stdout, new RegExp(`^ {2}(-., )?${flag} `, "m"));
     }
     assert.equal(
       (await cli(["--version"])).stdout,

@@ -1,10 +1,11 @@
-// Every TypeScript and JavaScript block in the docs compiles against the built package, and runs if it can on memory().
+// The manual keeps its shape. Every TypeScript and JavaScript block in the docs compiles against the built package, and
+// runs if it can on memory().
 import assert from "node:assert/strict";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, describe, test } from "node:test";
 import { spawnNode } from "../support/children.mjs";
-import { codeBlocks, ROOT } from "./snippets.mjs";
+import { codeBlocks, GUIDES, ROOT } from "./snippets.mjs";
 import { standIns } from "./stand-ins.mjs";
 import { typeErrors } from "./types/tsc.mjs";
 
@@ -30,7 +31,7 @@ const typesOnly = declared.filter((name) => !(name in given));
 
 function canRun({ code }) {
   const available =
-    /^(bucket-lease(\/zarr|\/http|\/web-locks)?|cloudflare:workers|zarrita|hono\/.*|@opentelemetry\/api|node:(assert.*|crypto|test|timers.*))$/;
+    /^(bucket-lease(\/zarr|\/http|\/web-locks)?|cloudflare:workers|zarrita|node:(assert.*|crypto|test|timers.*))$/;
   const imports = Array.from(code.matchAll(/(?:from |import[ (])"(.+?)"/g), ([, source]) => source);
   return (
     imports.every((source) => available.test(source)) &&
@@ -38,6 +39,26 @@ function canRun({ code }) {
     !typesOnly.some((name) => new RegExp(`\\b${name}\\b`).test(code))
   );
 }
+
+describe("the manual", () => {
+  const read = (page) => readFileSync(join(ROOT, page), "utf8");
+  const pages = globSync("docs/*.md", { cwd: ROOT });
+
+  test("has at most 15,000 words for users, code included", () => {
+    const forUsers = ["README.md", ...pages.filter((page) => !/\/(protocol|architecture|simulator)\.md$/.test(page))];
+    const words = forUsers.flatMap((page) => read(page).match(/\S+/g)).length;
+    assert.ok(words <= 15_000, `It has ${words}. What an option means belongs in its doc comment, or in --help.`);
+  });
+
+  test("is listed whole in the README", () => {
+    const [list] = read("README.md").match(/^## Manual\n[\s\S]*?^## /m);
+    assert.deepEqual(list.match(/docs\/[\w-]+\.md/g).sort(), pages.toSorted());
+  });
+
+  test("opens each guide with code", () => {
+    for (const page of GUIDES) assert.match(read(page), /^# .+\n\n(.+\n){1,3}\n```/, page);
+  });
+});
 
 describe("snippets in the docs", { concurrency: 3 }, () => {
   test("all compile", async (t) => {
@@ -60,18 +81,18 @@ describe("snippets in the docs", { concurrency: 3 }, () => {
     t.diagnostic(`${snippets.length} compiled, of which ${snippets.filter(canRun).length} also run`);
   });
 
-  test("every recipe can run", () => {
-    const recipes = snippets.filter(({ page }) => ["docs/recipes.md", "docs/jobs.md", "docs/locks.md"].includes(page));
-    assert.ok(recipes.length > 0);
+  test("every block of a guide can run", () => {
+    const blocks = snippets.filter(({ page }) => GUIDES.includes(page));
+    assert.ok(blocks.length > 0);
     assert.deepEqual(
-      recipes.filter((snippet) => !canRun(snippet)),
+      blocks.filter((snippet) => !canRun(snippet)),
       [],
     );
   });
 
-  // jobs.test.mjs and recipes.test.mjs call these, which running them here would not.
+  // jobs.test.mjs, owed.test.mjs and recipes.test.mjs call these, which running them here would not.
   const onlyDefines = ({ page, code }) =>
-    ["docs/jobs.md", "docs/recipes.md"].includes(page) && /^export (?!default|async function savePrice)/m.test(code);
+    GUIDES.includes(page) && /^export (?!default|async function savePrice)/m.test(code);
 
   for (const snippet of snippets.filter((each) => canRun(each) && !onlyDefines(each))) {
     test(`${snippet.page}:${snippet.line} runs`, async (t) => {

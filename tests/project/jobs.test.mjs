@@ -1,4 +1,4 @@
-// The recipes of docs/jobs.md, as it prints them, on MinIO. Each test defines the functions that its recipe calls.
+// The recipes for jobs, from the guides and examples/recipes/, on MinIO. Each test defines what its recipe calls.
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -14,10 +14,9 @@ import { CLEAN_ENV, CLI, envOf } from "../cli/cli.mjs";
 import { spawnNode, spawnProgram } from "../support/children.mjs";
 import { startProxy } from "../support/proxy.mjs";
 import { startMinio } from "../support/servers.mjs";
-import { codeBlocks, saveBlock } from "./snippets.mjs";
+import { codeBlocks, recipeFile, saveBlock } from "./snippets.mjs";
 
-const PAGE = "docs/jobs.md";
-const recipe = (name) => import(saveBlock(PAGE, `function ${name}(`));
+const recipe = (name) => import(recipeFile(name));
 
 const minio = await startMinio();
 after(() => minio.stop());
@@ -39,7 +38,7 @@ async function proxied(t) {
 }
 
 test("an order is charged and shipped once, through a kill and a failed email", async (t) => {
-  const file = saveBlock(PAGE, "function fulfilOrder(");
+  const file = saveBlock("docs/jobs.md", "function fulfilOrder(");
   const order = { id: "1", cents: 450 };
   const args = [JSON.stringify({ recipe: file, store: bucket.options, order })];
   const child = spawnNode(t, new URL("order-caller.mjs", import.meta.url), { args });
@@ -63,7 +62,7 @@ test("an order is charged and shipped once, through a kill and a failed email", 
 });
 
 test("an import goes on where each invocation stopped", async () => {
-  const { importFile } = await recipe("importFile");
+  const { importFile } = await recipe("deadline.ts");
   const imported = [];
   let leftMs;
   globalThis.importBatch = async (cursor) => {
@@ -78,7 +77,7 @@ test("an import goes on where each invocation stopped", async () => {
 });
 
 test("a batch's duplicates are handled once, and only its failures come again", async () => {
-  const { handleBatch } = await recipe("handleBatch");
+  const { handleBatch } = await recipe("queue-batch.ts");
   const handled = [];
   globalThis.fulfil = async ({ id }) => {
     if (id === "poison") throw new Error(id);
@@ -92,7 +91,7 @@ test("a batch's duplicates are handled once, and only its failures come again", 
 });
 
 test("the middleware keeps accounts apart, and a key can be forgotten by the name given", async () => {
-  const { idempotency } = await import(saveBlock(PAGE, "const idempotency"));
+  const { idempotency } = await recipe("hono.ts");
   let [orders, requests] = [0, 0];
   const app = new Hono()
     .use((c, next) => {
@@ -115,7 +114,7 @@ test("the middleware keeps accounts apart, and a key can be forgotten by the nam
 });
 
 test("the middleware works behind a validator that has read the body", async () => {
-  const { idempotency } = await import(saveBlock(PAGE, "const idempotency"));
+  const { idempotency } = await recipe("hono.ts");
   let orders = 0;
   const signIn = (c, next) => next(c.set("account", "validated"));
   const app = new Hono().use(signIn);
@@ -138,7 +137,7 @@ test("the middleware works behind a validator that has read the body", async () 
 });
 
 test("twenty callers of a failing origin make one call, and all get the old page", async (t) => {
-  const { homePage } = await recipe("homePage");
+  const { homePage } = await import(saveBlock("docs/refresh.md", "function homePage("));
   const old = await leases.update("page/home", () => ({ html: "old", builtAt: 0 }));
   globalThis.render = t.mock.fn(() => Promise.reject(new Error("origin")));
   assert.deepEqual(await crowd(20, homePage), Array(20).fill(old));
@@ -146,7 +145,7 @@ test("twenty callers of a failing origin make one call, and all get the old page
 });
 
 test("a one-use token is sent once, whether its reply is lost or the bucket goes down", async (t) => {
-  const { currentToken, storeToken, rescueToken } = await recipe("currentToken");
+  const { currentToken, storeToken, rescueToken } = await recipe("one-use-token.ts");
   const expired = (refreshToken) => ({ accessToken: "old", refreshToken, expiresAt: 0 });
   const sent = [];
   await storeToken(leases, expired("first"));
@@ -181,7 +180,7 @@ test("calls reach OpenTelemetry's SDK, with all of their requests", async (t) =>
   })();
   metrics.setGlobalMeterProvider(new MeterProvider({ readers: [reader] }));
   const proxy = await proxied(t);
-  const measured = client(proxy, { onEvent: (await recipe("metricsListener")).metricsListener() });
+  const measured = client(proxy, { onEvent: (await recipe("metrics.ts")).metricsListener() });
   for (const key of ["a", "b", "a"]) await measured.once(`measured/${key}`, () => {});
 
   const [scope] = (await reader.collect()).resourceMetrics.scopeMetrics;
@@ -203,7 +202,7 @@ test("the crontab's monitor pages until its backup has run", async (t) => {
     writeFileSync(join(cwd, `${name}.sh`), `#!/bin/sh\necho ${name}\n`, { mode: 0o755 });
   }
   writeFileSync(join(cwd, "bucket-lease"), `#!/bin/sh\nexec "$NODE" "$CLI" "$@"\n`, { mode: 0o755 });
-  const { code } = codeBlocks().find(({ page, language }) => page === PAGE && language === "crontab");
+  const { code } = codeBlocks().find(({ page, language }) => page === "docs/schedules.md" && language === "crontab");
   const [backup, invoices, monitor] = code.split("\n").map((line) => line.replace(/^(\S+ +){5}/, ""));
 
   const env = { ...CLEAN_ENV, ...envOf(bucket), PATH: `${cwd}:${process.env.PATH}`, NODE: process.execPath, CLI };

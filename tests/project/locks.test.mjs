@@ -1,13 +1,13 @@
-// The transfer of docs/locks.md, as it prints it, on MinIO.
+// The transfer of examples/recipes/, on MinIO.
 import assert from "node:assert/strict";
 import { after, describe, test } from "node:test";
 import { Leases, s3 } from "bucket-lease";
 import { spawnNode } from "../support/children.mjs";
 import { startProxy } from "../support/proxy.mjs";
 import { startMinio } from "../support/servers.mjs";
-import { saveBlock } from "./snippets.mjs";
+import { recipeFile } from "./snippets.mjs";
 
-const recipe = saveBlock("docs/locks.md", "function transfer(");
+const recipe = recipeFile("transfer.ts");
 const { transfer } = await import(recipe);
 const minio = await startMinio();
 after(() => minio.stop());

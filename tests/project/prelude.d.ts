@@ -23,9 +23,6 @@ declare global {
   const signal: AbortSignal;
   const accessKeyId: string;
   const secretAccessKey: string;
-  const keyArn: string;
-  const nameKey: string;
-  function nameOf(folder: string, text: string): string;
 
   const zarr: typeof zarrita;
   const array: zarrita.Array<"float32", ReturnType<typeof import("bucket-lease/zarr").zarrStore>>;
@@ -37,7 +34,7 @@ declare global {
   const csv: string;
   const svg: string;
   const order: { id: string };
-  const queue: { messages: string[]; send(message: string): Promise<void> };
+  function accountOf(request: Request): Promise<string>;
   function alertSomeone(message: string): Promise<void>;
   function buildSite(signal: AbortSignal): Promise<void>;
   function charge(order: { id: string }, options?: { idempotencyKey: string }): Promise<{ receipt: string }>;
@@ -47,10 +44,6 @@ declare global {
   function importBatch(cursor: number, signal?: AbortSignal): Promise<{ cursor: number; done: boolean }>;
   function processOrder(order: { id: string }, run: library.Run): Promise<void>;
   function render(): Promise<string>;
-  function requestToken(
-    refreshToken?: string,
-    signal?: AbortSignal,
-  ): Promise<{ accessToken: string; refreshToken: string; expiresAt: number }>;
   function sendEmail(order: { id: string }, receipt: string, tracking: string): Promise<void>;
   function sendReport(period?: Date): Promise<void>;
   function ship(order: { id: string }): Promise<{ tracking: string }>;

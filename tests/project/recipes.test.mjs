@@ -1,24 +1,19 @@
-// The recipes that export a function, as docs/recipes.md prints them, on MinIO.
+// The recipes for values and leases, from docs/state.md and examples/recipes/, on MinIO.
 import assert from "node:assert/strict";
 import { after, describe, test } from "node:test";
 import { Leases, memory, s3 } from "bucket-lease";
 import { spawnNode } from "../support/children.mjs";
 import { startProxy } from "../support/proxy.mjs";
 import { startMinio } from "../support/servers.mjs";
-import { saveBlock } from "./snippets.mjs";
+import { recipeFile, saveBlock } from "./snippets.mjs";
 
-const [COUNTER, QUOTA, INVOICES] = ["countVisit", "spend", "issueInvoice"].map((name) =>
-  saveBlock("docs/recipes.md", `function ${name}(`),
-);
+const COUNTER = saveBlock("docs/state.md", "function countVisit(");
+const [QUOTA, INVOICES] = ["quota.ts", "invoices.ts"].map(recipeFile);
 const { countVisit } = await import(COUNTER);
 const { spend } = await import(QUOTA);
 const { issueInvoice } = await import(INVOICES);
-const recipe = (name) => import(saveBlock("docs/recipes.md", `function ${name}(`));
-Object.assign(globalThis, { nameKey: "a secret" }, await recipe("nameOf"));
-const { issueCode, redeemCode } = await recipe("issueCode");
-const { mayTry } = await recipe("mayTry");
-const { touchSession } = await recipe("touchSession");
-const { eraseUser } = await recipe("eraseUser");
+const { nameOf, issueCode, redeemCode, mayTry, touchSession, eraseUser } = await import(recipeFile("sign-in.ts"));
+globalThis.nameKey = "a secret";
 
 const minio = await startMinio();
 after(() => minio.stop());
@@ -249,7 +244,7 @@ describe("what ends", () => {
   test("a session lasts an hour from its last use, and one that has ended stays so", async () => {
     const store = memory();
     const leases = new Leases({ store });
-    await leases.update(globalThis.nameOf("sessions", "s"), { keep: "1h" }, () => ({ userId: "u" }));
+    await leases.update(nameOf("sessions", "s"), { keep: "1h" }, () => ({ userId: "u" }));
     const users = [];
     for (const idle of ["59 min", "59 min", "61 min", "1s"]) {
       store.advance(idle);
@@ -260,12 +255,33 @@ describe("what ends", () => {
 
   test("no key or object has an erased user's address, and the welcome is not sent again", async (t) => {
     const { bucket, direct } = await setUp(t);
-    await direct.update(globalThis.nameOf("profile", EMAIL), () => ({ email: EMAIL }));
+    await direct.update(nameOf("profile", EMAIL), () => ({ email: EMAIL }));
     await mayTry(direct, EMAIL, 5);
-    const welcome = () => direct.once(globalThis.nameOf("welcome", EMAIL), () => ({ sentTo: EMAIL }));
+    const welcome = () => direct.once(nameOf("welcome", EMAIL), () => ({ sentTo: EMAIL }));
     await welcome();
     await eraseUser(direct, EMAIL);
     for (const key of await bucket.keys()) assert.doesNotMatch(key + (await bucket.text(key)), /example\.com|"value"/);
     assert.equal((await welcome()).ran, false);
   });
 });
+
+test("a backfill goes through three clients with one token, and a ticket works once", async (t) => {
+  const { client, direct } = await setUp(t);
+  const { startBackfill, continueBackfill } = await import(recipeFile("hand-off.ts"));
+  const tickets = [];
+  globalThis.queue = { send: async (ticket) => tickets.push(ticket) };
+  globalThis.importBatch = async (cursor) => ({ cursor: cursor + 1, done: cursor === 2 });
+  await startBackfill(direct);
+  const { token } = await direct.inspect("backfill");
+  await startBackfill(client());
+  assert.equal(tickets.length, 1);
+
+  await continueBackfill(client(), tickets[0]);
+  await assert.rejects(continueBackfill(direct, tickets[0]), { code: "LOST" });
+  await continueBackfill(client(), tickets[1]);
+  const status = await direct.inspect("backfill");
+  assert.deepEqual([status.state, status.token, status.value], ["free", token, 3]);
+});
+
+// It is a test itself.
+await import(recipeFile("outage.ts"));

@@ -11,7 +11,8 @@ const { default: worker, savePrice } = await import(pathToFileURL(process.argv[2
 
 await worker?.scheduled?.({ scheduledTime: Date.now() }, given.env, given.ctx);
 if (worker?.fetch) {
-  const request = new Request("http://localhost/", { method: "POST", body: '{"id":"event-1"}' });
+  const headers = { "idempotency-key": "key-1" };
+  const request = new Request("http://localhost/", { method: "POST", headers, body: '{"id":"event-1"}' });
   assert.equal((await worker.fetch(request, given.env, given.ctx)).status, 200);
 }
 

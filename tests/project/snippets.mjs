@@ -6,6 +6,11 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
+/** The manual's pages that each teach a task. */
+export const GUIDES = "start state jobs schedules refresh http leases locks commits zarr command-line errors"
+  .split(" ")
+  .map((name) => `docs/${name}.md`);
+
 /** Each has its `page`, the `line` of its first line of code, its `language` and its `code`. */
 export function codeBlocks() {
   const pages = globSync(["README.md", "docs/*.md", "worker/**/README.md"], {
@@ -22,6 +27,9 @@ export function codeBlocks() {
     }));
   });
 }
+
+/** The URL of a file in examples/recipes/. */
+export const recipeFile = (name) => pathToFileURL(join(ROOT, "examples/recipes", name));
 
 /** Saves the one block of `page` that contains `text` as a file that can import the package, until the tests end. */
 export function saveBlock(page, text) {

@@ -15,7 +15,6 @@ function database() {
 
 export async function standIns() {
   const leases = new library.Leases({ store: library.memory() });
-  const messages = [];
   const nothing = async () => {};
   // Ends the snippets that run until they are told to stop.
   const shutdown = new AbortController();
@@ -30,9 +29,6 @@ export async function standIns() {
     },
     accessKeyId: "id",
     secretAccessKey: "secret",
-    keyArn: "arn",
-    nameKey: "key",
-    nameOf: (folder, text) => `${folder}/${text}`,
 
     zarr,
     array: await zarr.create(zarr.root(zarrStore(leases, "weather.zarr")), {
@@ -47,7 +43,7 @@ export async function standIns() {
     csv: "a,b",
     svg: "<svg/>",
     order: { id: "order-1" },
-    queue: { messages, send: async (message) => void messages.push(message) },
+    accountOf: async () => "account-1",
     alertSomeone: nothing,
     buildSite: nothing,
     charge: async () => ({ receipt: "receipt-1" }),
@@ -57,7 +53,6 @@ export async function standIns() {
     importBatch: async (cursor) => ({ cursor: cursor + 1, done: cursor >= 2 }),
     processOrder: nothing,
     render: async () => "<p>Hello</p>",
-    requestToken: async () => ({ accessToken: "a", refreshToken: "r", expiresAt: Date.now() + 3_600_000 }),
     sendEmail: nothing,
     sendReport: nothing,
     ship: async () => ({ tracking: "parcel-1" }),

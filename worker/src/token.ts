@@ -29,7 +29,7 @@ export function sharedToken() {
   if (!url) throw new HttpError(501, "Set OAUTH_URL, OAUTH_CLIENT_ID and OAUTH_CLIENT_SECRET to use this route.");
   const fresh = (token: Token) => token.expiresAt - Date.now() > RENEW_EARLY_MS;
   // Client credentials can be sent again, so a sign-in may be aborted and rerun. A refresh token that works once may
-  // not: see "Tokens that work once" in docs/jobs.md.
+  // not: see examples/recipes/one-use-token.ts.
   // With cache, most calls send nothing. With maxHold, a sign-in that hangs is aborted and another request gets to try.
   const options = { fresh, cache: "30s", ttl: "10s", maxHold: "10s", wait: "25s" };
   return leases.refresh<Token>("oauth-token", options, (_old, { signal }) => signIn(url, signal));

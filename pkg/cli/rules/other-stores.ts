@@ -9,7 +9,7 @@ const ADVICE: Record<"policy" | "cors" | "lifecycle", Partial<Record<Scheme, str
   },
   cors: {
     az: "Run: az storage cors add --services b --methods GET HEAD PUT DELETE --origins ORIGIN --allowed-headers '*' --exposed-headers '*'",
-    gs: "Allow GET, HEAD, PUT and DELETE, with the headers that docs/buckets.md lists for Google.",
+    gs: "Allow GET, HEAD, PUT and DELETE, with the headers that docs/stores.md lists for Google.",
     dynamodb: "DynamoDB allows every origin already.",
   },
   lifecycle: {
