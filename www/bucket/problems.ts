@@ -1,12 +1,13 @@
 // Failures in the words of the form.
+import type { LeaseError } from "bucket-lease";
 import { byId, element, setText } from "../dom.js";
 import { ConnectionError } from "./connection.js";
 import type { Settings } from "./election.js";
+import type { Trouble } from "./health.js";
 
 const HEADINGS: Record<string, string> = {
   INVALID: "A setting needs correcting",
   DENIED: "The bucket refused the keys",
-  MISCONFIGURED: "That is not where the bucket is",
   UNSAFE_STORE: "This store is not safe for leases",
   CORRUPT: "Another object is in the way",
 };
@@ -24,16 +25,48 @@ const FIELDS: Record<string, string> = {
   credentials: "the keys",
 };
 
-/** Text between backticks is a field, or else code. An empty heading hides the problem. */
-export function showProblem(heading: string, message = "", needsCors = false): void {
-  byId("problem").hidden = !heading;
+/** Text between backticks is a field, or else code. */
+function showProblem(heading: string, message: string, needsCors = false): void {
+  const problem = byId("problem");
+  const isNews = problem.hidden || byId("problem-heading").textContent !== heading;
+  problem.hidden = false;
   byId("cors").hidden = !needsCors;
-  if (byId("problem").dataset.message === message) return;
-  byId("problem").dataset.message = message;
   setText(byId("problem-heading"), heading);
-  const quoted = (text: string) =>
-    Object.hasOwn(FIELDS, text) ? element("strong", "", `${FIELDS[text]}`) : element("code", "", text);
-  byId("problem-message").replaceChildren(...message.split("`").map((text, at) => (at % 2 ? quoted(text) : text)));
+  if (problem.dataset.message !== message) {
+    problem.dataset.message = message;
+    const quoted = (text: string) =>
+      Object.hasOwn(FIELDS, text) ? element("strong", "", `${FIELDS[text]}`) : element("code", "", text);
+    byId("problem-message").replaceChildren(...message.split("`").map((text, at) => (at % 2 ? quoted(text) : text)));
+  }
+  if (isNews) problem.scrollIntoView({ block: "nearest" });
+}
+
+export function hideProblem(): void {
+  byId("problem").hidden = true;
+  byId("cors").hidden = true;
+}
+
+/** The library's messages open with the cause, which makes the heading. */
+function showCause(message: string, needsCors = false): void {
+  const [, cause = message, rest = ""] = message.match(/^(.+?)[.:] (.+)/s) ?? [];
+  showProblem(cause.replaceAll("`", ""), rest.charAt(0).toUpperCase() + rest.slice(1), needsCors);
+}
+
+export function showTrouble(trouble: Trouble | undefined, origin: string): void {
+  if (!trouble) hideProblem();
+  else if (trouble.kind === "unwritable") {
+    showCause(`${trouble.message} Nobody can lead until it takes them again, so this tab keeps trying.`);
+  } else if (trouble.kind === "slow") {
+    showProblem(
+      "The store is slow",
+      `${origin} takes seconds to answer. This page lags, and a leader may lose its lease.`,
+    );
+  } else {
+    showProblem(
+      "The store has stopped answering",
+      `This tab keeps trying ${origin}, and will carry on when it is back.`,
+    );
+  }
 }
 
 function adviceOnAddress(origin: string, { endpoint }: Settings): string {
@@ -43,23 +76,28 @@ function adviceOnAddress(origin: string, { endpoint }: Settings): string {
   return location.protocol === "https:" ? `${check} A page on HTTPS may be kept from using plain HTTP.` : check;
 }
 
-export function showFailure(error: unknown, settings: Settings): void {
-  if (!(error instanceof ConnectionError)) {
-    const { code = "", message } = error as { code?: string; message: string };
-    showProblem(HEADINGS[code] ?? "Something went wrong", message);
-  } else if (error.reason === "unreachable") {
+function showConnectionError({ reason, origin }: ConnectionError, settings: Settings): void {
+  if (reason === "unreachable") {
     showProblem(
       "The store does not answer",
-      `No usable answer came from ${error.origin}. ${adviceOnAddress(error.origin, settings)}`,
+      `No usable answer came from ${origin}. ${adviceOnAddress(origin, settings)}`,
     );
-  } else {
-    const advice =
-      "Add the CORS rule below. A wrong `bucket` or `region` looks the same from a browser, so check those too.";
-    showProblem(
-      "The browser blocked the store’s answer",
-      `${error.origin} is there, but does not allow this page. ${advice}`,
-      true,
-    );
+    return;
   }
-  byId("problem").scrollIntoView({ block: "nearest" });
+  const causes =
+    "Either the bucket needs the CORS rule below, or the store or a gateway is sending an error, such as 502, that lacks CORS headers.";
+  showProblem(
+    "The store does not allow this page, or is failing",
+    `${origin} answers, but the browser hides what it says. ${causes} A wrong \`bucket\` or \`region\` looks the same.`,
+    true,
+  );
+}
+
+export function showFailure(error: unknown, settings: Settings): void {
+  const { code, message, cause } = error as LeaseError;
+  if (error instanceof ConnectionError) showConnectionError(error, settings);
+  else if (code === "MISCONFIGURED") showCause(message, /\bETag\b/.test(message));
+  else if (code === "UNAVAILABLE" && cause instanceof Error) {
+    showProblem("The store is failing", `${cause.message} Try again in a while.`);
+  } else showProblem(HEADINGS[code] ?? "Something went wrong", message);
 }

@@ -1,9 +1,16 @@
 // Who leads, from what this tab holds and what it last read.
 import type { LeaseStatus } from "bucket-lease";
 import { byId, element, setText } from "../dom.js";
+import type { Trouble } from "./health.js";
 
 const MOST_TERMS = 6;
 const TITLE = document.title;
+const STATES = {
+  well: { link: "Connected", role: "This tab is standing by" },
+  slow: { link: "Connected, slowly", role: "This tab is standing by" },
+  unwritable: { link: "Reading only", role: "This tab cannot lead" },
+  down: { link: "Reconnecting", role: "This tab is cut off" },
+};
 
 export interface Standing {
   label: string;
@@ -12,7 +19,7 @@ export interface Standing {
   token: number | undefined;
   /** Of its last term. A read from before that ended still names this tab. */
   endedToken: number | undefined;
-  outage: boolean;
+  trouble: Trouble | undefined;
 }
 
 export function showRole(role: string, leading = false): void {
@@ -21,17 +28,19 @@ export function showRole(role: string, leading = false): void {
   document.title = leading ? `Leader · ${TITLE}` : TITLE;
 }
 
-function leaderOf({ label, status, token, endedToken, outage }: Standing): string {
+function leaderOf({ label, status, token, endedToken, trouble }: Standing): string {
   if (token !== undefined) return label;
-  if (outage) return "unknown";
-  return (status?.state === "held" && status.token !== endedToken && status.holder?.label) || "nobody";
+  if (trouble?.kind === "down") return "unknown";
+  const leader = (status?.state === "held" && status.token !== endedToken && status.holder?.label) || "nobody";
+  return trouble?.kind === "slow" ? `${leader}, when last read` : leader;
 }
 
 export function showStanding(standing: Standing): void {
-  const { status, token, outage } = standing;
+  const { status, token, trouble } = standing;
+  const { link, role } = STATES[trouble?.kind ?? "well"];
   if (token !== undefined) showRole("This tab is the leader", true);
-  else showRole(outage ? "This tab is cut off" : "This tab is standing by");
-  setText(byId("joined-heading"), outage ? "Reconnecting" : "Connected");
+  else showRole(role);
+  setText(byId("joined-heading"), link);
   setText(byId("leader"), leaderOf(standing));
   setText(byId("token"), String(token ?? status?.token ?? "none yet"));
   setText(byId("shared-count"), typeof status?.value === "number" ? String(status.value) : "0");

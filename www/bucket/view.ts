@@ -1,7 +1,7 @@
 import { corsRule } from "../../pkg/cli/rules/cors-rule.js";
 import { byId, setText } from "../dom.js";
 import { type ElectionListener, type Settings, takePart } from "./election.js";
-import { showFailure, showProblem } from "./problems.js";
+import { hideProblem, showFailure, showTrouble } from "./problems.js";
 import { type Standing, showRole, showStanding } from "./standing.js";
 import { linkTabs, openTab } from "./tabs.js";
 
@@ -38,34 +38,33 @@ function showJoined(joined: boolean, keys?: Settings["credentials"]): void {
   byId("how").hidden = joined;
   setText(byId("pop-up"), "");
   fillKeys(keys);
-  byId(joined ? "open-tab" : "field-key").focus();
+  // Keys come back with a problem, and a smooth scroll to the field would carry that off the screen.
+  byId(joined ? "open-tab" : "field-key").focus({ preventScroll: keys !== undefined });
 }
 
 /** Waits for nothing: any release goes on in the background. */
 function leave(keysToCorrect?: Settings["credentials"]): void {
   session?.stop.abort();
   session = undefined;
-  showProblem("");
+  hideProblem();
   showRole("Not connected");
   showJoined(false, keysToCorrect);
 }
 
 function listen(label: string, signal: AbortSignal): ElectionListener {
-  const standing: Standing = { label, status: null, token: undefined, endedToken: undefined, outage: false };
-  function show(news: Partial<Standing>, problem?: [heading: string, message?: string]): void {
+  const standing: Standing = { label, status: null, token: undefined, endedToken: undefined, trouble: undefined };
+  function show(news: Partial<Standing>): void {
     if (signal.aborted) return;
     showJoined(true);
     showStanding(Object.assign(standing, news));
-    if (problem) showProblem(...problem);
   }
   return {
-    status: (status) => show({ status, outage: false }, [""]),
+    status: (status) => show({ status }),
     leading: (token) => show({ token, endedToken: standing.token ?? standing.endedToken }),
-    outage: (origin) =>
-      show({ outage: true }, [
-        "The store has stopped answering",
-        `This tab keeps trying ${origin}, and will carry on when it is back.`,
-      ]),
+    trouble(trouble, origin) {
+      show({ trouble });
+      if (!signal.aborted) showTrouble(trouble, origin);
+    },
   };
 }
 
@@ -101,6 +100,7 @@ async function copyRule(): Promise<void> {
 export function setUpBucketView(): void {
   field("label").value = `Tab ${100 + Math.floor(Math.random() * 900)}`;
   setText(byId("cors-rule"), JSON.stringify([corsRule([location.origin])], null, 2));
+  setText(byId("cors-minio"), `MINIO_API_CORS_ALLOW_ORIGIN=${location.origin}`);
 
   byId("settings").addEventListener("submit", (event) => {
     event.preventDefault();
