@@ -16,9 +16,15 @@ function numbersOf({ fenced, unfenced }: Extract<Happening, { type: "frozen" }>)
     : `${unfenced} to the unfenced counter and ${fenced} to the fenced one`;
 }
 
+function line(tone: Tone, lead: string, detail: string): HTMLElement {
+  return element("li", tone, element("strong", "", lead), ` ${detail}`);
+}
+
 export class Narrator {
   readonly #lines = byId("story");
   #newChapter = true;
+  /** The line about the latest turn, if nothing has happened since. The next replaces it, so a fault's story stays. */
+  #turn: HTMLElement | undefined;
   #down = false;
   #fenced = 0;
   /** Workers whose increment has met the outage, and has no outcome yet. */
@@ -109,18 +115,29 @@ export class Narrator {
         `${holder.label} takes over with token\u00a0${shortToken(token)}.`,
         `${why}. The fenced counter goes on from ${value ?? 0}.`,
       );
-    } else if (!before) {
-      this.#say(
-        "plain",
-        `${holder.label} won the lease, with token\u00a0${shortToken(token)}.`,
-        `The holder adds one to both counters each second, and after ${ROUNDS_A_TERM} gives another a turn.`,
-      );
-      this.#say(
-        "plain",
-        "Now pause the holder,",
-        "as a garbage collector or a frozen Lambda would, and watch the two counters.",
-      );
+      return;
     }
+    const turn = line("plain", `${holder.label} won the lease, with token\u00a0${shortToken(token)}.`, "");
+    if (this.#turn) {
+      // A screen reader would otherwise speak up every few seconds.
+      turn.ariaLive = "off";
+      this.#turn.replaceWith(turn);
+    } else this.#add(turn);
+    if (!before) this.#introduce();
+    this.#turn = turn;
+  }
+
+  #introduce(): void {
+    this.#say(
+      "plain",
+      "The holder adds one to both counters",
+      `each second, and after ${ROUNDS_A_TERM} gives another a turn.`,
+    );
+    this.#say(
+      "plain",
+      "Now pause the holder,",
+      "as a garbage collector or a frozen Lambda would, and watch the two counters.",
+    );
   }
 
   #describeExchange({ worker, request, reply, replyLost }: Extract<Happening, { type: "exchange" }>): void {
@@ -210,9 +227,14 @@ export class Narrator {
   }
 
   #say(tone: Tone, lead: string, detail: string): void {
+    this.#add(line(tone, lead, detail));
+  }
+
+  #add(added: HTMLElement): void {
     if (this.#newChapter) this.#lines.replaceChildren();
     this.#newChapter = false;
-    this.#lines.append(element("li", tone, element("strong", "", lead), ` ${detail}`));
+    this.#turn = undefined;
+    this.#lines.append(added);
     if (this.#lines.childElementCount > MOST_LINES) this.#lines.firstElementChild?.remove();
   }
 }

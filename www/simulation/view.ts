@@ -32,8 +32,8 @@ export function startSimulation(signal: AbortSignal): void {
       // The end of an outage belongs to the story of its start.
       if (!cluster.down) narrator.beginChapter();
       cause();
-      // On a short screen the story would end below the fold.
-      button.closest(".controls")?.scrollIntoView({ block: "nearest" });
+      // On a short screen the story would end below the fold. Its heading's scroll margin is the room that it needs.
+      byId("story-heading").scrollIntoView({ block: "nearest" });
     };
     button.addEventListener("click", press, { signal });
   }
