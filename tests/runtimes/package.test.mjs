@@ -4,12 +4,13 @@ import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { describe, test } from "node:test";
+import { isRelative, linksIn } from "../../scripts/release/markdown.mjs";
 import { inCheckout, install, packedFiles, run, tarball } from "./project.mjs";
 
 const tool = (name) => inCheckout(`node_modules/.bin/${name}`);
 
 describe("the tarball", { concurrency: 2 }, () => {
-  test("holds the built files, their types, the licences and the README, and nothing else", () => {
+  test("holds the built files, their types, the licences and the manual, and nothing else", () => {
     const built = [
       "LICENSES-BUNDLED.txt",
       "bucket_lease.wasm",
@@ -25,15 +26,27 @@ describe("the tarball", { concurrency: 2 }, () => {
       "workerd.js",
       "zarr.js",
     ];
-    assert.deepEqual(packedFiles.filter((path) => !/^dist\/types\/.*\.d\.c?ts$/.test(path)).sort(), [
+    const isTypesOrManual = (path) => /^(dist\/types\/.*\.d\.c?ts$|docs\/|examples\/recipes\/)/.test(path);
+    assert.deepEqual(packedFiles.filter((path) => !isTypesOrManual(path)).sort(), [
       ...["CHANGELOG.md", "LICENSE-APACHE", "LICENSE-MIT", "README.md"],
       ...built.map((name) => `dist/${name}`),
       "package.json",
+      "pkg/api/leases.ts",
     ]);
     assert.deepEqual(
       packedFiles.filter((path) => path.startsWith("dist/types/cli/")),
       [],
     );
+  });
+
+  test("it and the crate each hold every file that the README links to", async () => {
+    const links = linksIn(readFileSync(inCheckout("README.md"), "utf8")).filter(({ href }) => isRelative(href));
+    const linked = links.map(({ href }) => href.split("#")[0] || "README.md");
+    assert.ok(linked.includes("CHANGELOG.md"));
+    const listing = ["package", "--list", "--locked", "--allow-dirty", "--package=bucket-lease"];
+    const inCrate = (await run("cargo", listing, { cwd: inCheckout("") })).split("\n");
+    const missingFrom = (files) => linked.filter((path) => !files.includes(path));
+    assert.deepEqual({ tarball: missingFrom(packedFiles), crate: missingFrom(inCrate) }, { tarball: [], crate: [] });
   });
 
   test("installs no other package, and names no path of the machine that built it", async () => {

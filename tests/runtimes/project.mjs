@@ -4,6 +4,7 @@ import { cpSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } fr
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { TARBALL } from "../../scripts/release/tarball.mjs";
 import { spawnProgram } from "../support/children.mjs";
 
 export const inCheckout = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
@@ -34,10 +35,14 @@ function npm(node, args, cwd) {
   return run(node, [join(dirname(node), "npm"), ...args, ...quiet], { cwd, env: onlyNode(node) });
 }
 
-const packing = ["pack", "--ignore-scripts", "--json", `--pack-destination=${scratch}`];
-const [packed] = JSON.parse(await npm(process.execPath, packing, inCheckout("")));
-export const tarball = join(scratch, packed.filename);
-export const packedFiles = packed.files.map(({ path }) => path);
+async function pack() {
+  await npm(process.execPath, ["pack", "--ignore-scripts", `--pack-destination=${scratch}`], inCheckout(""));
+  return join(scratch, TARBALL);
+}
+
+/** A release gives the very file that it will publish. */
+export const tarball = process.env.TEST_TARBALL ?? (await pack());
+export const packedFiles = (await run("tar", ["-tzf", tarball])).match(/(?<=^package\/).+/gm);
 
 async function installWith(node) {
   const project = emptyFolder();
