@@ -1,6 +1,6 @@
 import { setUpBucketView } from "./bucket/view.js";
 import { setUpCrowdView } from "./crowd/view.js";
-import { byId } from "./dom.js";
+import { byId, setText } from "./dom.js";
 import { startSimulation } from "./simulation/view.js";
 
 let simulation: AbortController | undefined;
@@ -28,6 +28,10 @@ function showView(): void {
   unstarted.get(current)?.();
   unstarted.delete(current);
 }
+
+// Only the visitor's browser knows where the site is. The line downloads first, since npm 12 refuses to install a URL.
+const tarball = byId<HTMLAnchorElement>("tarball");
+setText(tarball, tarball.href);
 
 byId("restart").addEventListener("click", restartSimulation);
 addEventListener("hashchange", showView);

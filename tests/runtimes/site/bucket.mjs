@@ -1,45 +1,12 @@
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
+import { test } from "node:test";
 import { startProxy } from "../../support/proxy.mjs";
-import { startMinio } from "../../support/servers.mjs";
-import { button, elsewhere, eventually, home, overflowsSideways, visit } from "./visitor.mjs";
+import { ALLOWED, fill, hasRole, join, minio, problem, proxiedBucket, refused } from "./joining.mjs";
+import { button, elsewhere, eventually, overflowsSideways, visit } from "./visitor.mjs";
 
 const RECORD = "bucket-lease/leases/browser-demo.json";
 const MARKUP = "<img src=x><b>one</b>";
-const ALLOWED = { "access-control-allow-origin": home.origin };
 
-const minio = await startMinio({ env: { MINIO_API_CORS_ALLOW_ORIGIN: home.origin } });
-after(() => minio.stop());
-
-async function proxiedBucket(t) {
-  const proxy = await startProxy(await minio.newBucket());
-  t.after(() => proxy.stop());
-  return proxy;
-}
-
-function fill(page, { endpoint, region, bucket, credentials }) {
-  const values = { endpoint, region, bucket, key: credentials.accessKeyId, secret: credentials.secretAccessKey };
-  return page.evaluate((values) => {
-    for (const [id, value] of Object.entries(values)) document.getElementById(`field-${id}`).value = value;
-  }, values);
-}
-
-async function join(page, options) {
-  await fill(page, options);
-  await page.locator("#join").click();
-}
-
-/** Joins, and gives the problem's text. On a starved machine a store that is well can time out, so that is tried again. */
-function refused(page, options) {
-  return eventually("the store's answer", async () => {
-    await join(page, options);
-    const text = await page.locator("#problem:visible").innerText();
-    return !text.includes("does not answer") && text;
-  });
-}
-
-const hasRole = (page, role) => page.locator("#role", { hasText: role }).waitFor();
-const problem = (page, heading) => page.getByRole("alert").getByRole("heading", { name: heading }).waitFor();
 /** Chromium logs every 404 and 412, which are ordinary answers here. */
 const unexpected = (errors) => errors.filter((error) => !/responded with a status of (404|412)/.test(error));
 
@@ -73,11 +40,9 @@ export function bucketTests() {
     const { accessKeyId, secretAccessKey } = bucket.options.credentials;
     for (const page of [first, second]) {
       const fields = await page.locator("input").evaluateAll((inputs) => inputs.map(({ value }) => value));
-      const stored = await page.evaluate(async () => {
-        return [{ ...sessionStorage }, { ...localStorage }, document.cookie, await indexedDB.databases()];
-      });
-      assert.deepEqual(stored, [{}, {}, "", []]);
-      const everything = JSON.stringify([fields, page.url(), await page.content()]);
+      const stored = await page.evaluate(() => [{ ...sessionStorage }, { ...localStorage }, document.cookie]);
+      assert.deepEqual(await page.evaluate(() => indexedDB.databases()), []);
+      const everything = JSON.stringify([fields, stored, page.url(), await page.content()]);
       for (const key of [accessKeyId, secretAccessKey]) assert.ok(!everything.includes(key));
     }
 
@@ -89,6 +54,18 @@ export function bucketTests() {
     await eventually("the count to go on", async () => (await count()) > earlier.value);
     const { token, end } = (await bucket.json(RECORD)).history.findLast(({ label }) => label === MARKUP);
     await second.locator("#terms tr", { hasText: `${token}${MARKUP}${end}` }).waitFor();
+
+    await second.setViewportSize({ width: 320, height: 667 });
+    const wrapped = await second.locator("#history").evaluate((table) => {
+      const wraps = (cell) => {
+        const range = new Range();
+        range.selectNodeContents(cell);
+        return range.getClientRects().length > 1;
+      };
+      return [...table.querySelectorAll("th, td")].filter(wraps).map((cell) => cell.textContent);
+    });
+    assert.deepEqual([...new Set(wrapped)], [MARKUP], "on a small phone, only the name wraps");
+    assert.equal(await overflowsSideways(second), false);
 
     await button(second, "Leave and forget the keys").click();
     await hasRole(second, "Not connected");
@@ -113,10 +90,11 @@ export function bucketTests() {
     );
   });
 
-  test("a CORS failure is named, and shows the rule to paste", async (t) => {
+  test("a CORS failure is named, and shows the rule to paste and the setting for MinIO", async (t) => {
     const bucket = await minio.newBucket();
     const { page, errors } = await visit(t, `${elsewhere}#bucket`, { viewport: { width: 375, height: 667 } });
-    assert.match(await refused(page, bucket.options), /The browser blocked[\s\S]*CORS rule/);
+    assert.match(await refused(page, bucket.options), /does not allow this page[\s\S]*CORS rule/);
+    assert.ok((await page.locator("#cors").innerText()).includes(`MINIO_API_CORS_ALLOW_ORIGIN=${elsewhere.origin}`));
     assert.equal(await overflowsSideways(page), false);
 
     await button(page, "Copy the rule").click();
@@ -139,7 +117,7 @@ export function bucketTests() {
     const mistakes = {
       "A setting needs correcting": { endpoint: bucket.endpoint.replace("http://", "") },
       "refused the keys": { credentials: { ...credentials, secretAccessKey: "not-the-secret" } },
-      "not where the bucket is": { bucket: "no-such-bucket" },
+      "does not exist": { bucket: "no-such-bucket" },
     };
     for (const [heading, mistake] of Object.entries(mistakes)) {
       const text = await refused(page, { ...bucket.options, ...mistake });

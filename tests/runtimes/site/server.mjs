@@ -26,7 +26,7 @@ export async function startSite() {
     const { pathname } = new URL(request.url, "http://127.0.0.1");
     const file = join(outDir, pathname.slice(FOLDER.length) || "index.html");
     const body = pathname.startsWith(FOLDER) && (await readFile(file).catch(() => null));
-    if (body) response.writeHead(200, { "content-type": TYPES[extname(file)] }).end(body);
+    if (body) response.writeHead(200, { "content-type": TYPES[extname(file)] ?? "application/octet-stream" }).end(body);
     else response.writeHead(404).end();
   }
 

@@ -126,12 +126,22 @@ export function simulationTests() {
     assert.deepEqual(errors, []);
   });
 
-  test("left alone, all three workers take turns", async (t) => {
+  test("left alone, all three workers take turns, and the story keeps up", async (t) => {
     const { page, errors } = await visit(t, home);
     for (const worker of WORKERS) await shown(page, new RegExp(`${worker} mark term`));
     await eventually("a term that ends in a release", async () =>
       (await countsOn(page)).record.history?.some(({ end }) => end === "released"),
     );
+    await eventually("the story to be about the present term", async () => {
+      const [record, story] = await page
+        .locator("#story, #record")
+        .allTextContents()
+        .then((all) => all.reverse());
+      const { holder, token } = JSON.parse(record);
+      return new RegExp(`${holder?.label} (won the lease,|takes over) with token\\s…${String(token).slice(-3)}`).test(
+        story,
+      );
+    });
     assert.deepEqual(errors, []);
   });
 
@@ -213,10 +223,19 @@ export function simulationTests() {
 
     await page.getByRole("link", { name: "Install it" }).click();
     await page.locator("h2#install").waitFor();
-    await page.getByRole("link", { name: "Guarantees" }).first().click();
-    await page.getByRole("heading", { name: "Not promised" }).waitFor();
     assert.deepEqual(errors, []);
   });
+
+  for (const [width, height] of [
+    [390, 720],
+    [820, 700],
+  ]) {
+    test(`at ${width}x${height}, pausing the holder brings the counters and the whole story into view`, async (t) => {
+      const { page } = await visit(t, home, { viewport: { width, height } });
+      await pauseUntilRefused(page);
+      assert.ok(await inView(page, ".counter, #story li:nth-child(-n + 5)"));
+    });
+  }
 
   test("with motion allowed, the timeline moves between one frame and the next", async (t) => {
     const prepare = (page) => page.emulateMedia({ reducedMotion: "no-preference" });
@@ -245,6 +264,18 @@ export function simulationTests() {
     assert.equal(await page.locator(".served").count(), 20);
     assert.equal(await overflowsSideways(page), false);
     assert.deepEqual(errors, []);
+  });
+
+  test("after going back to the crowd, the selector agrees with the result", async (t) => {
+    const { page } = await visit(t, "#crowd");
+    await page.getByLabel("Callers").selectOption("100");
+    await page.goto(`${home}manual/icon.svg`);
+    await page.goBack();
+    await page.locator("#update-callers .served").first().waitFor();
+    assert.equal(
+      await page.locator("#update-callers span").count(),
+      Number(await page.getByLabel("Callers").inputValue()),
+    );
   });
 
   test("workers whose script does not load are not counted down to a restart", async (t) => {

@@ -9,7 +9,7 @@ import { startSite } from "./server.mjs";
 const PATIENCE_MS = 120_000;
 
 const [browser, site] = await Promise.all([startBrowser(), startSite()]);
-// One for all tests: Chromium spends a second on each context's window, and the site stores nothing.
+// One for all tests: Chromium spends a second on each context's window, and the demo stores nothing.
 const context = await browser.newContext({
   reducedMotion: "reduce",
   permissions: ["clipboard-read", "clipboard-write"],
@@ -28,15 +28,16 @@ function keepTranscript() {
   globalThis.transcript = lines;
   const known = new WeakSet();
   new MutationObserver((changes) => {
-    for (const { target, addedNodes } of changes) {
-      if (!target.matches?.("#story, #requests, #role, #problem-heading, .track")) continue;
+    for (const { type, target, addedNodes } of changes) {
+      if (type === "attributes" && target.id === "problem" && target.hidden) lines.push("problem-heading: (none)");
+      if (!target.matches?.("#story, #requests, #problem-heading, .track")) continue;
       for (const node of addedNodes) {
         const place = target.id || `${target.parentNode.dataset.worker} ${node.className}`;
         if (!known.has(node)) lines.push(`${place}: ${node.textContent}`);
         known.add(node);
       }
     }
-  }).observe(document, { childList: true, subtree: true });
+  }).observe(document, { childList: true, subtree: true, attributeFilter: ["hidden"] });
   addEventListener("click", ({ target }) => target.ariaDisabled === "false" && lines.push(`press: ${target.id}`), true);
 }
 
@@ -85,5 +86,15 @@ export function inView(page, selector) {
   return page.locator(selector).evaluateAll((all) => {
     const boxes = all.map((each) => each.getBoundingClientRect());
     return boxes.length > 0 && boxes.every(({ top, bottom }) => top > -1 && bottom > top && bottom < innerHeight + 1);
+  });
+}
+
+/** Waits until the page has not scrolled for some frames. */
+export function scrollingEnds(page) {
+  return page.evaluate(async () => {
+    for (let [stillFrames, last] = [0, -1]; stillFrames < 8; last = scrollY) {
+      await new Promise(requestAnimationFrame);
+      stillFrames = scrollY === last ? stillFrames + 1 : 0;
+    }
   });
 }
