@@ -4,8 +4,20 @@
 //! the lease, which the store refuses once anyone else has acquired it, or a write to a system that checks
 //! [`Lease::token`].
 //!
-//! The core is plain `async` Rust with no executor of its own. The `reqwest` feature adds a [`Transport`] and a [`Host`]
-//! for tokio and for wasm, and makes them the defaults; without it, pass your own.
+//! The core is plain `async` Rust with no executor of its own. It shares leases with the npm package of the same name.
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `reqwest` | A [`Transport`] and a [`Host`] for tokio and for wasm, as the defaults. Without it, pass your own. |
+//! | `azure`, `gcs`, `dynamodb` | Those stores. [`S3`] needs no feature. |
+//! | `object-store`, `r2-binding`, `conformance` | Two adapters, and a test for any store. See [`custom`]. |
+//! | `aws-credentials` | `AwsCredentials`, which caches the keys of an AWS SDK provider. |
+//! | `tracing` | A span for each call, and every event, with the target `bucket_lease`. A call's summary is at `INFO`, warnings and lost leases are at `WARN`, and the rest is at `DEBUG`. |
+//! | `time-zones`, on by default | `Schedule::time_zone`, from the system's tz database or else a bundled one. |
+//! | `exact-floats`, on by default | Floats that read back with the bits that were stored. It turns on `float_roundtrip` in `serde_json`. |
+//!
 #![cfg_attr(feature = "reqwest", doc = include_str!("api/guide.md"))]
 #![cfg_attr(target_family = "wasm", allow(clippy::arc_with_non_send_sync, reason = "shared with threaded targets"))]
 

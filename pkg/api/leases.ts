@@ -59,7 +59,13 @@ function withOptions<Second, F>(second: Second, third: F | undefined) {
   return (typeof second === "function" && !third ? [{}, second] : [second, third]) as [Exclude<Second, F>, F];
 }
 
-/** A client for the leases under one prefix of one bucket. It holds no connection or timer, so it can be global. */
+/**
+ * A client for the leases under one prefix of one store. It holds no connection or timer when idle, so keep it in a
+ * global. Its concurrent callers of a name then share requests, and are served in the order of their calls.
+ *
+ * A name or key is 1 to 512 bytes of well-formed Unicode. An option that a call does not know is INVALID, so that a
+ * misspelling cannot weaken a promise.
+ */
 export class Leases {
   /** Conflict-checked writes to ordinary objects. */
   readonly objects: Objects;
@@ -67,20 +73,31 @@ export class Leases {
 
   constructor(settings: {
     store: Store;
-    /** Where records go. Default "bucket-lease/". They hold your values, so do not serve it to the public. */
+    /** Where records go, in up to 256 bytes. Default "bucket-lease/". They hold your values, so keep it private. */
     prefix?: string | undefined;
-    /** What others see as the holder, up to 256 bytes. Two callers with one label are still two. */
+    /** What others see as the holder, in up to 256 bytes. Default "unnamed". It is not an identity. */
     label?: string | undefined;
-    /** How long one store operation may take with its retries. Waiting for a lease is extra. Default 10 s. */
+    /**
+     * How long one store operation may take with its retries: from 100 ms to 1 hour. Default 10 s. Waiting for a lease
+     * is extra, and so are large uploads, and replies that keep arriving at over 16 kB/s.
+     */
     timeout?: Duration | undefined;
-    /** false skips the proof that the store enforces conditions. */
+    /**
+     * With false, the client skips its check that an unfamiliar store enforces conditions. The check takes two or three
+     * requests, once for each store object.
+     */
     checkStore?: boolean | undefined;
     /**
      * Makes everything under the prefix temporary: a record that nobody has written for this long may be removed, by
-     * `sweep`, a lifecycle rule or DynamoDB's time to live. At least a day. A value or result with no `keep` gets this
-     * one. A longer `ttl`, `keep`, `cooldown` or period is INVALID, and so is a commit.
+     * `sweep`, a lifecycle rule or DynamoDB's time to live. It is from 1 day to 100 years. Give all clients of the
+     * prefix the same one, since a sweep spares the records of a client that has none, but a rule does not.
+     *
+     * A value or result with no `keep` gets this one, and each new value renews it. A longer `ttl`, `keep`, `cooldown`
+     * or period is INVALID, and so are a tick whose period began longer ago and any commit. A holder that has not
+     * written for this long is LOST, and a reader stops renewing an hour and its ttl before then.
      */
     retention?: Duration | undefined;
+    /** Gets each event. With no listener, the process prints the first warning of each kind to `console.warn`. */
     onEvent?: ((event: LeaseEvent) => void) | undefined;
   }) {
     const given = options("Leases", settings, "store prefix label timeout checkStore retention onEvent");
@@ -103,9 +120,17 @@ export class Leases {
   }
 
   /**
-   * Changes a lease's value in one conditional write, which this client's concurrent callers share. `change` must be
-   * synchronous and pure, since it may run more than once. It returns the new value, or NO_VALUE to have none, and
-   * never undefined. Resolves to the new value. If `change` throws, only this call rejects.
+   * Changes a lease's value without holding the lease, and resolves to the new value. The change applies exactly once,
+   * unless the error is OUTCOME_UNKNOWN. It costs a read and a write, which up to 1,024 of this client's callers share.
+   *
+   * `change` must be synchronous and pure, since it may run more than once, and in another caller's async context. It
+   * returns the new value, which may be null, or NO_VALUE to have none, and never undefined. Returning the same JSON
+   * causes no write, unless `keep` moves its end. If `change` throws, only this call rejects.
+   *
+   * It is BUSY if someone holds the lease for all of `wait`, or if rivals keep winning for `wait` and `timeout`. So
+   * inside `withLease` on the same name, use `setValue`. Once the store has answered, an outage is retried until `wait`
+   * is over. Each write raises the token and shows in `history`, but does not hide a crash from the next holder's
+   * `previous`.
    */
   update<V>(name: string, change: Update<V>): Promise<V>;
   update<V>(name: string, options: UpdateOptions, change: Update<V>): Promise<V>;
@@ -121,16 +146,26 @@ export class Leases {
   }
 
   /**
-   * Removes all that users stored under the name, in one `kind` of record or by default in all. What has finished stays
-   * finished, and tokens still rise. BUSY while it is held. false if there was nothing to remove.
+   * Removes all that your program stored under the name, in one `kind` of record or by default in all: its value or
+   * result, steps, progress, fingerprint, input, errors, labels, `info`, staged objects and stored responses. An
+   * accepted commit is published first. It is BUSY while the name has a holder, readers or waiters, and false if there
+   * was nothing.
+   *
+   * Tokens and finished periods stand. A finished `once` key stays finished, with undefined as its result, and an
+   * unfinished one is ABANDONED until `forget`. It cannot reach the name itself, your own objects, old versions and
+   * soft-deleted copies, the places of fair `acquireAny` callers, or the `locks/` folder of format 1.
    */
   erase(name: string, options?: KindOption): Promise<boolean> {
     return this.#call("erase", name, (caller) => erase(caller, name, options));
   }
 
   /**
-   * Deletes the records that hold nothing and have not been written for an hour, with their objects, and what dead
-   * callers left. UNSAFE_STORE where a delete cannot be conditional: use `retention` there.
+   * Deletes the records that hold nothing and have not been written for an hour, and what dead callers left. A record
+   * stays while it has a holder, a reader, a value, a result or cooldown that still counts, a finished period, steps,
+   * an unpublished commit, or the mark of a crash, failure or revocation. With a `retention`, older records go too.
+   *
+   * It is safe beside any other call. It costs a listing for each 1,000 keys, a read for each record over an hour old,
+   * and the deletes. It is UNSAFE_STORE where a delete cannot be conditional, as on R2 and MinIO.
    */
   sweep(options?: SweepOptions): Promise<Swept> {
     return this.#call("sweep", options?.startsWith, (caller) => sweep(caller, options));
@@ -139,7 +174,7 @@ export class Leases {
   /**
    * Holds the lease until `work` has settled. If `work` throws, the term ends as failed and that error is thrown.
    * Otherwise throws LOST if the lease passed to someone else meanwhile. Failing to reach the store for the release is
-   * only a warning.
+   * only a warning. It costs three requests, or two when this client repeats it.
    */
   withLease<R, V = unknown>(name: string, options: AcquireOptions, work: Work<R, V>): Promise<R>;
   withLease<R, V = unknown>(name: string, work: Work<R, V>): Promise<R>;
@@ -149,7 +184,8 @@ export class Leases {
 
   /**
    * Like `withLease`, for all of up to 100 names or none, with no deadlock. `work` gets the leases in the order of
-   * `names`. Writes to several of them are not atomic.
+   * `names`. `wait` is for all of them together, and those already won stay held meanwhile. It throws LOST if any one
+   * passed to someone else. Writes to several of them are not atomic.
    */
   withLeases<R, V = unknown, const Names extends readonly string[] = string[]>(
     names: Names,
@@ -168,7 +204,7 @@ export class Leases {
     return this.#call("withLeases", names?.[0], (caller) => withLeases(caller, names, ...withOptions(second, third)));
   }
 
-  /** Throws BUSY if someone else still holds the lease when `wait` is over. */
+  /** Takes the lease, which you must release. Throws BUSY if someone else still holds it when `wait` is over. */
   acquire<V = unknown>(name: string, options?: AcquireOptions): Promise<Lease<V>> {
     return this.#call("acquire", name, (caller) => acquireLease<V>(caller, "acquire", [name], options));
   }
@@ -183,7 +219,11 @@ export class Leases {
     }
   }
 
-  /** Whichever of up to 1,000 names is free, so that at most that many callers work at a time. */
+  /**
+   * Takes whichever of up to 1,000 names is free, so that at most that many callers work at a time. Each poll reads
+   * every name. With `fair`, callers share a queue only if they give the same set of names, and `waiters` does not show
+   * it.
+   */
   acquireAny<V = unknown>(names: readonly string[], options?: AcquireOptions): Promise<Lease<V>> {
     return this.#call("acquireAny", names?.[0], (caller) => {
       if (!Array.isArray(names)) throw invalid('`acquireAny` takes an array of names, such as ["slot-1", "slot-2"].');
@@ -196,7 +236,7 @@ export class Leases {
     return this.#call("resume", "", (caller) => resume<V>(caller, ticket, options));
   }
 
-  /** One read. null if the name was never used. */
+  /** Reads the status of a name, or null if it was never used. `kind` defaults to "lease". */
   inspect<V = unknown>(name: string, options?: KindOption): Promise<LeaseStatus<V> | null> {
     return this.#call("inspect", name, (caller) => admin.inspect<V>(caller, name, options));
   }
@@ -206,19 +246,26 @@ export class Leases {
     return this.#call("waiters", name, (caller) => admin.waiters(caller, name));
   }
 
-  /** Every record of one kind, at one read each. */
+  /**
+   * Gives the status of every record of one `kind`, by default "lease", at one read each. An object that is no record
+   * is skipped with a warning.
+   */
   list(options?: ListOptions): AsyncIterable<LeaseStatus> {
     return reportedEach(this.#client, "list", options?.startsWith, (caller) => admin.list(caller, options));
   }
 
-  /** Ends the current term, or with `token` only that one, so that its holder's writes fail. false if there was none. */
+  /**
+   * Ends the current term and keeps the value, so that its holder's writes fail. Without `token` it also fences the
+   * lock's readers. `kind` defaults to "lease". Resolves to false if there was nothing to revoke.
+   */
   revoke(name: string, options?: RevokeOptions): Promise<boolean> {
     return this.#call("revoke", name, (caller) => admin.revoke(caller, name, options));
   }
 
   /**
    * One caller per key runs `job`, and all get its result. If `job` throws, a later caller may run it again. If its
-   * result cannot be stored, the key is done all the same, and every caller gets INVALID.
+   * result cannot be stored, the key is done all the same, and every caller gets INVALID. If the store is down from the
+   * job's end until its lease runs out, the error is OUTCOME_UNKNOWN, with the `result`. A new key costs two requests.
    */
   once<R>(key: string, job: Job<R>): Promise<{ ran: boolean; result: R }>;
   once<R>(key: string, options: OnceOptions, job: Job<R>): Promise<{ ran: boolean; result: R }>;
@@ -226,14 +273,20 @@ export class Leases {
     return this.#call("once", key, (caller) => tasks.once<R>(caller, key, ...withOptions(second, third)));
   }
 
-  /** Clears a `once` key, or with `kind` what keeps a job from running: a crash, a cooldown or a replaced schedule. */
+  /**
+   * Lets a job run again, and resolves to whether anything was in its way. It clears a `once` result with its stored
+   * response, an abandoned run, a cooldown, a replaced schedule, or a period that a wrong clock ran. `kind` defaults to
+   * "once". It is BUSY while the job runs.
+   */
   forget(key: string, options?: ForgetOptions): Promise<boolean> {
     return this.#call("forget", key, (caller) => admin.forget(caller, key, options));
   }
 
   /**
-   * One caller per period runs `job`. A duration counts periods from the epoch, in UTC. With a schedule, the period is
-   * that of the latest scheduled time that is due.
+   * One caller per period runs `job`. A duration, from 1 s to 366 days, counts periods from the epoch in UTC. With a
+   * schedule, the period is that of the latest scheduled time that is due. A period up to the last finished one runs
+   * only with `force`. A result that cannot be stored is INVALID, but its period is done. A tick costs three requests,
+   * or one if the period is done.
    */
   every<R>(name: string, period: Duration | Schedule, job: PeriodicJob<R>): Promise<Tick<R>>;
   every<R>(name: string, period: Duration | Schedule, options: EveryOptions, job: PeriodicJob<R>): Promise<Tick<R>>;
@@ -241,7 +294,11 @@ export class Leases {
     return this.#call("every", name, (caller) => tasks.every<R>(caller, name, period, ...withOptions(second, third)));
   }
 
-  /** The lease's value if it is `fresh`. If not, one caller runs `job` for a new one, which the others wait for. */
+  /**
+   * Gives the lease's value if it is `fresh`, for one read. If not, one caller runs `job` for a new one, which the
+   * others wait for. If `job` returns undefined or something that cannot be stored, they all get INVALID, the old value
+   * stays, and a later call treats that run as a crash.
+   */
   refresh<V>(
     name: string,
     options: RefreshOptions<V>,
@@ -251,8 +308,10 @@ export class Leases {
   }
 
   /**
-   * Makes sure that a run starts after this call. If none is under way, this caller runs `job`, and again for as long as
-   * calls came meanwhile. If one is, it leaves a mark and resolves with `runs: 0`.
+   * Makes sure that a run starts after this call. If none is under way, this caller runs `job`, and again for as long
+   * as calls came meanwhile. If one is, it leaves a mark and resolves with `runs: 0`. After a throw or a crash the run
+   * stays owed. Each run starts with no steps, and stores no result. It holds the lease of its name, so do not give
+   * that name to `refresh`. A call costs six requests, or up to four during a run.
    */
   coalesce(name: string, job: (run: Run) => unknown): Promise<{ runs: number }>;
   coalesce(name: string, options: RunOptions, job: (run: Run) => unknown): Promise<{ runs: number }>;

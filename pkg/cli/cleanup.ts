@@ -10,7 +10,8 @@ import { print, printJson, quote, showProgress } from "./output.js";
 export const erase = new Command("erase")
   .description(
     "Remove all that was stored under a name. A job that has finished stays finished. A name that is held is refused: " +
-      "revoke it first. Old versions in a versioned bucket stay. If there was nothing to erase, the exit code is 1.",
+      "revoke it first. Old versions in a versioned bucket stay. If there was nothing to erase, the exit code is 1. " +
+      "--json gives { name, kind, erased }.",
   )
   .argument("<NAME>")
   .addOption(anyKindOption("Only this kind of record. Default: all."))
@@ -27,7 +28,8 @@ export const erase = new Command("erase")
 export const sweep = new Command("sweep")
   .description(
     "Delete the records that hold nothing and have not been written for an hour. With --retention, also those that " +
-      "are older than that. A store that ignores conditions on deletes is refused: see lifecycle.",
+      "are older than that. A store that ignores conditions on deletes is refused: see lifecycle. A dry run " +
+      "cannot test that, so it may count records that a sweep will refuse. --json gives { seen, deleted, dryRun }.",
   )
   .option("--starts-with <TEXT>", "Only the names that start with this.")
   .option("--dry-run", "Count, and delete nothing.")

@@ -40,14 +40,14 @@ export const addSharedOptions = (command: Command): Command =>
     .option("--endpoint <URL>", "A store other than AWS. Default: $AWS_ENDPOINT_URL[_S3], the profile's.")
     .option("--region <CODE>", "Default without --endpoint: $AWS_REGION, $AWS_DEFAULT_REGION, the profile's.")
     .addOption(new Option("--addressing <STYLE>", "Where a URL names the bucket.").choices(["path", "virtual"]))
-    .option("--profile <NAME>", "An AWS profile. Default: $AWS_PROFILE.")
+    .option("--profile <NAME>", "An AWS profile. Default: $AWS_PROFILE, or default.")
     .option("--sdk-chain", "Take keys from the AWS SDK's whole chain, container and instance roles included.")
     .addOption(new RepeatableOption("--write-header <NAME:VALUE>", "A header that writes must have.", parseHeader))
     .addOption(durationOption("--timeout <TIME>", "The limit for one store operation.").default(10_000, "10s"))
     .addOption(
       durationOption("--retention <TIME>", "That of the prefix's clients. Default: $BUCKET_LEASE_RETENTION.", IN_DAYS),
     )
-    .option("--json", "Print JSON.");
+    .option("--json", "Print one JSON document. Errors and notices go to standard error, one object a line.");
 
 const SCHEMES = ["s3", "gs", "az", "dynamodb"] as const;
 export type Scheme = (typeof SCHEMES)[number];

@@ -25,9 +25,25 @@ const SYNONYMS = {
   erase: ["delete", "rm"],
   sweep: ["gc", "prune"],
 };
-const KEYS_HELP =
-  "Keys come from AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, or from a profile.\n" +
-  "For az:// they come from AZURE_STORAGE_CONNECTION_STRING, and for gs:// from GOOGLE_OAUTH_ACCESS_TOKEN.";
+const KEYS_HELP = `A TIME needs a unit, as in 500ms, 30s, 5m, 1h30m or 7d.
+
+For S3 and DynamoDB, keys come from --profile, then from AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY
+and AWS_SESSION_TOKEN, then from AWS_PROFILE or the default profile. Roles, SSO, credential
+processes and --sdk-chain need @aws-sdk/credential-providers, or any AWS SDK client, beside this
+package or in the current project. No metadata address is asked unless --sdk-chain or the profile
+says so. A table on AWS needs --region, and its endpoint variable is AWS_ENDPOINT_URL_DYNAMODB.
+
+Profiles are read as AWS's CLI reads them, from ~/.aws or from AWS_CONFIG_FILE and
+AWS_SHARED_CREDENTIALS_FILE. They can give keys, region, endpoint_url, services, addressing_style
+and ignore_configured_endpoint_urls. That last one, or AWS_IGNORE_CONFIGURED_ENDPOINT_URLS=true,
+turns off the defaults of --endpoint.
+
+For az://, set AZURE_STORAGE_CONNECTION_STRING. Or give --endpoint or AZURE_STORAGE_ACCOUNT, with
+the first that is set of AZURE_STORAGE_KEY, AZURE_STORAGE_SAS_TOKEN and AZURE_STORAGE_TOKEN.
+
+For gs://, set GS_ACCESS_KEY_ID and GS_SECRET_ACCESS_KEY to an HMAC key. Or set a token in
+GOOGLE_OAUTH_ACCESS_TOKEN or CLOUDSDK_AUTH_ACCESS_TOKEN. The default of --endpoint is
+STORAGE_EMULATOR_HOST. A token is never renewed, so use a key for a run that may outlast one.`;
 
 const subcommandTerm = (command: Command) => `${command.name()} ${command.usage()}`;
 const subcommandDescription = (command: Command) => command.description().replace(/\. .*/, ".");

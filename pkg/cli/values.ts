@@ -21,7 +21,8 @@ const waitOption = () =>
 
 export const set = new Command("set")
   .description(
-    "Store a lease's value, without holding the lease. A value with no --keep has the end that the last one had.",
+    "Store a lease's value, without holding the lease. A value with no --keep has the end that the last one had. " +
+      "--json gives { name, set }.",
   )
   .argument("<NAME>")
   .argument("<JSON>")
@@ -42,7 +43,7 @@ export const set = new Command("set")
 export const take = new Command("take")
   .description(
     "Remove a lease's value, and print it as JSON. Of any number of callers, one gets it. If there was no value, the " +
-      "exit code is 1.",
+      "exit code is 1. --json gives { name, taken, value }.",
   )
   .argument("<NAME>")
   .addOption(waitOption())

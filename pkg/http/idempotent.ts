@@ -9,13 +9,20 @@ import { Problem, problemFor } from "./problem.js";
 import { replay, store } from "./response.js";
 
 export interface IdempotentOptions extends Pick<RunOptions, "ttl" | "afterCrash"> {
-  /** Whose keys these are, such as the signed-in account's id. Up to 1,024 characters. Only a hash is stored. */
+  /** Whose keys these are, such as the signed-in account's id: 1 to 1,024 characters. Only a hash is stored. */
   scope: string;
   /** Answer 400 to a request with no key. By default it goes straight to the handler. */
   required?: boolean | undefined;
-  /** After this long a key counts as new. Default: never. */
+  /** After this long a key counts as new. By default it lasts for ever. */
   keep?: Duration | undefined;
-  /** Answer before the response is stored. If the process ends in between, a repeat finds a crashed run. */
+  /**
+   * Keeps a promise running after the response, as `(work) => ctx.waitUntil(work)` does. The answer then goes out
+   * before it is stored, and a client that disconnects does not cancel the handler.
+   *
+   * The price is that a client which repeats its request at once may get 409. And if the Worker is stopped before the
+   * write lands, the client has seen a success that is not on record, and a repeat finds a crashed run. Do not use it
+   * on Lambda, which freezes a function that has answered.
+   */
   waitUntil?: ((work: Promise<unknown>) => void) | undefined;
 }
 
@@ -28,8 +35,35 @@ const SAFE_METHODS = ["GET", "HEAD", "OPTIONS"];
 const TRY_AGAIN = [408, 425, 429];
 
 /**
- * Runs `handler` once for each Idempotency-Key in a scope, and gives repeats its response. After a 408, 425, 429,
- * 5xx or a throw nothing is stored, and a repeat runs it again.
+ * Runs `handler` once for each Idempotency-Key in a scope, as the IETF's draft-ietf-httpapi-idempotency-key-header
+ * describes. A repeat gets the first response, with `Idempotent-Replayed: true` and without `Set-Cookie`. After a 408,
+ * 425, 429, 5xx or a throw nothing is stored, and a repeat runs the handler again. GET, HEAD and OPTIONS go straight to
+ * the handler. The request's body must be unread.
+ *
+ * Two requests are the same if their method, path, query and body are. A multipart form is compared by its fields, and
+ * up to 1 MiB of JSON by its value, with exact numbers. Any other body is compared by its bytes.
+ *
+ * Its own answers are `application/problem+json`, with one of these as `code`. Other errors, such as DENIED, are
+ * thrown.
+ *
+ * - 400 `KEY_MISSING`: There is no key, and `required` is set.
+ * - 400 `KEY_INVALID`: There are two keys, or the key is not 1 to 255 printable ASCII characters, quoted or bare.
+ * - 400 `FORM_INVALID`: A multipart form cannot be parsed.
+ * - 409 `IN_PROGRESS`: The first request is still being handled, or crashed less than `ttl` ago.
+ * - 410 `RESPONSE_GONE`: The handler has run, but its response was not kept. See `reason` and `originalStatus`.
+ * - 410 `ABANDONED`: The first request crashed, and `afterCrash` is "fail".
+ * - 413 `REQUEST_TOO_LARGE`: The request's body is over 16 MiB.
+ * - 422 `KEY_REUSED`: The key was used for another request.
+ * - 503 `UNAVAILABLE`: The store did not answer, and the handler was not called.
+ *
+ * The first caller always gets the handler's own response, even if the store goes down and a repeat then finds a
+ * crashed run. A body of up to 128 KiB is kept in the record, and one of up to 16 MiB in an object beside it, except on
+ * DynamoDB. Nothing is kept of a larger body, headers over 32 KiB, or a stream that fails or lasts over 60 s. Nor, in
+ * Workers, is a body with `Content-Encoding: br` that is not text, since nothing shows whether it is compressed yet.
+ *
+ * A key's `once` record is named `bucket-lease.http.` and then the SHA-256, in hex, of `JSON.stringify([scope, key])`.
+ * Pass that name to `forget` to let it run again, or to `erase`, after which repeats get 410. Keep your own keys out of
+ * that prefix.
  */
 export async function idempotent(
   leases: Leases,

@@ -11,8 +11,11 @@ const MAX_CONCURRENCY = 256;
 
 export interface SetOptions {
   /**
-   * For a chunk that someone else writes between this call's read and its write. "retry" (the default) redoes that
-   * chunk, and "detect" throws CONFLICT. "none" is for a region of whole chunks, which need no merging.
+   * What to do about a chunk that someone else writes between this call's read and its write.
+   *
+   * - "retry", the default, redoes that chunk, until the client's `timeout` ends in CONFLICT.
+   * - "detect" throws CONFLICT, with the chunk's key in `error.lease`.
+   * - "none" lets the later chunk win, and saves a request for each new one. The region must be whole chunks.
    */
   sync?: "retry" | "detect" | "none" | undefined;
   /** How many chunks are in memory and on their way at a time: 1 to 256. Default 8. */
@@ -21,7 +24,17 @@ export interface SetOptions {
   signal?: AbortSignal | undefined;
 }
 
-/** zarrita's `set`, which never undoes another writer's cells. If it throws, some chunks may have been written. */
+/**
+ * zarrita's `set`, which never undoes another writer's cells. It is atomic for each chunk, at two requests each. If it
+ * throws, some chunks may have been written, and it is safe to call again. Where regions overlap, each chunk ends up
+ * with one writer's cells or the other's.
+ *
+ * A value whose shape or element type does not match is INVALID, and so is an integer that does not fit. The value is
+ * not copied, so leave it unchanged until the call has settled. A chunk that holds only the fill value is still stored.
+ *
+ * A race with a writer that does not use this module can end in OUTCOME_UNKNOWN. Do not resize or recreate an array
+ * while it is being written: only an array object's first `set` notices, with CONFLICT.
+ */
 export async function set<D extends DataType>(
   array: ZarrArray<D, Readable>,
   selection: Selection,

@@ -19,7 +19,16 @@ export interface Home {
   keyOf(path: AbsolutePath): string;
 }
 
-/** The Zarr hierarchy under `prefix`, in the bucket of `leases`. */
+/**
+ * The Zarr hierarchy under `prefix`, in the bucket of `leases`. It works with zarrita's `open`, `get`, `create` and
+ * store extensions, on Zarr v2 and v3. Creating the same array again succeeds, so every worker may do it, but a
+ * different array or group at that path is EXISTS. zarrita's own `set` is INVALID.
+ *
+ * A stored chunk may have 64 MiB, and no Content-Encoding. Sharded arrays are INVALID, though zarrita's FetchStore can
+ * read them. It is tested with zarrita 0.7.7, which creates only v3 arrays, and writes uncompressed, blosc, lz4 and
+ * zstd chunks, but not gzip, zlib or crc32c. Like zarrita this is an ES module only, so CommonJS loads it with
+ * `import()`.
+ */
 export function zarrStore(leases: Leases, prefix = ""): ZarrStore {
   if (typeof leases?.objects?.read !== "function" || typeof prefix !== "string") {
     throw invalid('`zarrStore` takes a Leases and a path, such as zarrStore(leases, "data/weather.zarr").');

@@ -8,7 +8,16 @@ import { checkPace, eachEdit, merge, type Pace, type SetOptions } from "./set.js
 import { homeOf } from "./store.js";
 
 export interface WriterOptions extends Pick<AcquireOptions, "ttl" | "wait" | "maxHold" | "info" | "signal"> {
-  /** Where the lease is kept, if not with the array. All of the array's writers must agree. */
+  /**
+   * The client that keeps the lease. By default it is the array's own. All of the array's writers must agree.
+   *
+   * With another client, a `set` is no commit. It reads each chunk, renews the lease, and writes the chunk only if it
+   * is unchanged. After a takeover, up to `concurrency` writes that were under way can still land, but only on chunks
+   * that have the bytes that were read, so they cannot undo the next writer's change.
+   *
+   * That also serves an array in a store that ignores conditions. Open that store with `checkStore: false`, and use
+   * only `withWriter` on it. There, the writes that were under way can land on any chunk.
+   */
   leases?: Leases | undefined;
   /** The lease's name. Default: "zarr:" and the array's path in its bucket. */
   name?: string | undefined;
@@ -23,7 +32,11 @@ export interface Writer<D extends DataType> {
 type Work<D extends DataType, R> = (writer: Writer<D>) => R | Promise<R>;
 type Plan = (() => Promise<Edit>)[];
 
-/** Runs `work` as the array's only writer. While it runs, another caller gets BUSY, with `holder`. */
+/**
+ * Runs `work` as the array's only writer. While it runs, another caller gets BUSY, with `holder`. Each `writer.set` is
+ * one commit, so all of its chunks are published or none. After a commit that may be only partly published, later calls
+ * throw CONFLICT: call `withWriter` again.
+ */
 export function withWriter<D extends DataType, R>(array: ZarrArray<D, Readable>, work: Work<D, R>): Promise<R>;
 export function withWriter<D extends DataType, R>(
   array: ZarrArray<D, Readable>,

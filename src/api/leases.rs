@@ -27,6 +27,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 /// A client for the leases under one prefix of one bucket. Clones share its memory.
+///
+/// A name or key is 1 to 512 bytes. A value or result is up to 256 KiB of JSON, and 100 levels deep.
 #[derive(Clone)]
 pub struct Leases {
     pub(super) client: Arc<Client>,
@@ -56,7 +58,7 @@ impl LeasesBuilder {
         Self { label: Some(label.into()), ..self }
     }
 
-    /// The limit for one store operation with its retries, waiting aside. Default 10 s.
+    /// The limit for one store operation with its retries, waiting aside: from 100 ms to 1 hour. Default 10 s.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
     }

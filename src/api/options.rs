@@ -44,7 +44,7 @@ impl Common {
 
 macro_rules! setter {
     (ttl) => {
-        /// How long the lease lasts unrenewed: from 1 s (3 s on R2) to 30 days. Default 30 s.
+        /// How long the lease lasts unrenewed: from 1 s (3 s on R2 and Google) to 30 days. Default 30 s.
         pub fn ttl(mut self, ttl: Duration) -> Self {
             self.common.ttl = Some(ttl);
             self
@@ -58,7 +58,7 @@ macro_rules! setter {
         }
     };
     (max_hold) => {
-        /// Stops renewing after this long, so that a hung job cannot hold on for ever.
+        /// Stops renewing after this long, at least 1 s, so that a hung job cannot hold on for ever.
         pub fn max_hold(mut self, max_hold: Duration) -> Self {
             self.common.max_hold = Some(max_hold);
             self
@@ -72,13 +72,14 @@ macro_rules! setter {
         }
     };
     (rules) => {
-        /// What to do about a run that started and never finished.
+        /// What to do about a run that started and never finished. The default follows
+        /// [`after_error`](Self::after_error).
         pub fn after_crash(mut self, after_crash: AfterCrash) -> Self {
             self.common.rules.after_crash = Some(after_crash);
             self
         }
 
-        /// What to do about a job that fails.
+        /// What to do about a job that fails. By default it may run again.
         pub fn after_error(mut self, after_error: AfterError) -> Self {
             self.common.rules.after_error = after_error;
             self
@@ -91,7 +92,8 @@ macro_rules! setter {
             self
         }
 
-        /// After this call's job fails, nobody runs it for this long. They get [`Failed`](crate::ErrorCode::Failed).
+        /// After this call's job fails, nobody runs it for this long, up to 30 days. They get
+        /// [`Failed`](crate::ErrorCode::Failed).
         pub fn cooldown(self, cooldown: Duration) -> Self {
             self.growing_cooldown(cooldown, cooldown)
         }
@@ -222,7 +224,8 @@ impl EveryOptions {
         Self { at_ms: Some(at_ms), ..self }
     }
 
-    /// Runs the tick's period even if it has finished. Later periods stay as they are.
+    /// Runs the tick's period even if it has finished. Later periods stay as they are. It lifts neither an abandoned
+    /// run nor a cooldown, and does not go with catching up.
     pub fn force(self, force: bool) -> Self {
         Self { force, ..self }
     }

@@ -23,11 +23,15 @@ enum Times {
 
 impl Schedule {
     /// The times of a cron expression, such as `30 6 * * MON-FRI`. They are in UTC, unless `CRON_TZ=` goes in front.
+    ///
+    /// The fields are those of a crontab, with 0 and 7 for Sunday, and seconds may go in front. `@daily` and its like,
+    /// `L`, `W`, `#` and ranges that wrap also work. When the clocks change, each local time runs once, unless the hour
+    /// field is `*`. A new or changed schedule skips a time that is over an hour past.
     pub fn cron(text: impl Into<String>) -> Self {
         Self { times: Times::Cron(text.into()), time_zone: None, catch_up: 0 }
     }
 
-    /// Periods of this length, counted from the epoch.
+    /// Periods of this length, from 1 s to 366 days, counted from the epoch.
     pub fn period(period: Duration) -> Self {
         Self { times: Times::Period(period), time_zone: None, catch_up: 0 }
     }

@@ -94,7 +94,12 @@ async function runChecks(flags: SharedFlags): Promise<number> {
 export const doctor = new Command("doctor")
   .description(
     "Test whether a bucket is safe for leases. It sends about 120 small requests, and deletes what it wrote under " +
-      "the prefix's pending/ folder. The exit code is 1 if any check fails. Warnings do not change it.",
+      "the prefix's pending/ folder. The exit code is 1 if any check fails. Warnings do not change it. It tests " +
+      "conditions, races, headers, copies, listings, the clock, permissions, public access and lifecycle rules, and " +
+      "needs only what policy grants. To test permissions it also sends, elsewhere under the prefix, puts that " +
+      "cannot succeed and a delete of an unused key. Without s3:GetLifecycleConfiguration it judges lifecycle rules " +
+      "from a few objects, and on Azure and Google it cannot read them. Its report ends with what it cannot see. " +
+      "--json gives { ok, checks: [{ check, status, message, fix }], cannotSee }.",
   )
   .action(async (flags: SharedFlags) => {
     process.exitCode = await runChecks(flags);

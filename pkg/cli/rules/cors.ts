@@ -39,7 +39,11 @@ export const cors = new Command("cors")
   )
   .addOption(new RepeatableOption("--origin <URL>", "The page's origin. Default: any.", parseOrigin))
   .addOption(new RepeatableOption("--metadata <NAME>", "A metadata name that your objects have.", metadataHeader))
-  .addOption(new Option("--format <TOOL>", "What will apply it.").choices(Object.keys(HOW_TO_APPLY)).default("aws"))
+  .addOption(
+    new Option("--format <TOOL>", "What will apply it. console is S3's or R2's editor.")
+      .choices(Object.keys(HOW_TO_APPLY))
+      .default("aws"),
+  )
   .action((flags: CorsFlags) => {
     refuseOtherStores("cors", flags);
     const { format, origin: origins = ["*"] } = flags;

@@ -65,10 +65,18 @@ async function printForS3(flags: LifecycleFlags, { prefix, name, days, versionDa
 export const lifecycle = new Command("lifecycle")
   .description(
     "Print the rules that expire old once keys and old versions. With --retention they expire all that is under the " +
-      "prefix. A once key that has expired can run again. Nothing is sent. Applying the rules replaces the bucket's own.",
+      "prefix, after a whole number of days, and for DynamoDB this prints the command that turns on time to live. " +
+      "A once key that has expired can run again. Nothing is sent. Applying the rules replaces the bucket's own.",
   )
   .addOption(integerOption("--once-days <N>", "Days to keep a once key after its last write.", 1, MAX_DAYS).default(30))
-  .addOption(integerOption("--version-days <N>", "Days to keep a record's old versions.", 1, MAX_DAYS).default(1))
+  .addOption(
+    integerOption(
+      "--version-days <N>",
+      "Days to keep a record's old versions, if the store has any.",
+      1,
+      MAX_DAYS,
+    ).default(1),
+  )
   .addOption(new Option("--format <TOOL>", "mc takes aws too.").choices(Object.keys(HOW_TO_APPLY)).default("aws"))
   .action(async (flags: LifecycleFlags, command: Command) => {
     const [scheme, retention] = [schemeOf(flags), retentionOf(flags)];

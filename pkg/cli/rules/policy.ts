@@ -64,7 +64,16 @@ function tableStatement(tableArn: string, prefix: string): object {
 export const policy = new Command("policy")
   .description(
     "Print the least IAM policy. It covers leases, locks and tasks. For commits and object writes, name your own keys " +
-      "with --allow-write or --allow-delete. In a bucket only --allow-sweep lets a record be deleted. Nothing is sent.",
+      "with --allow-write or --allow-delete. In a bucket only --allow-sweep lets a record be deleted. Nothing is sent. " +
+      "A PREFIX is the start of a key, so end a folder with /. '*' is the whole bucket.",
+  )
+  .addHelpText(
+    "after",
+    `
+Everything needs s3:GetObject and s3:PutObject. Listings need s3:ListBucket, and without it AWS
+answers 403 for a key that is merely absent. s3:DeleteObject is for staged objects, waiters, readers
+and stored responses. The rights to tags let an update of an object keep them. The partition of the
+ARNs follows the region. R2 takes API tokens instead, and a directory bucket has no rights by key.`,
   )
   .addOption(new RepeatableOption("--allow-write <PREFIX>", "Also read and write the keys that start with this."))
   .addOption(new RepeatableOption("--allow-delete <PREFIX>", "Also read, write and delete them."))

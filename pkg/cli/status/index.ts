@@ -55,6 +55,15 @@ export const status = new Command("status")
       "in its queue. With a NAME that has no record, the exit code is 1. A job is found without --kind, unless a lease " +
       "or another job has its name. If something is wrong with it, this says what, and gives the command that mends it.",
   )
+  .addHelpText(
+    "after",
+    `
+--json gives what the library's inspect does, or an array of them. A lease also has readers and
+waiters, and the state shared while readers hold it. A job that needs attention has a problem.
+With --kind lock it gives { name, kind, state, token, writer, readers, waiters, history }, where
+state is exclusive, shared, expired or free. With --succeeded-within, which goes by this machine's
+clock and the runner's, it gives { name, kind, ok, succeededAt, message }.`,
+  )
   .argument("[NAME]")
   .addOption(kindOrLockOption())
   .option("--starts-with <TEXT>", "List only the names that start with this.")
