@@ -9,5 +9,5 @@ await page.locator("#fenced-value", { hasText: /^12$/ }).waitFor();
 await page.locator("#pause").click();
 await page.getByText("The fenced counter refuses it.").waitFor();
 await page.waitForTimeout(1500);
-await page.screenshot({ path: fileURLToPath(new URL("../../docs/demo.png", import.meta.url)), fullPage: true });
+await page.locator(".stage").screenshot({ path: fileURLToPath(new URL("../../docs/demo.png", import.meta.url)) });
 await Promise.all([browser.close(), site.stop()]);

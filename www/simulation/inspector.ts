@@ -69,7 +69,10 @@ export class Inspector {
 
   #draw(): void {
     if (this.#held.checked) return;
-    byId("requests").replaceChildren(...this.#rows.map(({ row }) => row));
+    // Rows that stay are left in place, which spares the browser styling them again.
+    const [table, rows] = [byId("requests"), new Set<Element>(this.#rows.map(({ row }) => row))];
+    for (const shown of [...table.children]) if (!rows.delete(shown)) shown.remove();
+    table.prepend(...rows);
     const etag = this.#record ? `ETag ${shortEtag(this.#record.etag)}` : "";
     if (etag && etag === byId("etag").textContent) return;
     const lines = (this.#record ? JSON.stringify(this.#record.record, null, 2) : "No record yet.").split("\n");

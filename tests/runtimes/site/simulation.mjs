@@ -226,16 +226,17 @@ export function simulationTests() {
     assert.deepEqual(errors, []);
   });
 
-  for (const [width, height] of [
-    [390, 720],
-    [820, 700],
-  ]) {
-    test(`at ${width}x${height}, pausing the holder brings the counters and the whole story into view`, async (t) => {
-      const { page } = await visit(t, home, { viewport: { width, height } });
-      await pauseUntilRefused(page);
-      assert.ok(await inView(page, ".counter, #story li:nth-child(-n + 5)"));
-    });
-  }
+  test("at 390x720 and 820x700, pausing the holder brings the counters and the story into view", async (t) => {
+    const { page } = await visit(t, home, { viewport: { width: 390, height: 720 } });
+    await pauseUntilRefused(page);
+    const all = ".counter, #story li:nth-child(-n + 5)";
+    assert.ok(await inView(page, all), "390x720");
+
+    await page.setViewportSize({ width: 820, height: 700 });
+    await page.evaluate(() => scrollTo(0, 0));
+    await press(page, "pause");
+    assert.ok(await inView(page, all), "820x700");
+  });
 
   test("with motion allowed, the timeline moves between one frame and the next", async (t) => {
     const prepare = (page) => page.emulateMedia({ reducedMotion: "no-preference" });

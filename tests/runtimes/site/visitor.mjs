@@ -26,15 +26,13 @@ export const stopVisiting = () => Promise.all([browser.close(), site.stop()]);
 function keepTranscript() {
   const lines = [];
   globalThis.transcript = lines;
-  const known = new WeakSet();
   new MutationObserver((changes) => {
     for (const { type, target, addedNodes } of changes) {
       if (type === "attributes" && target.id === "problem" && target.hidden) lines.push("problem-heading: (none)");
       if (!target.matches?.("#story, #requests, #problem-heading, .track")) continue;
       for (const node of addedNodes) {
         const place = target.id || `${target.parentNode.dataset.worker} ${node.className}`;
-        if (!known.has(node)) lines.push(`${place}: ${node.textContent}`);
-        known.add(node);
+        lines.push(`${place}: ${node.textContent}`);
       }
     }
   }).observe(document, { childList: true, subtree: true, attributeFilter: ["hidden"] });
@@ -69,7 +67,7 @@ export const transcript = (page, from = 0) => page.evaluate((at) => globalThis.t
 /** Waits for the transcript to match, and gives the match. */
 export async function shown(page, pattern, from = 0) {
   const matches = ([pattern, at]) => globalThis.transcript.slice(at).join("\n").match(pattern);
-  const match = await page.waitForFunction(matches, [pattern, from], { polling: 100 }).catch(async (cause) => {
+  const match = await page.waitForFunction(matches, [pattern, from], { polling: 250 }).catch(async (cause) => {
     throw new Error(`Never saw ${pattern} in:\n${await transcript(page, from)}`, { cause });
   });
   return match.jsonValue();
