@@ -2,6 +2,7 @@
 
 use super::outcome::{AcquireOutcome, busy_behind, outraced};
 use super::policy::{Decision, Policy};
+use super::share;
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::event::{Event, EventKind};
 use crate::base::host::BoxFuture;
@@ -16,7 +17,7 @@ use crate::record::lifetime::Keep;
 use crate::record::read::RecordRead;
 use crate::record::run::RunState;
 use crate::register::keys::{Kind, RecordId};
-use crate::register::retry::{Budget, LATE_MS};
+use crate::register::retry::Budget;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -69,13 +70,9 @@ pub(crate) async fn acquire(
     {
         return Ok(AcquireOutcome::Done(Some(value)));
     }
-    let mut request = Request { client, params: params.clone(), stop, told_busy: &false.into() };
-    if let (Want::Share, Some(retention_ms)) = (&want, client.bucket.retention_ms) {
-        // A reader does not write the lease's record as it renews, and must be gone before that can be.
-        let least_ms = params.ttl_ms + 2 * LATE_MS;
-        client.bucket.check_retained("A reader's `ttl` and an hour", least_ms)?;
-        request.params.renew_for_ms = params.renew_for_ms.min(retention_ms - least_ms);
-    }
+    let params =
+        if matches!(want, Want::Share) { share::within_retention(&client.bucket, params)? } else { params.clone() };
+    let request = Request { client, params, stop, told_busy: &false.into() };
     let outcome = request.wait_for(id, want, policy.as_deref_mut()).await;
     if let (Err(error), Some(policy)) = (&outcome, policy)
         && let Some(value) = policy.recover(client, id, error)

@@ -1,9 +1,6 @@
 //! Which records a sweep may delete.
 
-use crate::record::format::Record;
 use crate::record::read::RecordRead;
-use crate::record::run::State;
-use crate::record::status::TermEnd;
 use crate::register::bucket::Bucket;
 use crate::register::keys::Kind;
 use crate::register::retry::LATE_MS;
@@ -28,21 +25,5 @@ pub(super) fn is_removable(bucket: &Bucket, kind: Kind, read: &RecordRead) -> bo
     // Both must have one, or a sweep on the wrong prefix would delete what was meant to last.
     let is_past_retention =
         bucket.retention_ms.zip(record.retention_ms).is_some_and(|(one, other)| age_ms >= one.max(other));
-    is_quiet && !is_in_use && (is_past_retention || holds_nothing(record, kind, age_ms))
-}
-
-/// Whether every caller would do the same if there were no record.
-fn holds_nothing(record: &Record, kind: Kind, age_ms: u64) -> bool {
-    let is_over = match (kind, record.run.state) {
-        (Kind::Lease, State::Idle | State::Finished) => {
-            record.value.is_none() && record.previous().is_none_or(|end| end == TermEnd::Released)
-        }
-        (Kind::Once, State::Idle) => true,
-        (Kind::Once, State::Failed(failure)) => failure.cooldown_ms <= age_ms && !record.run.is_counted,
-        (Kind::Once, State::Finished) => record.run.keep_ms.is_some_and(|ms| ms <= age_ms),
-        _ => false,
-    };
-    // The markers of `coalesce` go by the token of its last finished run.
-    let is_owed = record.run.input.is_some() || record.run.coalesces;
-    is_over && !is_owed && record.holder.is_none() && record.saved.is_none()
+    is_quiet && !is_in_use && (is_past_retention || record.of_use_ms(kind).is_some_and(|ms| ms <= age_ms))
 }

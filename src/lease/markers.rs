@@ -9,7 +9,6 @@ use crate::base::error::{Error, ErrorCode, Result, not_json};
 use crate::base::time::Moment;
 use crate::record::format::Record;
 use crate::record::read::RecordRead;
-use crate::record::run::State;
 use crate::register::bucket::Bucket;
 use crate::register::keys::{Kind, RecordId};
 use crate::register::retry::{Budget, LATE_MS};
@@ -58,18 +57,10 @@ pub(crate) async fn remove(bucket: &Bucket, id: &RecordId, marker: u64, as_of: M
 pub(crate) async fn remove_if_spent(bucket: &Bucket, id: &RecordId, marker: u64, read: &RecordRead) {
     let Some(record) = read.record().filter(|record| is_spent(id.kind, marker, record)) else { return };
     let age_ms = read.age_ms.unwrap_or(0).saturating_add(bucket.now().since(read.sent));
-    if marker > 0 || age_ms < LATE_MS || age_ms.saturating_add(LATE_MS) < least_life_ms(bucket, record) {
+    // No sweep or `retention` removes it sooner than this after its last write.
+    let least_life_ms =
+        [record.of_use_ms(id.kind), record.retention_ms, bucket.retention_ms].into_iter().flatten().min();
+    if marker > 0 || age_ms < LATE_MS || least_life_ms.is_none_or(|ms| age_ms.saturating_add(LATE_MS) < ms) {
         remove(bucket, id, marker, read.sent).await;
     }
-}
-
-/// No sweep or `retention` removes the record sooner than this after its last write.
-fn least_life_ms(bucket: &Bucket, Record { run, retention_ms, .. }: &Record) -> u64 {
-    let of_use_ms = match run.state {
-        _ if run.coalesces || run.input.is_some() => u64::MAX,
-        State::Idle | State::Failed(_) => 0,
-        State::Finished => run.keep_ms.unwrap_or(u64::MAX),
-        State::Started(_) | State::Abandoned => u64::MAX,
-    };
-    [bucket.retention_ms, *retention_ms].into_iter().flatten().fold(of_use_ms, u64::min)
 }

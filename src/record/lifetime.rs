@@ -1,11 +1,14 @@
-//! Values that end, by the store's clock.
+//! How long values and records last, by the store's clock.
 
 use super::format::{Record, ValueEnd};
 use super::read::RecordRead;
+use super::run::State;
+use super::status::TermEnd;
 use crate::base::duration::FOREVER;
 use crate::base::error::{Error, Result};
 use crate::base::json::{Json, MAX_SAFE_INTEGER};
 use crate::base::time::Moment;
+use crate::register::keys::Kind;
 use std::ops::RangeInclusive;
 
 const MAX_KEEP_MS: u64 = 20 * 366 * 24 * 3_600_000;
@@ -85,5 +88,23 @@ impl StoreClock {
     pub(crate) fn reading(self, now: Moment) -> RangeInclusive<u64> {
         let (least_ms, most_ms) = (self.arrived.until(now), now.since(self.sent));
         self.ms.saturating_add(least_ms - least_ms / 100)..=self.ms.saturating_add(most_ms + most_ms / 100)
+    }
+}
+
+impl Record {
+    /// How long after its last write every caller would do the same if there were no record. `None` if that never comes.
+    pub(crate) fn of_use_ms(&self, kind: Kind) -> Option<u64> {
+        // The markers of `coalesce` go by the token of its last finished run.
+        let is_owed = self.run.input.is_some() || self.run.coalesces;
+        match (kind, self.run.state) {
+            _ if is_owed || self.holder.is_some() || self.saved.is_some() => None,
+            (Kind::Lease, State::Idle | State::Finished) => {
+                (self.value.is_none() && self.previous().is_none_or(|end| end == TermEnd::Released)).then_some(0)
+            }
+            (Kind::Once, State::Idle) => Some(0),
+            (Kind::Once, State::Failed(failure)) if !self.run.is_counted => Some(failure.cooldown_ms),
+            (Kind::Once, State::Finished) => self.run.keep_ms,
+            _ => None,
+        }
     }
 }

@@ -43,7 +43,7 @@ pub(crate) struct RunState {
     pub(crate) finished: Option<Finish>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) schedule: Option<StoredSchedule>,
-    /// Oldest first. It is only shown, and decides nothing.
+    /// Oldest first. Only `coalesce` decides by it, for the token of the latest attempt.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) log: Vec<Attempt>,
 }

@@ -79,16 +79,11 @@ pub(crate) fn check_abandoned(run: &RunState, vacant: bool, kind: Kind, rules: R
     // The holder cannot tell of a crash: a revocation or a plain acquisition replaces it.
     let what = match run.state {
         _ if !vacant => return Ok(()),
-        State::Abandoned
-            if run.log.last().is_some_and(|attempt| attempt.label.is_empty() && attempt.error.is_none()) =>
-        {
-            "did not finish, and what it stored has been erased"
-        }
         State::Abandoned if run.is_unstorable() => "failed, or returned what could not be stored",
         _ if run.is_abandoned(vacant) && run.is_counted => {
             "did not finish, and `maxAttempts` or another rule allows no more"
         }
-        State::Abandoned => "failed, and `afterError` was \"fail\"",
+        State::Abandoned => "failed with an `afterError` of \"fail\", or was erased before it had finished",
         State::Started(Rules { crash_abandons: true, .. }) => "never finished, and `afterCrash` was \"fail\"",
         _ if rules.reruns_after_crash() => return Ok(()),
         State::Started(_) | State::Failed(Failure { like_crash: true, .. }) => "started and never finished",

@@ -67,7 +67,7 @@ describe("owed jobs", { concurrency: 3 }, () => {
     });
   });
 
-  test("status offers a command only where one can do the job, and tells of an erasure", async () => {
+  test("status offers a command only where one can do the job, and shows nothing that was erased", async () => {
     const problem = async (name) => (await json(["status", name], env)).problem;
     await run("build", "exit 1", "--coalesce");
     assert.equal((await problem("build")).command, "bucket-lease run build --coalesce -- COMMAND");
@@ -76,7 +76,7 @@ describe("owed jobs", { concurrency: 3 }, () => {
     const { message, command } = await problem("parcel");
     assert.deepEqual([message.endsWith("Call it again from your program."), command], [true, undefined]);
     await leases.erase("parcel");
-    assert.match((await problem("parcel")).message, /^It was erased unfinished/);
+    assert.match((await problem("parcel")).message, /^Attempt 1 failed, and the job is abandoned/);
   });
 
   test("--force runs a finished period again, on the job's own schedule", async () => {

@@ -58,8 +58,7 @@ export function problemOf(status: Status, kind: Kind, flags: SharedFlags): Probl
   }
   const ended = last && last.outcome !== "finished" ? howItEnded(last) : undefined;
   if (abandoned) {
-    const what = ended && (last?.label || last?.error) ? ended : "It was erased unfinished";
-    const message = `${overdue}${what}, and the job is abandoned. Find out what it did, then allow another.`;
+    const message = `${overdue}${ended ?? "A run did not finish"}, and the job is abandoned. Find out what it did, then allow another.`;
     return { message, command: command("forget", "--kind", kind) };
   }
   if (retryAt) {
