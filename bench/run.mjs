@@ -8,6 +8,7 @@ import { crowds } from "./rows/crowds.mjs";
 import { cpu, latency, requests } from "./rows/cycles.mjs";
 import { fair, killed, locks, together } from "./rows/queue.mjs";
 import { commit, leases, memory, steps } from "./rows/scale.mjs";
+import { sqlite } from "./rows/sqlite.mjs";
 import { cold, size, worker } from "./rows/start.mjs";
 import { starvation } from "./rows/starvation.mjs";
 import { sweep } from "./rows/sweep.mjs";
@@ -17,7 +18,7 @@ import { stopServers } from "./servers.mjs";
 
 const ROWS = {
   ...{ requests, latency, cpu, cold, worker, first, size },
-  ...{ updates, counters, throttled, turns, verrou, refresh, starvation, keys, burst },
+  ...{ updates, counters, throttled, turns, verrou, refresh, starvation, keys, burst, sqlite },
   ...{ crowds, waiters, takeover, fair, killed, locks, together, simulated, leases, memory, steps, sweep, commit },
 };
 const PLOT = "target/bench/performance.svg";

@@ -33,6 +33,7 @@ export type {
   Waiter,
 } from "./base/types.js";
 export { azure } from "./stores/azure.js";
+export { type CustomStoreMethods, customStore } from "./stores/custom.js";
 export { dynamodb } from "./stores/dynamodb.js";
 export { gcs } from "./stores/gcs.js";
 export { memory } from "./stores/memory.js";

@@ -1,6 +1,6 @@
 import { duration, optional, options } from "../base/arguments.js";
 import { hasCode, invalid } from "../base/errors.js";
-import { ATTACHMENTS, LOCKS } from "../base/internal.js";
+import { ATTACHMENTS, CONFORMANCE, LOCKS } from "../base/internal.js";
 import type {
   AcquireOptions,
   Defined,
@@ -37,6 +37,7 @@ import { Client } from "../driver/client.js";
 import { runNow } from "../driver/operation.js";
 import * as admin from "./admin.js";
 import { erase, sweep } from "./cleanup.js";
+import { conformanceOf } from "./conformance.js";
 import { elect } from "./elect.js";
 import { acquireLease, resume, withLease, withLeases } from "./leasing.js";
 import { locksOf } from "./locks.js";
@@ -73,7 +74,10 @@ export class Leases {
     label?: string | undefined;
     /** How long one store operation may take with its retries. Waiting for a lease is extra. Default 10 s. */
     timeout?: Duration | undefined;
-    /** false skips the proof that the store enforces conditions. */
+    /**
+     * Whether to prove before the first write that the store enforces conditions. By default every store is checked but
+     * the vendors' own servers, `r2`, `sqlite` and `memory`. A `customStore` is always checked.
+     */
     checkStore?: boolean | undefined;
     /**
      * Makes everything under the prefix temporary: a record that nobody has written for this long may be removed, by
@@ -96,6 +100,7 @@ export class Leases {
     this.objects = objectsOf(this.#client);
     Object.defineProperty(this, ATTACHMENTS, { value: attachmentsOf(this.#client) });
     Object.defineProperty(this, LOCKS, { value: locksOf(this.#client) });
+    Object.defineProperty(this, CONFORMANCE, { value: conformanceOf(this.#client) });
   }
 
   #call<T>(operation: string, name: unknown, call: (caller: Caller) => Promise<T>): Promise<T> {

@@ -13,6 +13,7 @@ export const LOCKS = Symbol.for("bucket-lease.locks");
 export const ON_PROGRESS = Symbol.for("bucket-lease.onProgress");
 export const AS_TEXT = Symbol.for("bucket-lease.asText");
 export const DUE = Symbol.for("bucket-lease.due");
+export const CONFORMANCE = Symbol.for("bucket-lease.conformance");
 export const PROBE = Symbol.for("bucket-lease.probe");
 
 /** One try of one action. */
@@ -129,4 +130,8 @@ export interface Locks {
 export interface LeasesInternals {
   readonly [ATTACHMENTS]: Attachments;
   readonly [LOCKS]: Locks;
+  /** Runs the suite under the client's prefix, with its timeout. */
+  [CONFORMANCE](
+    listedKeys: number | null,
+  ): Promise<{ check: string; status: "ok" | "fail" | "skipped"; message?: string }[]>;
 }

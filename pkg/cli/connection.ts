@@ -9,6 +9,7 @@ import { usageError } from "./exit.js";
 import { durationOption, parseDuration, RepeatableOption } from "./options.js";
 import { printNotice } from "./output.js";
 import { loadProfile, type Profile } from "./profile.js";
+import { isSqlite, openSqlite, sqliteHint, sqlitePath } from "./sqlite.js";
 import { awsEndpoint, envVar, placeVar } from "./variables.js";
 
 /** The options that every command takes, as parsed. */
@@ -35,7 +36,10 @@ function parseHeader(line: string): [string, string] {
 
 export const addSharedOptions = (command: Command): Command =>
   command
-    .option("--bucket <NAME>", "An S3 bucket, or gs://, az:// or dynamodb://NAME. Default: $BUCKET_LEASE_BUCKET.")
+    .option(
+      "--bucket <NAME>",
+      "An S3 bucket, sqlite:PATH, or gs://, az:// or dynamodb://NAME. Default: $BUCKET_LEASE_BUCKET.",
+    )
     .option("--prefix <PATH>", "Where the records are. Default: $BUCKET_LEASE_PREFIX, or bucket-lease/.")
     .option("--endpoint <URL>", "A store other than AWS. Default: $AWS_ENDPOINT_URL[_S3], the profile's.")
     .option("--region <CODE>", "Default without --endpoint: $AWS_REGION, $AWS_DEFAULT_REGION, the profile's.")
@@ -50,13 +54,15 @@ export const addSharedOptions = (command: Command): Command =>
     .option("--json", "Print JSON.");
 
 const SCHEMES = ["s3", "gs", "az", "dynamodb"] as const;
-export type Scheme = (typeof SCHEMES)[number];
+/** Of a store on a server. */
+export type RemoteScheme = (typeof SCHEMES)[number];
+export type Scheme = RemoteScheme | "sqlite";
 
 /** For a store whose endpoint is settled already, with the profile taken into account. */
 const NO_VARIABLES = { [VARIABLES]: {} };
 
 /** Each throws if the name is invalid, and sends nothing. */
-const NAME_CHECKS: Record<Scheme, (name: string) => Store> = {
+const NAME_CHECKS: Record<RemoteScheme, (name: string) => Store> = {
   s3: (bucket) => s3({ bucket, region: "us-east-1", ...NO_VARIABLES }),
   gs: (bucket) => gcs({ bucket, token: "unused", ...NO_VARIABLES }),
   az: (container) => azure({ container, connectionString: "UseDevelopmentStorage=true" }),
@@ -64,6 +70,7 @@ const NAME_CHECKS: Record<Scheme, (name: string) => Store> = {
 };
 /** The options that only some stores take. Ignoring one could send requests where the user did not mean. */
 const ONLY_FOR: [flag: string, field: keyof SharedFlags, ...schemes: Scheme[]][] = [
+  ["--endpoint", "endpoint", ...SCHEMES],
   ["--addressing", "addressing", "s3"],
   ["--write-header", "writeHeader", "s3"],
   ["--region", "region", "s3", "dynamodb"],
@@ -74,22 +81,31 @@ const ONLY_FOR: [flag: string, field: keyof SharedFlags, ...schemes: Scheme[]][]
 const namedBucket = (flags: SharedFlags) => (flags.bucket ?? placeVar("BUCKET_LEASE_BUCKET"))?.trim();
 
 /** A bare name, or none, is S3's. */
-export const schemeOf = (flags: SharedFlags): Scheme =>
-  SCHEMES.find((scheme) => namedBucket(flags)?.startsWith(`${scheme}://`)) ?? "s3";
+export function schemeOf(flags: SharedFlags): Scheme {
+  const bucket = namedBucket(flags) ?? "";
+  return isSqlite(bucket) ? "sqlite" : (SCHEMES.find((scheme) => bucket.startsWith(`${scheme}://`)) ?? "s3");
+}
 
-/** The name alone. */
+/** As a user writes it. */
+export const spelt = (scheme: Scheme): string => (scheme === "sqlite" ? "sqlite:" : `${scheme}://`);
+
+/** The name alone, or a file's path. */
 export function bucketOf(flags: SharedFlags): string {
   const [bucket, scheme] = [namedBucket(flags), schemeOf(flags)];
-  if (bucket === undefined) throw usageError("Name the bucket with --bucket, or set BUCKET_LEASE_BUCKET.");
-  if (scheme === "s3" && /^(?!s3:|https?:)\w+:\/\//.test(bucket)) {
-    throw usageError("The bucket's URL must start with s3://, gs://, az:// or dynamodb://.");
+  if (bucket === undefined) {
+    throw usageError("Name the bucket with --bucket, or set BUCKET_LEASE_BUCKET. For a file, give sqlite:leases.db.");
   }
-  NAME_CHECKS[scheme](bucket);
+  if (scheme === "s3" && /^(?!s3:|https?:)\w+:\/\/|^[.~]*\//.test(bucket)) {
+    throw usageError(
+      "The bucket's URL must start with s3://, gs://, az:// or dynamodb://, and a file's path with sqlite:.",
+    );
+  }
+  if (scheme !== "sqlite") NAME_CHECKS[scheme](bucket);
   for (const [flag, field, ...schemes] of ONLY_FOR) {
     if (flags[field] !== undefined && !schemes.includes(scheme))
-      throw usageError(`${flag} is not for ${scheme}://. Remove it.`);
+      throw usageError(`${flag} is not for ${spelt(scheme)}. Remove it.`);
   }
-  return bucket.replace(/^\w+:\/\/|\/$/g, "");
+  return scheme === "sqlite" ? sqlitePath(bucket) : bucket.replace(/^\w+:\/\/|\/$/g, "");
 }
 
 /** With its final slash. */
@@ -167,7 +183,7 @@ async function openOnAws(flags: SharedFlags, bucket: string, sending: Sending): 
   }
   if (location.endpoint === undefined && location.region === undefined) {
     const where = "--region for AWS, or --endpoint for another store";
-    throw usageError(`Say where the bucket is: ${where}.${profile.skippedSection}`);
+    throw usageError(`Say where the bucket is: ${where}.${profile.skippedSection}${sqliteHint(bucket)}`);
   }
   const shared = { ...location, ...sending, credentials: await findCredentials(flags, profile) };
   if (isTable) return dynamodb({ table: bucket, ...shared });
@@ -176,6 +192,7 @@ async function openOnAws(flags: SharedFlags, bucket: string, sending: Sending): 
 
 async function openStore(flags: SharedFlags, bucket: string, sending: Sending): Promise<Store> {
   const { endpoint } = flags;
+  if (schemeOf(flags) === "sqlite") return openSqlite(bucket);
   if (schemeOf(flags) === "az") return azure({ container: bucket, ...azureSettings(endpoint), ...sending });
   if (schemeOf(flags) === "gs") return gcs({ bucket, endpoint, ...googleSettings(endpoint), ...sending });
   return openOnAws(flags, bucket, sending);

@@ -2,3 +2,4 @@
 
 export type { Transport } from "../base/types.js";
 export { nodeHttp } from "../stores/node/index.js";
+export { sqlite } from "../stores/sqlite/index.js";

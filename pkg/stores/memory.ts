@@ -7,9 +7,7 @@ import { asStore, type Backend, type Bytes } from "../driver/backend.js";
 import { Caller } from "../driver/caller.js";
 import { Client } from "../driver/client.js";
 import { runNow } from "../driver/operation.js";
-import { performedBy } from "./host-store.js";
-
-const PAGE_SIZE = 1_000;
+import { PAGE_SIZE, performedBy } from "./host-store.js";
 
 interface Controls {
   /** Moves the store's clock on, which lets others take over leases. */
@@ -47,7 +45,7 @@ export function memory(): Store & Controls {
       const answer = { found: { ...current, now: Date.now() + aheadMs } };
       return { answer, bytes: wantsBody ? bytes?.slice() : undefined, keep };
     },
-    async put({ key, headers, ifAbsent, ifVersion }, bytes) {
+    async put({ key, headers, ifAbsent, ifVersion }, { body: bytes }) {
       const current = reach().get(key);
       if (ifAbsent ? current : ifVersion && ifVersion !== current?.version) return { answer: "conditionFailed" };
       objects.set(key, { bytes, version: `${++writes}`, modified: Date.now() + aheadMs, headers });
@@ -70,7 +68,7 @@ export function memory(): Store & Controls {
       return { answer: { listed: [page, next, Date.now() + aheadMs] } };
     },
   });
-  const backend: Backend = { settings: "memory", perform };
+  const backend: Backend = { settings: "local", perform };
   const caller = () => new Caller(new Client(backend));
   const parse = (text: string) => runNow<"ms">(caller(), { parseDuration: text }).ms;
   const settings: SettingsReader[typeof SETTINGS] = {

@@ -56,7 +56,7 @@ export function r2(
 }
 
 const storeOn = (bucket: Binding): HostStore => ({
-  async get({ key, wantsBody, knownVersion, limit, keep }, _, onReceived) {
+  async get({ key, wantsBody, knownVersion, limit, keep }, { onReceived }) {
     const unlessKnown = knownVersion ? { onlyIf: { etagDoesNotMatch: knownVersion } } : undefined;
     const object: R2Object | R2ObjectBody | null = await (wantsBody ? bucket.get(key, unlessKnown) : bucket.head(key));
     // Before the body, or a slow download would make the record look older than it was.
@@ -72,7 +72,7 @@ const storeOn = (bucket: Binding): HostStore => ({
         : await readUpTo(body, limit, size, onReceived);
     return { answer: { found }, bytes, keep };
   },
-  async put({ key, headers, ifAbsent, ifVersion }, body) {
+  async put({ key, headers, ifAbsent, ifVersion }, { body }) {
     const onlyIf = ifAbsent ? { etagDoesNotMatch: "*" } : ifVersion ? { etagMatches: ifVersion } : undefined;
     const sent = Date.now();
     const object = await bucket.put(key, body, { onlyIf, ...optionsFor(headers) });

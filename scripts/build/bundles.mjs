@@ -12,35 +12,25 @@ const sharedErrorClass = {
     esbuild.onResolve({ filter: /\/lease-error\.js$/ }, () => ({ path: "bucket-lease", external: true })),
 };
 
+/** The "node" platform annotates the exports, so that ES modules can import them by name. */
+const COMMONJS = { format: "cjs", platform: "node" };
+
+/** An entry that is built on the main one, as an ES module and for `require`. */
+const inBothFormats = (name, entry, options = {}) => [
+  { entry, outfile: `dist/${name}.js`, plugins: [sharedErrorClass], ...options },
+  { entry, outfile: `dist/${name}.cjs`, plugins: [sharedErrorClass], ...COMMONJS },
+];
+
 const BUNDLES = [
   { entry: "pkg/entries/workerd.ts", outfile: "dist/workerd.js" },
   { entry: "pkg/entries/inline.ts", outfile: "dist/index.js" },
-  // The "node" platform annotates the exports, so that ES modules can import them by name.
-  { entry: "pkg/entries/inline.ts", outfile: "dist/index.cjs", format: "cjs", platform: "node" },
-  { entry: "pkg/entries/node.ts", outfile: "dist/node.js", platform: "node", plugins: [sharedErrorClass] },
-  {
-    entry: "pkg/entries/node.ts",
-    outfile: "dist/node.cjs",
-    format: "cjs",
-    platform: "node",
-    plugins: [sharedErrorClass],
-  },
-  { entry: "pkg/http/index.ts", outfile: "dist/http.js", plugins: [sharedErrorClass] },
-  {
-    entry: "pkg/http/index.ts",
-    outfile: "dist/http.cjs",
-    format: "cjs",
-    platform: "node",
-    plugins: [sharedErrorClass],
-  },
-  { entry: "pkg/web-locks/index.ts", outfile: "dist/web-locks.js", plugins: [sharedErrorClass] },
-  {
-    entry: "pkg/web-locks/index.ts",
-    outfile: "dist/web-locks.cjs",
-    format: "cjs",
-    platform: "node",
-    plugins: [sharedErrorClass],
-  },
+  { entry: "pkg/entries/inline.ts", outfile: "dist/index.cjs", ...COMMONJS },
+  ...inBothFormats("node", "pkg/entries/node.ts", { platform: "node" }),
+  ...inBothFormats("http", "pkg/http/index.ts"),
+  ...inBothFormats("web-locks", "pkg/web-locks/index.ts"),
+  ...inBothFormats("conformance", "pkg/conformance.ts"),
+  ...inBothFormats("vercel", "pkg/platforms/vercel.ts"),
+  ...inBothFormats("netlify", "pkg/platforms/netlify.ts"),
   { entry: "pkg/zarr/index.ts", outfile: "dist/zarr.js", plugins: [sharedErrorClass] },
   {
     entry: "pkg/cli/main.ts",
@@ -67,7 +57,7 @@ async function bundle({ entry, executable, plugins = [], ...options }, wasm) {
     entryPoints: [entry],
     bundle: true,
     // The package has no dependencies, so its libraries go inside.
-    external: ["bucket-lease", "zarrita"],
+    external: ["bucket-lease", "zarrita", "@vercel/blob", "@netlify/blobs"],
     alias: { "#core": resolve(GLUE, "core.js") },
     format: "esm",
     platform: "neutral",

@@ -25,6 +25,9 @@ function emit() {
     "http/index.d.ts",
     "web-locks/index.d.ts",
     "zarr/index.d.ts",
+    "conformance.d.ts",
+    "platforms/vercel.d.ts",
+    "platforms/netlify.d.ts",
   ]);
   for (const path of reached) {
     const text = (path === "index.d.ts" ? DISPOSABLE : "") + readFileSync(join(emitted, path), "utf8");

@@ -40,7 +40,7 @@ pub struct LeasesBuilder {
     prefix: String,
     label: Option<String>,
     timeout: Duration,
-    check_store: bool,
+    check_store: Option<bool>,
     retention: Option<Duration>,
     listener: Option<Box<dyn Listener>>,
 }
@@ -61,9 +61,10 @@ impl LeasesBuilder {
         Self { timeout, ..self }
     }
 
-    /// False skips the proof that the store enforces conditions.
+    /// Whether to prove before the first write that the store enforces conditions. By default every store is checked
+    /// but the vendors' own servers, an R2 binding and memory.
     pub fn check_store(self, check_store: bool) -> Self {
-        Self { check_store, ..self }
+        Self { check_store: Some(check_store), ..self }
     }
 
     /// Makes everything under the prefix temporary: a record that nobody has written for this long may be removed, by
@@ -127,7 +128,7 @@ impl Leases {
             prefix: DEFAULT_PREFIX.to_owned(),
             label: None,
             timeout: Duration::from_millis(DEFAULT_TIMEOUT_MS),
-            check_store: true,
+            check_store: None,
             retention: None,
             listener: None,
         }

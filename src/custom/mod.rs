@@ -5,6 +5,8 @@
 //! | `conformance` | `conformance::check`, which tests any store |
 //! | `object-store` | `ObjectStoreAdapter`, for the stores of the `object_store` crate |
 //! | `r2-binding` | On wasm, `R2Binding`, for a Worker's R2 bucket |
+//!
+#![cfg_attr(all(feature = "conformance", feature = "reqwest"), doc = include_str!("guide.md"))]
 
 #[cfg(feature = "conformance")]
 pub mod conformance;
@@ -16,7 +18,3 @@ pub use crate::backends::r2::R2Binding;
 pub use crate::store::{Capabilities, CustomStore, GetReply, ListReply, StoreError};
 pub use crate::store::{Condition, CopyRequest, DeleteRequest, GetRequest, ListRequest, PutRequest};
 pub use bytes::Bytes;
-
-#[cfg(all(doctest, feature = "conformance", feature = "object-store", feature = "reqwest"))]
-#[doc = include_str!("../../docs/custom-stores.md")]
-struct Manual;

@@ -90,6 +90,9 @@ pub(super) async fn run(
         }
         Call::Lease(call) => Box::pin(through_lease(client, snapshot, call, stop)).await,
         Call::Probe(call) => Box::pin(super::probe::run(bucket, *call)).await.map(CallResult::Probed),
+        Call::Conformance(listed_keys) => {
+            Ok(CallResult::Checks(Box::pin(super::conformance::run(bucket, listed_keys)).await))
+        }
         Call::Object(key, run, call) => {
             Box::pin(on_object(bucket, &key, run, call)).await.map_err(|error| error.about(&key))
         }

@@ -4,7 +4,7 @@ use super::channel::emit;
 use super::host::{JsHost, RehearsalHost};
 use super::input::read;
 use super::output::Output;
-use super::settings::ClientSettings;
+use super::settings::{ClientSettings, StoreSettings};
 use super::state::{self, ClientState};
 use super::stores::store;
 use crate::base::duration::{RETENTION, TIMEOUT};
@@ -63,6 +63,9 @@ impl Session {
             return Ok(session);
         }
         let settings: ClientSettings = read(&state.settings())?;
+        // Nothing is known of a store that a user has written.
+        let check_store =
+            if matches!(settings.store, StoreSettings::Custom { .. }) { Some(true) } else { settings.check_store };
         let store = match STORES.with_borrow(|stores| stores.get(&store_id)?.upgrade()) {
             Some(shared) => shared,
             None => {
@@ -78,7 +81,7 @@ impl Session {
             print: |text| emit(Output::Print { text: text.to_owned() }),
             timeout_ms: TIMEOUT.parse_given(settings.timeout)?.unwrap_or(DEFAULT_TIMEOUT_MS),
             retention_ms: RETENTION.parse_given(settings.retention)?,
-            check_store: settings.check_store.unwrap_or(true),
+            check_store,
             on_queued: |queue| emit(Output::Queued { queue }),
             ..Bucket::new(store.store.clone(), layout, host)
         };

@@ -1,8 +1,9 @@
-//! A store that JavaScript implements: an R2 binding, or memory. Each method is an effect of the same name.
+//! A store that JavaScript implements: an R2 binding, memory, SQLite or a user's own. Each method is an effect of the same name.
 
 use super::channel::{perform, perform_with};
 use super::input::Answer;
 use super::output::Effect;
+use crate::base::error::Error;
 use crate::store::{Capabilities, CustomStore, GetReply, ListReply, Object, StoreError};
 use crate::store::{Condition, DeleteRequest, GetRequest, ListRequest, PutRequest};
 
@@ -13,11 +14,16 @@ pub(super) struct HostStore {
 }
 
 impl HostStore {
+    pub(super) fn new(capabilities: Capabilities) -> Self {
+        Self { capabilities, classify: |why| StoreError::transient(why) }
+    }
+
     fn failure(&self, answer: Answer) -> StoreError {
         match answer {
             Answer::ConditionFailed => StoreError::ConditionFailed,
             Answer::TooLarge => StoreError::TooLarge,
             Answer::Threw(message) => (self.classify)(&message),
+            Answer::Lasting { code, message } => StoreError::Lasting(Error::new(code, message)),
             other => StoreError::of(other.into_error()),
         }
     }
@@ -32,7 +38,8 @@ impl CustomStore for HostStore {
         let Answer::Found(found) = answer else { return Err(self.failure(answer)) };
         let (body, headers, modified) = (body.unwrap_or_default(), found.headers.into(), found.modified);
         let object = found.version.map(|version| Object { version: version.into(), body, headers, modified });
-        Ok(GetReply { unchanged: found.unchanged, now: found.now, ..GetReply::of(object).unproven(found.unproven) })
+        let (unchanged, now, age_ms) = (found.unchanged, found.now, found.age_ms);
+        Ok(GetReply { unchanged, now, age_ms, ..GetReply::of(object).unproven(found.unproven) })
     }
 
     async fn put(&self, request: PutRequest<'_>) -> Result<String, StoreError> {
@@ -56,7 +63,8 @@ impl CustomStore for HostStore {
     }
 
     async fn list(&self, request: ListRequest<'_>) -> Result<ListReply, StoreError> {
-        match perform(Effect::List { prefix: request.prefix.into(), cursor: request.cursor.map(Into::into) }).await.0 {
+        let effect = Effect::List { prefix: request.prefix.into(), cursor: request.cursor.map(Into::into) };
+        match perform_with(effect, None, Some(request.this_try.progress.clone())).await.0 {
             Answer::Listed(entries, cursor, now) => Ok(ListReply { cursor, now, ..ListReply::dated(0, entries) }),
             other => Err(self.failure(other)),
         }

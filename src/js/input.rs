@@ -52,6 +52,8 @@ pub(super) enum Call {
     Object(String, Option<u64>, ObjectCall),
     Record(Kind, String, RecordCall),
     Probe(Box<ProbeCall>),
+    /// With how many keys to list.
+    Conformance(Option<usize>),
 }
 
 #[derive(Default, Deserialize, Tsify)]
@@ -243,7 +245,7 @@ impl Call {
             Self::Object(_, _, call) => !matches!(call, ObjectCall::Read),
             Self::Record(_, _, call) => matches!(call, RecordCall::Revoke { .. } | RecordCall::Forget { .. }),
             Self::Update { .. } | Self::Erase(..) => true,
-            Self::RefuseLeftovers(..) | Self::AwsEndpoint(..) | Self::Sweep(..) => false,
+            Self::RefuseLeftovers(..) | Self::AwsEndpoint(..) | Self::Sweep(..) | Self::Conformance(_) => false,
             Self::Validate | Self::ParseDuration(_) | Self::NameInTicket(_) | Self::Acquire(_) | Self::Probe(_) => {
                 false
             }
@@ -272,6 +274,11 @@ pub(super) enum Answer {
     TooLarge,
     /// The message of a store's exception.
     Threw(String),
+    /// Another try would fail too, and a write may have landed.
+    Lasting {
+        code: ErrorCode,
+        message: String,
+    },
     Credentials(Keys),
     Fresh(bool),
     Changed(ValueEdit),
@@ -307,6 +314,9 @@ pub(super) struct Found {
     pub(super) version: Option<String>,
     pub(super) headers: Headers,
     pub(super) modified: Option<u64>,
+    /// In place of `modified`, from a store that need not tell the time.
+    #[serde(rename = "ageMs")]
+    pub(super) age_ms: Option<u64>,
     pub(super) unchanged: bool,
     pub(super) now: Option<u64>,
     /// No write has set the clock that `now` is from.

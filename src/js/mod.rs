@@ -8,6 +8,7 @@ mod acquire;
 mod calls;
 mod channel;
 mod clients;
+mod conformance;
 mod handles;
 mod host;
 mod host_store;

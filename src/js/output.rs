@@ -189,6 +189,16 @@ pub(super) enum CallResult {
     Swept(Swept, Option<String>),
     Participants(Vec<CoreParticipant>),
     Probed(Box<Probed>),
+    Checks(Vec<Check>),
+}
+
+#[derive(Serialize, Tsify)]
+pub(super) struct Check {
+    pub(super) check: &'static str,
+    #[tsify(type = "\"ok\" | \"fail\" | \"skipped\"")]
+    pub(super) status: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) message: Option<String>,
 }
 
 #[derive(Serialize, Tsify)]

@@ -39,8 +39,13 @@ pub(super) struct ClientSettings {
 #[derive(Default, Deserialize, Tsify)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub(super) enum StoreSettings {
+    /// Memory or SQLite.
     #[default]
-    Memory,
+    Local,
+    Custom {
+        holds_objects: bool,
+        stale_listings: bool,
+    },
     R2 {
         watch_only: bool,
     },

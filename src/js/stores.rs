@@ -13,14 +13,21 @@ use crate::backends::memory::MemoryStore;
 use crate::backends::r2::rules;
 use crate::backends::s3::{Credentials, CredentialsProvider, S3};
 use crate::base::error::Result;
-use crate::store::{CustomStore, Store, StoreError};
+use crate::store::{Capabilities, CustomStore, Store};
 use std::collections::BTreeMap;
 
 pub(super) fn store(settings: StoreSettings, quirks: Option<String>) -> Result<Store> {
     let store = match settings {
-        StoreSettings::Memory => {
-            HostStore { capabilities: MemoryStore::new().capabilities(), classify: |why| StoreError::transient(why) }
-                .into()
+        StoreSettings::Local => HostStore::new(MemoryStore::new().capabilities()).into(),
+        StoreSettings::Custom { holds_objects, stale_listings } => {
+            let (records_only, conditional_delete) = (!holds_objects, None);
+            HostStore::new(Capabilities {
+                records_only,
+                stale_listings,
+                conditional_delete,
+                ..Capabilities::remote(false)
+            })
+            .into()
         }
         StoreSettings::R2 { watch_only } => {
             HostStore { capabilities: rules::capabilities(watch_only), classify: rules::classify }.into()

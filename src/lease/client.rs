@@ -225,7 +225,8 @@ impl Client {
 pub(crate) fn no_clock(what: &str) -> Error {
     let message = format!(
         "{what} goes by the store's clock, and its reply had no time. In a browser, expose the headers Date and \
-         Last-Modified by CORS. On S3, allow s3:ListBucket. Otherwise use a store that tells the time."
+         Last-Modified by CORS. On S3, allow s3:ListBucket. Give a custom store the method `now`. Otherwise use a \
+         store that tells the time."
     );
     Error::new(ErrorCode::UnsafeStore, message)
 }

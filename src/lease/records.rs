@@ -73,7 +73,7 @@ async fn read_once(
                 Record::parse(key, body.bytes().map_or(&[], |bytes| bytes), now).map_err(StoreError::Rejected)?;
             Some(StoredRecord { record, version })
         };
-        read.age_ms = reply.now.zip(modified).map(|(now, modified)| now.saturating_sub(modified));
+        read.age_ms = reply.age_since(modified);
         read.modified = modified;
     }
     Ok((read, reply))

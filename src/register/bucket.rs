@@ -35,7 +35,8 @@ pub(crate) struct Bucket {
     /// Where a warning goes if there is no listener.
     pub(crate) print: fn(&str),
     pub(crate) timeout_ms: u64,
-    pub(crate) check_store: bool,
+    /// `None` checks every store that is not known to be safe.
+    pub(crate) check_store: Option<bool>,
     /// A record that is left alone for this long may be removed, whatever it holds.
     pub(crate) retention_ms: Option<u64>,
     /// Told whenever a call is left waiting for another, for a host that wakes calls itself.
@@ -51,7 +52,7 @@ impl Bucket {
             listener: None,
             print: unheard::print,
             timeout_ms: DEFAULT_TIMEOUT_MS,
-            check_store: true,
+            check_store: None,
             retention_ms: None,
             on_queued: |_| (),
         }

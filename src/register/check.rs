@@ -11,9 +11,9 @@ const PROBE: &str = "check.json";
 const COPY_PROBE: &str = "check-copy.json";
 const PROBE_BODY: &[u8] = b"{\"format\":1,\"about\":\"bucket-lease tests conditional writes on this object\"}";
 
-/// Passes at once if the store is known to be safe, or the caller has opted out.
+/// Passes at once if the caller has opted out, or has no wish and the store is known to be safe.
 pub(crate) async fn ensure_safe(bucket: &Bucket, subject: &str) -> Result<()> {
-    if !bucket.check_store || bucket.capabilities().trusted || bucket.store.quirks.get().passed_check {
+    if !bucket.check_store.unwrap_or(!bucket.capabilities().trusted) || bucket.store.quirks.get().passed_check {
         return Ok(());
     }
     Box::pin(check_or_follow(bucket, subject)).await
@@ -45,7 +45,7 @@ async fn check(budget: Budget<'_>) -> Result<()> {
             ErrorCode::UnsafeStore,
             format!(
                 "This store accepted a write that {header} should have stopped, so it would let two callers win. Use \
-                 one that enforces conditional writes, such as AWS S3, R2 or MinIO."
+                 one that enforces conditional writes, such as AWS S3, R2 or MinIO. In a custom store, correct `put`."
             ),
         ));
     }

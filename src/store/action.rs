@@ -146,6 +146,6 @@ impl Sendable for HasSnapshots {
 }
 
 fn broken(method: &str, what: &str) -> StoreError {
-    let message = format!("The store's `{method}` gave {what}. Correct its implementation of `CustomStore`.");
+    let message = format!("The store's `{method}` gave {what}. Correct that method.");
     StoreError::Lasting(Error::new(ErrorCode::Misconfigured, message))
 }

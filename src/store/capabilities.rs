@@ -69,13 +69,15 @@ impl Capabilities {
         Self { records_only: false, ..self.consistent_listings() }
     }
 
-    /// A listing shows every write and delete that had finished when it began.
+    /// A listing shows every write and delete that had finished when it began. Fair queues, shared locks and finding
+    /// unfinished work need this.
     pub fn consistent_listings(self) -> Self {
         Self { stale_listings: false, ..self }
     }
 
     /// It honours [`DeleteRequest::version`](super::DeleteRequest::version) atomically, which a commit needs for
-    /// [`Change::delete`](crate::Change::delete). [`Change::retire`](crate::Change::retire) does without.
+    /// [`Change::delete`](crate::Change::delete). [`Change::retire`](crate::Change::retire) does without. A sweep needs
+    /// this and a [`clock`](Self::clock).
     pub fn conditional_deletes(self) -> Self {
         Self { conditional_delete: Some(true), ..self }
     }
@@ -88,7 +90,7 @@ impl Capabilities {
 
     /// Its reads give [`now_ms`](super::GetReply::now_ms) and [`modified_ms`](super::GetReply::modified_ms), and the
     /// difference never overstates a key's age by more than `slack`. A new process can then replace a dead holder on
-    /// its first try.
+    /// its first try, and `update` takes `keep`.
     ///
     /// Both must come from the store's clock, not the caller's. Allow a second for times cut to whole seconds, and add
     /// what the store's servers may disagree by. With too little, two handles can report `held` at once.

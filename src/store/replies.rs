@@ -15,6 +15,8 @@ pub struct GetReply {
     pub(crate) too_large: bool,
     /// The store's clock when it answered, in epoch ms.
     pub(crate) now: Option<u64>,
+    /// The time since the key's last write, from a store that does not give the two times.
+    pub(crate) age_ms: Option<u64>,
     /// `now` is by this machine's clock, which a write would set to the store's.
     pub(crate) unproven: bool,
     /// When a lifecycle rule will delete this key.
@@ -33,7 +35,12 @@ pub(crate) struct Object {
 
 impl GetReply {
     pub(crate) fn of(object: Option<Object>) -> Self {
-        Self { object, unchanged: false, too_large: false, now: None, unproven: false, expires_at: None }
+        Self { object, unchanged: false, too_large: false, now: None, age_ms: None, unproven: false, expires_at: None }
+    }
+
+    /// The time since the write that was dated `modified`.
+    pub(crate) fn age_since(&self, modified: Option<u64>) -> Option<u64> {
+        self.now.zip(modified).map(|(now, modified)| now.saturating_sub(modified)).or(self.age_ms)
     }
 
     fn describing(mut self, change: impl FnOnce(&mut Object)) -> Self {

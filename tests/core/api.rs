@@ -195,3 +195,17 @@ fn a_bad_setting_is_refused_by_the_builder() {
     assert_eq!(builder().label("x".repeat(257)).build().code(), Invalid);
     assert_eq!(builder().timeout(Duration::ZERO).build().code(), Invalid);
 }
+
+#[test]
+fn a_store_that_is_known_to_be_safe_is_checked_only_on_request() {
+    run(async {
+        for asked in [None, Some(false), Some(true)] {
+            let store = MemoryStore::new();
+            let leases = asked.into_iter().fold(in_memory(&store), LeasesBuilder::check_store).build().unwrap();
+            leases.acquire("job", for_seconds(10)).await.unwrap();
+            let reader = in_memory(&store).prefix("other/").build().unwrap();
+            let probe = reader.objects().read("bucket-lease/check.json").await.unwrap();
+            assert_eq!(probe.is_some(), asked == Some(true));
+        }
+    });
+}

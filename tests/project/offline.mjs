@@ -1,6 +1,16 @@
 // The package as a running snippet sees it: every bucket is in memory.
 // Making these checks their settings, and sends nothing.
-export { azure, dynamodb, gcs, LeaseError, Leases, memory, memory as r2, memory as s3 } from "bucket-lease";
+export {
+  azure,
+  customStore,
+  dynamodb,
+  gcs,
+  LeaseError,
+  Leases,
+  memory,
+  memory as r2,
+  memory as s3,
+} from "bucket-lease";
 
 /** Stands in for the export of "cloudflare:workers". */
 export const env = { BUCKET: {} };

@@ -4,6 +4,10 @@ import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { describe, test } from "node:test";
+import { build } from "esbuild";
+import { CLEAN_ENV } from "../cli/cli.mjs";
+import { codeBlocks } from "../project/snippets.mjs";
+import { spawnProgram } from "../support/children.mjs";
 import { inCheckout, install, packedFiles, run, tarball } from "./project.mjs";
 
 const tool = (name) => inCheckout(`node_modules/.bin/${name}`);
@@ -14,12 +18,18 @@ describe("the tarball", { concurrency: 2 }, () => {
       "LICENSES-BUNDLED.txt",
       "bucket_lease.wasm",
       "cli.js",
+      "conformance.cjs",
+      "conformance.js",
       "http.cjs",
       "http.js",
       "index.cjs",
       "index.js",
+      "netlify.cjs",
+      "netlify.js",
       "node.cjs",
       "node.js",
+      "vercel.cjs",
+      "vercel.js",
       "web-locks.cjs",
       "web-locks.js",
       "workerd.js",
@@ -59,6 +69,31 @@ describe("the tarball", { concurrency: 2 }, () => {
       }
     }
     assert.ok(seen.has("commander") && seen.has("canonicalize"));
+  });
+
+  test("no entry that a Worker imports has Node's modules or a vendor's SDK in it", async () => {
+    const entries = ["", "/http", "/web-locks", "/zarr", "/conformance"];
+    const contents = entries.map((entry, at) => `export * as entry${at} from "bucket-lease${entry}";`).join("\n");
+    const { metafile } = await build({
+      stdin: { contents, resolveDir: await install() },
+      // Neither a module of Node's nor an SDK, which is not installed, could be resolved.
+      ...{ bundle: true, platform: "neutral", conditions: ["workerd"], external: ["*.wasm", "zarrita"] },
+      ...{ write: false, metafile: true, logLevel: "silent" },
+    });
+    const imported = Object.values(metafile.outputs).flatMap(({ imports }) => imports.map(({ path }) => path));
+    assert.deepEqual([...new Set(imported)].sort(), ["./bucket_lease.wasm", "zarrita"]);
+  });
+
+  test("the README's race of two terminals on a SQLite file has one winner", async (t) => {
+    const { code: line } = codeBlocks().find(
+      ({ page, code }) => page === "README.md" && code.includes("npx bucket-lease run"),
+    );
+    const env = { ...CLEAN_ENV, npm_config_offline: "true", npm_config_update_notifier: "false" };
+    const terminal = { args: ["-c", line], cwd: await install(), env };
+    const racers = [spawnProgram(t, "sh", terminal), spawnProgram(t, "sh", terminal)];
+    const [loser, winner] = (await Promise.all(racers.map(({ exited }) => exited))).sort((a, b) => b.code - a.code);
+    assert.deepEqual([winner.code, winner.stdout, loser.code, loser.stdout], [0, "Working\n", 113, ""]);
+    assert.match(loser.stderr, /backup.*held/);
   });
 
   test("publint has nothing to say", async () => {

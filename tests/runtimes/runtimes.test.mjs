@@ -69,6 +69,11 @@ describe("the installed package", { concurrency: 2 }, () => {
         assert.equal(Number(token), (await bucket.json("bucket-lease/leases/job.json")).token);
       });
 
+      await t.test("sqlite(), which it has no module for", async () => {
+        const code = 'try { require("bucket-lease/node").sqlite("a.db") } catch (error) { error.message }';
+        assert.match(await run(node, ["-p", code], { cwd: project }), /no node:sqlite. Use Node 22.13/);
+      });
+
       await t.test("bucket-lease/zarr", async () => {
         const bucket = await minio.newBucket();
         const withZarrita = await install({ node, borrow: ["zarrita"] });

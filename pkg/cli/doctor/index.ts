@@ -1,10 +1,11 @@
 // `doctor`: is this bucket safe?
 import { Command, Help } from "commander";
-import type { Scheme, SharedFlags } from "../connection.js";
+import { type Scheme, type SharedFlags, schemeOf } from "../connection.js";
 import { EXIT, exitCodeOfSignal, messageOf } from "../exit.js";
 import { print, printJson, WIDTH } from "../output.js";
 import { cleanup, permissions, publicAccess, recordDeletes } from "./access.js";
 import { ifMatch, ifMatchOnDelete, ifMatchOnMissingKey, ifNoneMatch, races } from "./conditions.js";
+import { CANNOT_SEE_OF_FILE, checkFile } from "./file.js";
 import { type Check, type Finding, fail } from "./finding.js";
 import { clock, copies, headers, listing } from "./objects.js";
 import type { Probe } from "./probe.js";
@@ -29,8 +30,7 @@ const CHECKS: Record<string, Check> = {
 };
 
 /** Checks of what a store lacks, the library does not use on it, or its roles cannot narrow. */
-const LEFT_OUT: Record<Scheme, string[]> = {
-  s3: [],
+const LEFT_OUT: Partial<Record<Scheme, string[]>> = {
   gs: ["record-deletes", "versioning"],
   az: ["copy", "record-deletes", "versioning"],
   dynamodb: ["headers", "copy", "record-deletes", "lifecycle", "versioning"],
@@ -55,10 +55,22 @@ function printFinding(check: string, { status, message, fix }: Finding): void {
   print(...lines.map((line, at) => `${at ? " ".repeat(head.length) : head}${line}`));
 }
 
-async function runChecks(flags: SharedFlags): Promise<number> {
+type Report = (check: string, finding: Finding) => void;
+
+async function checkBucket(flags: SharedFlags, report: Report, isInterrupted: () => boolean): Promise<void> {
   const { probe, problem } = await connectProbe(flags);
+  const connection = await checkConnection(probe, problem);
+  report("connection", connection);
+  for (const [name, check] of Object.entries(CHECKS)) {
+    if (!probe || connection.status !== "ok" || isInterrupted()) break;
+    if (!LEFT_OUT[probe.connection.scheme]?.includes(name)) report(name, await runCheck(check, probe));
+  }
+  if (probe?.written.size) report("cleanup", await runCheck(cleanup, probe));
+}
+
+async function runChecks(flags: SharedFlags): Promise<number> {
   const checks: ({ check: string } & Finding)[] = [];
-  const report = (check: string, finding: Finding) => {
+  const report: Report = (check, finding) => {
     checks.push({ check, ...finding });
     if (!flags.json) printFinding(check, finding);
   };
@@ -70,23 +82,19 @@ async function runChecks(flags: SharedFlags): Promise<number> {
     });
   }
 
-  const connection = await checkConnection(probe, problem);
-  report("connection", connection);
-  for (const [name, check] of Object.entries(CHECKS)) {
-    if (!probe || connection.status !== "ok" || interruption) break;
-    if (!LEFT_OUT[probe.connection.scheme].includes(name)) report(name, await runCheck(check, probe));
-  }
-  if (probe?.written.size) report("cleanup", await runCheck(cleanup, probe));
+  const isFile = schemeOf(flags) === "sqlite";
+  await (isFile ? checkFile(flags, report) : checkBucket(flags, report, () => interruption !== undefined));
   if (interruption) return exitCodeOfSignal(interruption);
 
+  const cannotSee = isFile ? CANNOT_SEE_OF_FILE : CANNOT_SEE;
   const failed = checks.filter(({ status }) => status === "fail").map(({ check }) => check);
-  if (flags.json) printJson({ ok: failed.length === 0, checks, cannotSee: CANNOT_SEE });
-  else if (connection.status !== "ok") print("", "Nothing else could be tested.");
+  if (flags.json) printJson({ ok: failed.length === 0, checks, cannotSee });
+  else if (failed.includes("connection")) print("", "Nothing else could be tested.");
   else {
     const verdict = failed.length
       ? `Do not rely on this bucket yet. Failed: ${failed.join(", ")}.`
       : "No check failed.";
-    print("", "This cannot see:", ...CANNOT_SEE.map((line) => `- ${line}`), "", verdict);
+    print("", "This cannot see:", ...cannotSee.map((line) => `- ${line}`), "", verdict);
   }
   return failed.length ? EXIT.no : EXIT.ok;
 }

@@ -70,7 +70,8 @@ export class Probe {
 
   /** What messages call a version. */
   get versionName(): string {
-    return { s3: "ETag", az: "ETag", gs: "generation", dynamodb: "version" }[this.connection.scheme];
+    const { scheme } = this.connection;
+    return scheme === "gs" ? "generation" : scheme === "dynamodb" ? "version" : "ETag";
   }
 
   get limitsWrites(): boolean {

@@ -73,7 +73,7 @@ export const lifecycle = new Command("lifecycle")
   .action(async (flags: LifecycleFlags, command: Command) => {
     const [scheme, retention] = [schemeOf(flags), retentionOf(flags)];
     const isGiven = (option: string) => command.getOptionValueSource(option) === "cli";
-    if (retention === undefined) refuseOtherStores("lifecycle", flags);
+    if (retention === undefined || scheme === "sqlite") refuseOtherStores("lifecycle", flags);
     else if (isGiven("onceDays"))
       throw usageError("Under a retention, once keys go with the rest. Remove --once-days.");
     if (scheme !== "s3" && isGiven("format")) throw usageError(`--format is not for ${scheme}://. Remove it.`);
@@ -84,7 +84,7 @@ export const lifecycle = new Command("lifecycle")
     const days = retention === undefined ? flags.onceDays : Math.ceil(retention / DAY_MS);
     const expiry = { prefix, name, days, versionDays: flags.versionDays };
     if (scheme === "s3") await printForS3(flags, expiry, retention === undefined ? "once/" : "");
-    else PRINTERS[scheme](flags, expiry);
+    else if (scheme !== "sqlite") PRINTERS[scheme](flags, expiry);
 
     if (flags.json) return;
     const after = `${days} ${days === 1 ? "day" : "days"} after its last write`;

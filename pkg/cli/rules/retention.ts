@@ -1,5 +1,5 @@
 // What `lifecycle --retention` prints for the stores that do not take S3's rules.
-import { bucketOf, type Scheme, type SharedFlags } from "../connection.js";
+import { bucketOf, type RemoteScheme, type SharedFlags } from "../connection.js";
 import { print, printJson, printNotice, quote } from "../output.js";
 
 export interface Expiry {
@@ -47,7 +47,7 @@ function dynamodb(flags: SharedFlags): void {
   else print(words.join(" "));
 }
 
-export const PRINTERS: Record<Exclude<Scheme, "s3">, (flags: SharedFlags, expiry: Expiry) => void> = {
+export const PRINTERS: Record<Exclude<RemoteScheme, "s3">, (flags: SharedFlags, expiry: Expiry) => void> = {
   az: azure,
   gs: google,
   dynamodb,

@@ -20,7 +20,28 @@ use std::sync::Arc;
 /// fails its first write with [`UnsafeStore`](crate::ErrorCode::UnsafeStore).
 ///
 /// `object_store` does not give the store's time, so a dead holder is replaced only by a client that has watched its
-/// record for a whole ttl. Build the store with its retries off, since the library has its own.
+/// record for a whole ttl, and `update` refuses `keep`. It has no conditional delete, so commits use
+/// [`Change::retire`](crate::Change::retire), and a sweep is refused.
+///
+/// ```
+/// use bucket_lease::custom::ObjectStoreAdapter;
+///
+/// let store: bucket_lease::Store = ObjectStoreAdapter::new(object_store::memory::InMemory::new()).into();
+/// ```
+///
+/// - Set the store's `max_retries` to 0, since the library has its own. The adapter cannot tell whether you did, so a
+///   denied write of your data is [`OutcomeUnknown`](crate::ErrorCode::OutcomeUnknown).
+/// - On Azure it refuses the library's metadata names, so commits and `objects` are invalid. Leases work.
+/// - On Google it cannot read a gzip-encoded object, or get past the cache of public ones. So it is invalid to read or
+///   commit over an object that is gzip-encoded or may be cached, and to commit one with gzip. The feature `gcs` has
+///   neither limit.
+/// - `objects` keeps `Content-Language`, and the storage class if a read gives it. `object_store` cannot read tags or
+///   `Expires`, so use a built-in store for objects that have them.
+/// - Listings that come in no order are read in one go, up to 100,000 keys in a folder.
+/// - Errors give the status and the store's code. The rest of the reply is dropped, since it can echo a session token.
+///
+/// The tests run the conformance suite on `InMemory`, and on imitations of stores that go by generations or list in no
+/// order. `AmazonS3` and `MicrosoftAzure` were tried on MinIO and Azurite, and `GoogleCloudStorage` is untested.
 #[derive(Clone)]
 pub struct ObjectStoreAdapter {
     store: Arc<dyn ObjectStore>,

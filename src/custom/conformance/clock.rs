@@ -18,8 +18,6 @@ pub(super) async fn ages(rig: &Rig) -> Checked {
     let sent = rig.bucket().now();
     let first = rig.own.write(&key, None, &record(1)).await?;
     let Some(began) = reading(rig, &key, &first, sent).await? else { return Err(Stop::NotApplicable) };
-    let offset_ms = began.abs_diff(rig.bucket().host.wall_ms());
-    ensure!(offset_ms < MAX_OFFSET_MS, "The store's time is {began}, which is not the present in ms since 1970.");
 
     // Longer than the slack, so that the first write's time cannot pass for the second's.
     rig.sleep(slack_ms.min(rig.bucket().timeout_ms)).await;
@@ -35,18 +33,22 @@ pub(super) async fn ages(rig: &Rig) -> Checked {
     reading(rig, &key, &second, sent).await.map(drop)
 }
 
-/// Checks the age of a write that was first sent at `sent`, and gives the store's time if it gave an age.
+/// Checks the store's time, and the age of a write that was first sent at `sent`. Gives the time, or else the age.
 async fn reading(rig: &Rig, key: &str, version: &Version, sent: Moment) -> Checked<Option<u64>> {
     let (slack_ms, mut time) = (rig.bucket().capabilities().clock_slack_ms, None);
     for get in [GET, Action::GetIfChanged { limit: record(1).len(), version }] {
         let reply = rig.peer.request(key, &get).await?;
-        let Some((now, modified)) = reply.now.zip(reply.object.and_then(|object| object.modified)) else { continue };
-        let (age_ms, most_ms) = (now.saturating_sub(modified), rig.bucket().now().since(sent));
+        if let Some(now) = reply.now {
+            let offset_ms = now.abs_diff(rig.bucket().host.wall_ms());
+            ensure!(offset_ms < MAX_OFFSET_MS, "The store's time is {now}, which is not the present in ms since 1970.");
+        }
+        let Some(age_ms) = reply.age_since(reply.object.as_ref().and_then(|object| object.modified)) else { continue };
+        let most_ms = rig.bucket().now().since(sent);
         ensure!(
             age_ms <= most_ms + most_ms / 100 + ROUNDING_MS + slack_ms,
             "A key written at most {most_ms} ms ago was given an age of {age_ms} ms, and the stated slack is {slack_ms} ms."
         );
-        time = Some(now);
+        time = reply.now.or(Some(age_ms));
     }
     Ok(time)
 }

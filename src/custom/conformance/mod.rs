@@ -1,7 +1,7 @@
 //! Tests that a store does what the library relies on, and what it states.
 //!
 //! It cannot see a fault that does not happen while it runs, such as a write that a failover loses, or a timeout that
-//! the store reports as [`Rejected`](super::StoreError::Rejected).
+//! the store reports as [`Rejected`](super::StoreError::Rejected). A narrow race can escape it too.
 
 mod clock;
 mod keys;
@@ -21,7 +21,8 @@ use crate::base::host::BoxFuture;
 use crate::base::sync::unless;
 use crate::store::Store;
 use futures_util::future::join_all;
-use report::{Checked, Stop};
+use report::Checked;
+pub(crate) use report::Stop;
 use rig::Rig;
 
 type Check = (&'static str, for<'a> fn(&'a Rig) -> BoxFuture<'a, Checked>);
@@ -59,14 +60,14 @@ const TIMEOUTS_PER_CHECK: u64 = 30;
 ///
 /// Every check that failed, and what it saw.
 pub async fn check(store: impl Into<Store>, options: Options) -> Result<Report, Failures> {
-    check_store(store.into(), options).await
+    Report::of(outcomes(store.into(), options).await)
 }
 
-fn check_store(store: Store, options: Options) -> BoxFuture<'static, Result<Report, Failures>> {
+pub(crate) fn outcomes(store: Store, options: Options) -> BoxFuture<'static, Vec<(&'static str, Checked)>> {
     Box::pin(async move {
         let rig = match Rig::new(store, options) {
             Ok(rig) => rig,
-            Err(error) => return Report::of(vec![("options", Err(error.into()))]),
+            Err(error) => return vec![("options", Err(error.into()))],
         };
         let mut outcomes = vec![run(&rig, ACCESS).await];
         if outcomes.iter().all(|(_, outcome)| outcome.is_ok()) {
@@ -77,7 +78,7 @@ fn check_store(store: Store, options: Options) -> BoxFuture<'static, Result<Repo
         if !outcomes.iter().any(|(_, outcome)| matches!(outcome, Err(Stop::Failed(_)))) {
             outcomes.push(cleaned);
         }
-        Report::of(outcomes)
+        outcomes
     })
 }
 

@@ -31,7 +31,7 @@ pub struct Failure {
 pub(super) type Checked<T = ()> = Result<T, Stop>;
 
 /// Why a check ended early.
-pub(super) enum Stop {
+pub(crate) enum Stop {
     Failed(String),
     NotApplicable,
 }

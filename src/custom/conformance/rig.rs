@@ -28,7 +28,7 @@ pub(super) struct Rig {
 impl Rig {
     pub(super) fn new(store: Store, options: Options) -> Result<Self> {
         if options.prefix.len() > MAX_PREFIX_BYTES || options.listed_keys > MAX_LISTED_KEYS {
-            return Err(Error::invalid("The prefix may have up to 200 bytes, and `listed_keys` be up to 100,000."));
+            return Err(Error::invalid("The prefix may have up to 200 bytes, and up to 100,000 keys may be listed."));
         }
         let parent = client(store.clone(), &options, &options.prefix)?;
         let root = parent.bucket().layout.probe(&format!("{}/", parent.bucket().nonce()?));

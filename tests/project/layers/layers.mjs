@@ -33,18 +33,27 @@ export const RUST = {
         ["backends"],
       ]),
     ),
-    js: ["custom"],
   },
   separate: { backends: ["http"] },
 };
 
 export const TYPESCRIPT = {
-  order: ["base", "driver", "stores", "api", "index.ts", "entries", ["http", "web-locks", "zarr", "cli"]],
-  loose: /^index\.ts$|\.d\.ts$/,
+  order: [
+    "base",
+    "driver",
+    "stores",
+    "api",
+    "index.ts",
+    "entries",
+    "conformance.ts",
+    ["http", "web-locks", "zarr", "platforms", "cli"],
+  ],
+  loose: /^(index|conformance)\.ts$|\.d\.ts$/,
   guarded: { "#core": ["driver", "stores", "api"] },
   aliases: {
     "bucket-lease": "index.ts",
     "bucket-lease/node": "entries/node.ts",
+    "bucket-lease/conformance": "conformance.ts",
     "bucket-lease/http": "http/index.ts",
     "bucket-lease/web-locks": "web-locks/index.ts",
     "bucket-lease/zarr": "zarr/index.ts",

@@ -1,8 +1,11 @@
 // Compiled, never run.
 import { Agent } from "node:https";
 import { Leases, s3 } from "bucket-lease";
+import { conformance } from "bucket-lease/conformance";
 import { idempotent } from "bucket-lease/http";
-import { nodeHttp } from "bucket-lease/node";
+import { netlifyBlobs } from "bucket-lease/netlify";
+import { nodeHttp, sqlite } from "bucket-lease/node";
+import { vercelBlob } from "bucket-lease/vercel";
 import { lockManager } from "bucket-lease/web-locks";
 
 const where = { bucket: "jobs", region: "eu-west-1" };
@@ -13,6 +16,10 @@ s3({ ...where, transport: nodeHttp({ agent: new Agent({ keepAlive: true }) }) })
 s3({ ...where, transport: {} });
 // @ts-expect-error these are an agent's options
 nodeHttp({ agent: { keepAlive: true } });
+
+export const reports: Promise<{ ok: boolean }>[] = [sqlite("a.db"), vercelBlob(), netlifyBlobs()].map((store) =>
+  conformance(store),
+);
 
 const leases = new Leases({ store: s3(where) });
 export const handle = (request: Request): Promise<Response> =>

@@ -1,0 +1,28 @@
+// --bucket sqlite:PATH
+import { homedir } from "node:os";
+import type { Store } from "bucket-lease";
+import { sqlite } from "bucket-lease/node";
+import { usageError } from "./exit.js";
+
+const SCHEME = /^sqlite3?:\s*/i;
+
+export const isSqlite = (bucket: string): boolean => SCHEME.test(bucket);
+
+/** For a file's name that passes for a bucket's. */
+export const sqliteHint = (bucket: string): string =>
+  /\.(db|sqlite3?)$/.test(bucket) ? ` For a file, give --bucket sqlite:${bucket}.` : "";
+
+export function sqlitePath(bucket: string): string {
+  const path = bucket.replace(SCHEME, "");
+  // Some tools read sqlite:///a.db as an absolute path, and others as a relative one.
+  if (path.startsWith("//"))
+    throw usageError("Write sqlite:PATH with no //, as in sqlite:leases.db or sqlite:/var/lib/leases.db.");
+  // A shell expands no ~ in the middle of a word.
+  return path.replace(/^~(?=\/)/, homedir);
+}
+
+export function openSqlite(path: string): Store {
+  // Node calls the module experimental, and cron would mail that after every run.
+  process.removeAllListeners("warning");
+  return sqlite(path);
+}
