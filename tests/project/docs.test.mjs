@@ -31,7 +31,7 @@ const typesOnly = declared.filter((name) => !(name in given));
 
 function canRun({ code }) {
   const available =
-    /^(bucket-lease(\/zarr|\/http|\/web-locks)?|cloudflare:workers|zarrita|node:(assert.*|crypto|test|timers.*))$/;
+    /^(bucket-lease(\/zarr|\/http|\/web-locks|\/node|\/vercel|\/netlify)?|cloudflare:workers|zarrita|node:(assert.*|crypto|test|timers.*))$/;
   const imports = Array.from(code.matchAll(/(?:from |import[ (])"(.+?)"/g), ([, source]) => source);
   return (
     imports.every((source) => available.test(source)) &&
@@ -97,7 +97,7 @@ describe("snippets in the docs", { concurrency: 3 }, () => {
   for (const snippet of snippets.filter((each) => canRun(each) && !onlyDefines(each))) {
     test(`${snippet.page}:${snippet.line} runs`, async (t) => {
       const offline = JSON.stringify(import.meta.resolve("./offline.mjs"));
-      const code = snippet.code.replaceAll(/"(bucket-lease|cloudflare:workers)"/g, offline);
+      const code = snippet.code.replaceAll(/"(bucket-lease(\/node|\/vercel|\/netlify)?|cloudflare:workers)"/g, offline);
       const child = spawnNode(t, new URL("run.mjs", import.meta.url), {
         args: [save(snippet, "run", code)],
         // Or a snippet that uses node:test would report to this run.

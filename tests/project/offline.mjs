@@ -10,7 +10,11 @@ export {
   memory,
   memory as r2,
   memory as s3,
+  memory as sqlite,
+  memory as vercelBlob,
+  memory as netlifyBlobs,
 } from "bucket-lease";
+export { nodeHttp } from "bucket-lease/node";
 
 /** Stands in for the export of "cloudflare:workers". */
 export const env = { BUCKET: {} };
