@@ -62,8 +62,10 @@ impl Call<'_> {
         drop(budget);
         // With nothing to write, what the changes saw must be confirmed by a read that began after their calls.
         let is_recent = batch.outcomes.keys().all(|caller| read.order > *caller) && read.denial.is_none();
-        let is_confirmed =
-            is_recent || self.request.client.look(self.member.record).await?.0.version() == read.version();
+        // A value that has ended since the read may have been replaced before it did.
+        let has_ended = batch.next.value.is_none() && read.record().is_some_and(|record| record.value.is_some());
+        let is_confirmed = is_recent && !has_ended
+            || self.request.client.look(self.member.record).await?.0.version() == read.version();
         self.member.with(|line, _| {
             line.conclude(|id| Some(batch.outcomes.get(&id)?.clone().map(drop)).filter(|_| is_confirmed))
         });

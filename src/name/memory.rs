@@ -4,6 +4,7 @@ use super::times::THROTTLED_MS;
 use crate::base::json::Json;
 use crate::base::time::Moment;
 use crate::record::expiry::Watch;
+use crate::record::format::Record;
 use crate::record::lifetime::StoreClock;
 use crate::record::read::{RecordRead, StoredRecord};
 use crate::record::run::RunState;
@@ -39,12 +40,36 @@ pub(crate) struct Memory {
     pub(crate) client_id: Option<String>,
     /// The last update had several callers.
     pub(crate) shared_update: bool,
-    /// For `refresh`: the value as it was last seen, and when.
-    pub(crate) cached: Option<(Option<Json>, Moment)>,
+    pub(crate) cached: Option<Cached>,
     /// Listing and deleting staged objects have been seen to be allowed.
     pub(crate) may_stage: bool,
     /// Under the key of a reader's record.
     pub(crate) share: Option<Box<Share>>,
+}
+
+/// For `refresh`: the value as it was last seen.
+pub(crate) struct Cached {
+    value: Option<Json>,
+    /// By the store's clock.
+    ends_at: Option<u64>,
+    pub(crate) seen_at: Moment,
+}
+
+impl Cached {
+    /// A value with a `keep` is left out: its end must hold even if this machine's clocks stand still.
+    pub(crate) fn of(record: &Record, seen_at: Moment) -> Self {
+        let value = record.value.clone().filter(|_| record.value_end.is_none_or(|end| end.implied));
+        Self { value, ends_at: record.value_end.map(|end| end.at), seen_at }
+    }
+}
+
+impl Memory {
+    /// With its age, unless `retention` may have ended it.
+    pub(crate) fn cached_value(&self, now: Moment) -> Option<(Json, u64)> {
+        let Cached { value, ends_at, seen_at } = self.cached.as_ref()?;
+        let is_before = |at| self.clock.is_some_and(|clock| *clock.reading(now).end() < at);
+        Some((value.clone().filter(|_| ends_at.is_none_or(is_before))?, now.since(*seen_at)))
+    }
 }
 
 /// The latest that is known of the record.
@@ -111,7 +136,7 @@ impl Memory {
             let saved = record.saved.as_ref().map_or(0, |saved| saved.size());
             size_of::<RecordRead>() + text(&record.value) + record.history.size() + saved
         });
-        let cached = self.cached.as_ref().map_or(0, |(value, _)| text(value));
+        let cached = self.cached.as_ref().map_or(0, |cached| text(&cached.value));
         size_of::<Self>() + 2 * key.len() + record + cached + self.pending.len() * 2 * size_of::<Pending>()
     }
 }

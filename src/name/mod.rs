@@ -24,7 +24,7 @@ mod times;
 pub(crate) use caller::{AcquireParams, Answer, Batch, Change, Order, PlaceWrite, Step, Term, Want};
 #[cfg(feature = "js")]
 pub(crate) use memory::Memories;
-pub(crate) use memory::{Pending, Share};
+pub(crate) use memory::{Cached, Pending, Share};
 pub(crate) use queue::MAX_ENTRIES;
 pub(crate) use state::{Line, Now};
 pub(crate) use table::{Lines, Member};

@@ -2,7 +2,7 @@
 
 use super::caller::{Answer, State, Term};
 use super::front::{MAX_RACES, give_way_poll_ms};
-use super::memory::Seen;
+use super::memory::{Cached, Seen};
 use super::state::{Contest, Line, Now};
 use super::times::{
     COURTESY_MS, NEXT_POLL_MS, POLL_MS, RACE_PAUSE_MS, REACQUIRE_PAUSE_MS, SHORTEST_POLL_MS, THROTTLED_NEXT_POLL_MS,
@@ -12,11 +12,17 @@ use crate::base::error::{Error, ErrorCode, Result};
 use crate::record::expiry::time_to_vacancy;
 use crate::record::lifetime::StoreClock;
 use crate::record::read::RecordRead;
+use crate::register::retry::LATE_MS;
 use std::sync::Arc;
 
 /// Tokens only rise, and a term ends after it begins.
 fn stage(read: &RecordRead) -> (u64, bool) {
     read.record().map_or((0, false), |record| (record.token, record.holder.is_none()))
+}
+
+/// The record may have been removed in between, so only the order of the requests tells which state is the later.
+fn is_long_after(read: &RecordRead, other: &RecordRead) -> bool {
+    read.order > other.order && read.sent.since(other.sent) > LATE_MS
 }
 
 fn doubled((first_ms, most_ms): (u64, u64), times: u32) -> u64 {
@@ -32,9 +38,10 @@ impl Line {
         let (mut order, mut state) = (read.order, 1);
         if let Some(known) = &mut self.memory.seen {
             // Replies can overtake each other. The later state is as recent as either.
-            if read.order < known.learned {
+            if read.order < known.learned && !is_long_after(&read, &known.read) {
                 order = order.max(known.order);
-                if (stage(&read), read.order) < (stage(&known.read), known.read.order) {
+                let is_earlier = (stage(&read), read.order) < (stage(&known.read), known.read.order);
+                if is_earlier || is_long_after(&known.read, &read) {
                     known.order = order;
                     return;
                 }
@@ -80,7 +87,7 @@ impl Line {
         let is_own_term = self.memory.own_token == Some(record.token);
         if read.own_write {
             self.memory.wrote_at = Some(now.moment);
-            self.memory.cached.iter_mut().for_each(|cached| *cached = (record.lasting_value(), now.moment));
+            self.memory.cached.iter_mut().for_each(|cached| *cached = Cached::of(record, now.moment));
         } else if self.seen().is_some_and(|known| known.read.own_write && known.is_vacant) {
             self.memory.contended = !is_own_term;
         }

@@ -6,7 +6,7 @@ use super::run::State;
 use super::status::TermEnd;
 use crate::base::duration::FOREVER;
 use crate::base::error::{Error, Result};
-use crate::base::json::{Json, MAX_SAFE_INTEGER};
+use crate::base::json::MAX_SAFE_INTEGER;
 use crate::base::time::Moment;
 use crate::register::keys::Kind;
 use std::ops::RangeInclusive;
@@ -63,11 +63,6 @@ impl Record {
             }
             _ => self.value_end,
         };
-    }
-
-    /// The value, if it is safe to go on using without asking the store's clock.
-    pub(crate) fn lasting_value(&self) -> Option<Json> {
-        self.value.clone().filter(|_| self.value_end.is_none_or(|end| end.implied))
     }
 }
 

@@ -7,6 +7,7 @@ use crate::base::host::{BoxFuture, MaybeSync};
 use crate::base::json::Json;
 use crate::lease::client::Client;
 use crate::lease::handle::Handle;
+use crate::name::Cached;
 use crate::record::format::Record;
 use crate::record::read::RecordRead;
 use crate::record::run::RunState;
@@ -72,10 +73,12 @@ impl Policy for RefreshPolicy<'_> {
 
     fn cached<'a>(&'a mut self, client: &'a Client, id: &'a RecordId) -> BoxFuture<'a, Result<Option<Json>>> {
         Box::pin(async move {
-            let cached = client.with_line(id, |line, _| line.memory.cached.clone());
-            self.remembers |= cached.is_some();
-            let Some((Some(value), at)) = cached else { return Ok(None) };
-            let usable = client.bucket.now().since(at) < self.tolerance.cache_ms && self.fresh.is_fresh(&value).await?;
+            let cached = client.with_line(id, |line, now| {
+                self.remembers |= line.memory.cached.is_some();
+                line.memory.cached_value(now.moment)
+            });
+            let Some((value, age_ms)) = cached else { return Ok(None) };
+            let usable = age_ms < self.tolerance.cache_ms && self.fresh.is_fresh(&value).await?;
             Ok(usable.then_some(value))
         })
     }
@@ -94,8 +97,8 @@ impl Policy for RefreshPolicy<'_> {
                 self.seen = Some(record.value.clone());
                 client.with_line(id, |line, _| {
                     // A slow read must not replace what a later read or write has shown.
-                    if line.memory.cached.as_ref().is_none_or(|(_, at)| at.monotonic < read.sent.monotonic) {
-                        line.memory.cached = Some((record.lasting_value(), read.sent));
+                    if line.memory.cached.as_ref().is_none_or(|it| it.seen_at.monotonic < read.sent.monotonic) {
+                        line.memory.cached = Some(Cached::of(record, read.sent));
                     }
                 });
             }
@@ -127,8 +130,8 @@ impl Policy for RefreshPolicy<'_> {
         if !self.tolerance.stale_if_error || !matches!(error.code(), ErrorCode::Failed | ErrorCode::Unavailable) {
             return None;
         }
-        let old =
-            self.seen.take().or_else(|| client.with_line(id, |line, _| Some(line.memory.cached.clone()?.0)))??;
+        let cached = || client.with_line(id, |line, now| Some(line.memory.cached_value(now.moment)?.0));
+        let old = self.seen.take().unwrap_or_else(cached)?;
         warn_of_stale(&client.bucket, id, error.message());
         Some(old)
     }

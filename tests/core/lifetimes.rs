@@ -1,7 +1,7 @@
 //! Values that end, `take`, and what `retention` implies and refuses.
 
 use crate::world::*;
-use bucket_lease::ErrorCode::{Invalid, UnsafeStore};
+use bucket_lease::ErrorCode::{Invalid, Unavailable, UnsafeStore};
 use bucket_lease::{AcquireOptions, OnceOptions, RefreshOptions, RunError, UpdateOptions};
 use bucket_lease::{Change, CommitOptions, Error, EventKind, EveryOptions, HttpResponse, Leases, LockOptions};
 use sha2::{Digest, Sha256};
@@ -139,13 +139,42 @@ fn a_store_that_tells_no_time_refuses_keep() {
 #[test]
 fn refresh_never_serves_a_value_that_ends_from_its_cache() {
     run(async {
-        let (_, a, b) = two_nodes();
+        let (bucket, a, b) = two_nodes();
         count(b, keep(10)).await.unwrap();
         let options = RefreshOptions::new().cache(seconds(600));
         let refresh = || a.refresh("job", options.clone(), |_| true, async |_, _| Ok::<_, Error>(9));
         assert_eq!(refresh().await.unwrap(), 1);
-        sleep(13_000).await;
+        bucket.contents().ahead_ms += 13_000;
         assert_eq!(refresh().await.unwrap(), 9);
+    });
+}
+
+#[test]
+fn a_cached_value_is_not_served_past_its_retention() {
+    run(async {
+        let bucket = Bucket::default();
+        let (a, options) = (retaining(&bucket), RefreshOptions::new().stale_if_error(true));
+        let refresh = || a.refresh("job", options.clone(), |_| true, async |_, _| Ok::<_, Error>(9));
+        refresh().await.unwrap();
+        a.fail(EVERYTHING, 503);
+        assert_eq!(refresh().await.unwrap(), 9);
+        a.pause(&bucket, DAY_MS + MINUTE_MS);
+        assert_eq!(refresh().await.code(), Unavailable);
+    });
+}
+
+#[test]
+fn take_does_not_miss_a_value_that_replaced_one_which_has_ended_since_its_read() {
+    run(async {
+        let (bucket, _, b) = two_nodes();
+        let a = bucket.node_with(|builder| builder.timeout(seconds(600)));
+        count(b.clone(), keep(10)).await.unwrap();
+        let take = owned!(a => Leases::take::<u32>(&a, "job", UpdateOptions::new().wait(DAY)));
+        let (check, taken) = a.stop_at(("PUT", "bucket-lease/check"), take).await;
+        count(b, keep(600)).await.unwrap();
+        sleep(20_000).await;
+        check.pass();
+        assert_eq!(taken.await.unwrap(), Some(2));
     });
 }
 

@@ -152,6 +152,21 @@ fn a_late_record_with_the_same_token_does_not_pass_for_a_release() {
 }
 
 #[test]
+fn a_reply_from_before_a_removal_does_not_outweigh_a_read_after_it() {
+    run(async {
+        let (bucket, a, b) = two_nodes();
+        let (write, counted) = a.stop_at(RECORD_WRITE, count(a.clone(), UpdateOptions::new())).await;
+        let written = write.land();
+        remove_behind(&bucket, &a, &b).await;
+        let (read, status) = a.stop_at(RECORD_READ, owned!(a => a.inspect(Kind::Lease, "job"))).await;
+        write.deliver(written);
+        assert_eq!(counted.await.unwrap(), 1);
+        read.pass();
+        assert!(status.await.unwrap().is_none());
+    });
+}
+
+#[test]
 fn a_reader_writes_an_old_flag_again_so_that_a_sweep_cannot_take_it() {
     run(async {
         let (_, a, b) = two_nodes();

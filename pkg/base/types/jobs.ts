@@ -143,7 +143,7 @@ export type RefreshOptions<V> = RunOptions & {
   staleIfError?: boolean | undefined;
   /**
    * For this long after the client last saw the value, return it with no request if `fresh` accepts it. Other clients'
-   * changes go unseen meanwhile. A value that has an end is never cached. Default 0.
+   * changes go unseen meanwhile. A value with a `keep` is never cached. Default 0.
    */
   cache?: Duration | undefined;
 };

@@ -6,6 +6,7 @@ use crate::counts::Count;
 use crate::world::{self, Change, Process, Request};
 use bucket_lease::{Error, ErrorCode};
 use std::cell::OnceCell;
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::{Rc, Weak};
 
@@ -219,7 +220,14 @@ impl Judge {
         for place in waiter.ahead.iter().filter(|place| !self.queues.was_served(place)) {
             // A client knows when a caller of its own has left a queue, even if the place could not be deleted.
             let Entry { process, keeper, .. } = entries[place];
-            let may_have_left = keeper.is_none_or(|keeper| keeper == call || waiters[&keeper].may_have_left());
+            // One that asked later can have taken the place over from those who stored it.
+            let earlier_have_left =
+                |party| waiters.range(party..call).all(|(_, it)| it.party != party || it.may_have_left());
+            let may_have_left = keeper.is_none_or(|keeper| match keeper.cmp(&call) {
+                Ordering::Less => waiters[&keeper].may_have_left(),
+                Ordering::Equal => true,
+                Ordering::Greater => earlier_have_left(waiters[&keeper].party.min(call)),
+            });
             require!(process == waiter.process && may_have_left, "order: call {call} passed {place}");
         }
         world::count(match waiter.wants {

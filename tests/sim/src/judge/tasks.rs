@@ -208,7 +208,9 @@ impl Judge {
     pub(crate) fn rejected_shared(&mut self, call: u64, key: &str) {
         world::count(Count::RejectedShared);
         let began = self.calls[&call].began;
-        let mut finished = self.book(key).terms.values().filter(|term| term.end == Some(End::Released));
+        let book = self.book(key);
+        let mut finished =
+            book.terms.values().chain(book.former.values()).filter(|term| term.end == Some(End::Released));
         let is_later = finished.any(|term| term.job.is_some() && term.began_at >= began);
         require!(is_later, "refresh: gave a value that `fresh` rejects, and no run has begun since the call");
     }

@@ -349,8 +349,10 @@ impl Judge {
         } else if let Intent::Revoke { abandon_commit: false } = intent
             && !met_readers
         {
-            let end = pinned.and_then(|token| self.term(key, token).end);
-            require!(end == Some(End::Revoked), "revoke gave true, and the end of term {pinned:?} is {end:?}");
+            // A create that a pause made late can repeat a token of the record that was removed.
+            let Book { terms, former, .. } = self.book(key);
+            let ends = [terms, former].map(|terms| pinned.and_then(|token| terms.get(&token)?.end));
+            require!(ends.contains(&Some(End::Revoked)), "revoke gave true, and term {pinned:?} ended as {ends:?}");
         }
     }
 }
