@@ -1,8 +1,10 @@
 // Read-write locks, for "bucket-lease/web-locks" and the command line.
-import type { LockRequest, Locks } from "../base/internal.js";
+import type { Attendance, LockRequest, Locks } from "../base/internal.js";
 import { type Caller, reported } from "../driver/caller.js";
 import type { Client } from "../driver/client.js";
 import { runtime } from "../driver/instance.js";
+import { Presence } from "../driver/presence.js";
+import { Turn } from "../driver/turn.js";
 import { hold } from "./acquire.js";
 import { participants } from "./admin.js";
 import { HeldLease } from "./lease.js";
@@ -12,8 +14,28 @@ function lock(caller: Caller, name: string, { mode, steal = false, ...options }:
   return hold(caller, { recipe: { lock: { mode, steal } }, names: [name], options, scoped });
 }
 
+function attend(look: () => void): Attendance {
+  const turn = Turn.current();
+  const member = { hear: look, abandon() {} };
+  turn.join(member);
+  const presence = Object.assign(new Presence(), { turn });
+  const listen = (): void =>
+    presence.listen(() => {
+      look();
+      listen();
+    });
+  listen();
+  return {
+    wake: () => presence.wake(),
+    leave() {
+      presence.leave();
+      turn.leave(member);
+    },
+  };
+}
+
 export const locksOf = (client: Client): Locks => ({
-  separateRequests: runtime.separateRequests,
+  attend: runtime.separateRequests ? attend : undefined,
   request: (name, options, work) =>
     reported(client, "locks.request", name, async (caller) => {
       const holding = await lock(caller, name, options, true);

@@ -111,10 +111,15 @@ export type LockMode = "shared" | "exclusive";
 export type LockRequest = Omit<AcquireOptions, "fair"> & { mode: LockMode; steal?: boolean | undefined };
 export type Participant = Waiter & { name: string; mode: LockMode; waiting: boolean };
 
+export type Attendance = { wake(): void; leave(): void };
+
 /** Leases, served in order. An exclusive lock is the lease of its name, and readers exclude it. */
 export interface Locks {
-  /** In Workers, where a request can vanish and may not wake another. */
-  readonly separateRequests: boolean;
+  /**
+   * Only in Workers, where a request can vanish and may not run another's code. Calls `look` in the present request: when
+   * it is woken, and at its pulse, which shows that it is still there.
+   */
+  readonly attend: ((look: () => void) => Attendance) | undefined;
   /**
    * Like `withLease`. Only the library may write through the lease, and a reader's token means nothing.
    * An aborted wait rejects only once it has left the queue.

@@ -1,12 +1,11 @@
 // One client's requests for each name. The core keeps them in order, and decides who holds. This only hides the time that
 // the store takes, which a browser's callers never see, so giving up on it costs order and never safety.
+import type { Attendance, Locks } from "../base/internal.js";
 import type { LockInfo } from "./types.js";
 
 /** The longest that a request is held back. */
 const PATIENCE_MS = 10_000;
-/** In Workers one request may not wake another, so each looks for news on a timer of its own. */
-const LOOK_MS = 25;
-/** A request there that has not looked for this long has vanished. */
+/** In Workers, a request that has not looked for this long has vanished. */
 const VANISHED_MS = 2_000;
 
 interface Line {
@@ -23,7 +22,7 @@ export class Member {
   readonly info: LockInfo;
   stage: "waiting" | "held" | "leaving" | "gone" = "waiting";
   readonly #line: Line;
-  readonly #timer: ReturnType<typeof setInterval> | undefined;
+  readonly #attendance: Attendance | undefined;
   #lookedAt = Date.now();
   #ttlMs = 0;
   /** Those who wait for this one, and how many it waits for. */
@@ -32,15 +31,14 @@ export class Member {
   #isStolen = false;
   #look = () => {};
 
-  constructor(info: LockInfo, line: Line, separateRequests: boolean) {
+  constructor(info: LockInfo, line: Line, attend: Locks["attend"]) {
     this.info = info;
     this.#line = line;
-    line.members.add(this);
-    if (!separateRequests) return;
-    this.#timer = setInterval(() => {
+    this.#attendance = attend?.(() => {
       this.#lookedAt = Date.now();
       this.#look();
-    }, LOOK_MS);
+    });
+    line.members.add(this);
   }
 
   /**
@@ -97,17 +95,13 @@ export class Member {
     this.#line.leaving.add(this);
   }
 
-  leave(): void {
-    clearInterval(this.#timer);
-    this.#remove();
-  }
-
   /** A holder that has vanished keeps its lock until that runs out. */
   removeIfVanished(): void {
-    if (Date.now() - this.#lookedAt > VANISHED_MS + (this.stage === "held" ? this.#ttlMs : 0)) this.#remove();
+    if (Date.now() - this.#lookedAt > VANISHED_MS + (this.stage === "held" ? this.#ttlMs : 0)) this.leave();
   }
 
-  #remove(): void {
+  leave(): void {
+    this.#attendance?.leave();
     if (this.stage === "gone") return;
     this.stage = "gone";
     const { members, holders, leaving, close } = this.#line;
@@ -117,17 +111,18 @@ export class Member {
   }
 
   #wake(): void {
-    if (this.#timer === undefined) this.#look();
+    if (this.#attendance) this.#attendance.wake();
+    else this.#look();
   }
 }
 
 export class Lines {
   readonly #byName = new Map<string, Line>();
-  readonly #separateRequests: boolean;
+  readonly #attend: Locks["attend"];
   #sweptAt = 0;
 
-  constructor(separateRequests: boolean) {
-    this.#separateRequests = separateRequests;
+  constructor(attend: Locks["attend"]) {
+    this.#attend = attend;
   }
 
   join(info: LockInfo): Member {
@@ -135,7 +130,7 @@ export class Lines {
     const close = () => this.#byName.delete(info.name);
     const line = this.#byName.get(info.name) ?? { members: new Set(), holders: new Set(), leaving: new Set(), close };
     this.#byName.set(info.name, line);
-    return new Member(info, line, this.#separateRequests);
+    return new Member(info, line, this.#attend);
   }
 
   /** Each name's are in the order of their calls. */
@@ -145,7 +140,7 @@ export class Lines {
   }
 
   #sweep(): void {
-    if (!this.#separateRequests || Math.abs(Date.now() - this.#sweptAt) < VANISHED_MS) return;
+    if (!this.#attend || Math.abs(Date.now() - this.#sweptAt) < VANISHED_MS) return;
     this.#sweptAt = Date.now();
     for (const { members } of this.#byName.values()) for (const member of members) member.removeIfVanished();
   }

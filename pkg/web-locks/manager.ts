@@ -20,7 +20,7 @@ export function lockManager(leases: Leases, settings?: LockManagerOptions): Lock
   const locks = (leases as Partial<LeasesInternals> | undefined)?.[LOCKS];
   if (!locks) throw invalid("lockManager takes a client first: `lockManager(new Leases({ store }))`.");
   const { ttl } = options("lockManager", settings, "ttl");
-  const lines = linesOf.get(locks) ?? new Lines(locks.separateRequests);
+  const lines = linesOf.get(locks) ?? new Lines(locks.attend);
   linesOf.set(locks, lines);
   let clientId: string | undefined;
 

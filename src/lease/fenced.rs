@@ -83,8 +83,9 @@ pub(super) async fn write_paced(
         }
 
         // The write may land with no reply ever coming, so whatever it takes away is given up first.
-        let sent = bucket.now();
-        if let Some(member) = member {
+        let (sent, last_sent) = (bucket.now(), handle.with(|state| state.sent));
+        // An old base is read again first, and by then another may be next in the queue.
+        if let Some(member) = member.filter(|_| sent.since(last_sent) <= LATE_MS) {
             next = begin_next_term(client, member, next);
         }
         handle.update(|state| {
@@ -95,7 +96,6 @@ pub(super) async fn write_paced(
             }
         });
 
-        let last_sent = handle.with(|state| state.sent);
         let write = RecordWrite::new(&handle.id, Some(&version), &next, pacing(bucket, handle)).seen_at(last_sent);
         let error = match client.swap(budget, write).await {
             Swapped::Landed { version, .. } => {
@@ -138,8 +138,10 @@ pub(super) async fn write_paced(
             Swapped::Unsettled(error) => return Err(error.about(name)),
             Swapped::Rejected(error) => error,
         };
-        // This write never lands, so the holder is where it was before.
-        handle.update(|state| (state.phase, state.release) = (phase, earlier_release));
+        // This write never lands, so the holder is where it was before, unless it has been lost meanwhile.
+        if releasing && handle.phase() == Phase::Releasing {
+            handle.update(|state| (state.phase, state.release) = (phase, earlier_release));
+        }
         return Err(error.about(name));
     }
 }

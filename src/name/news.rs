@@ -15,6 +15,9 @@ use crate::record::read::RecordRead;
 use crate::register::retry::LATE_MS;
 use std::sync::Arc;
 
+/// The most that a client pauses for after its own update, counted in the time of that write.
+const WRITES_A_PAUSE: u64 = 10;
+
 /// Tokens only rise, and a term ends after it begins.
 fn stage(read: &RecordRead) -> (u64, bool) {
     read.record().map_or((0, false), |record| (record.token, record.holder.is_none()))
@@ -60,9 +63,11 @@ impl Line {
         }
         let is_own_release = read.own_write && is_vacant;
         let is_spent = read.may_be_overdue();
+        // An update is over at once, so on a store as quick as a local file the pause would be nearly all of its cost.
+        let longest_ms = if self.batch.is_some() { WRITES_A_PAUSE * read.sent.until(read.arrived) } else { u64::MAX };
         self.memory.seen = Some(Seen { read, order, learned: now.order, state, is_vacant, is_spent });
         if is_own_release {
-            self.memory.poll_at_ms = now.ms + now.jitter(REACQUIRE_PAUSE_MS);
+            self.memory.poll_at_ms = now.ms + now.jitter(REACQUIRE_PAUSE_MS.min(longest_ms));
         } else if !is_vacant {
             self.back_off(now);
             self.memory.poll_at_ms = self.memory.poll_at_ms.min(now.ms + vacant_in_ms.max(SHORTEST_POLL_MS));

@@ -2,7 +2,9 @@
 
 use crate::world::*;
 use bucket_lease::ErrorCode::{Busy, Expired, Lost, Unavailable};
-use bucket_lease::{Error, LockOptions, Mode, ReadGuard, RefreshOptions, UpdateOptions, WriteGuard};
+use bucket_lease::{
+    Error, Kind, LockOptions, Mode, ReadGuard, RefreshOptions, RevokeOptions, UpdateOptions, WriteGuard,
+};
 use futures_util::FutureExt;
 use futures_util::future::{join, join_all};
 
@@ -120,6 +122,23 @@ fn a_reader_that_is_cut_off_is_told_before_a_writer_starts() {
         assert_eq!(bucket.keys(FOLDER), [""; 0]);
         a.heal();
         assert!(!reader.release().await.unwrap());
+    });
+}
+
+#[test]
+fn a_writer_that_loses_its_term_while_it_waits_for_readers_waits_on() {
+    run(async {
+        let (_, a, b) = two_nodes();
+        let reader = read(b.clone(), 0).await.unwrap();
+        let writer = spawn(write(a.clone(), 600));
+        sleep(5_000).await;
+        let renewal = a.catch(RECORD_WRITE).await;
+        let options = RevokeOptions::new().token(b.status().await.token);
+        assert!(b.revoke(Kind::Lease, "job", options).await.unwrap());
+        sleep(2_000).await;
+        renewal.answer(403);
+        reader.release().await.unwrap();
+        assert!(writer.await.unwrap().held());
     });
 }
 
