@@ -1,6 +1,6 @@
 import { duration, optional, options } from "../base/arguments.js";
 import { hasCode, invalid } from "../base/errors.js";
-import { ATTACHMENTS, LOCKS } from "../base/internal.js";
+import { ATTACHMENTS, CONFORMANCE, LOCKS } from "../base/internal.js";
 import type {
   AcquireOptions,
   Defined,
@@ -37,6 +37,7 @@ import { Client } from "../driver/client.js";
 import { runNow } from "../driver/operation.js";
 import * as admin from "./admin.js";
 import { erase, sweep } from "./cleanup.js";
+import { conformanceOf } from "./conformance.js";
 import { elect } from "./elect.js";
 import { acquireLease, resume, withLease, withLeases } from "./leasing.js";
 import { locksOf } from "./locks.js";
@@ -83,8 +84,9 @@ export class Leases {
      */
     timeout?: Duration | undefined;
     /**
-     * With false, the client skips its check that an unfamiliar store enforces conditions. The check takes two or three
-     * requests, once for each store object.
+     * Whether to prove before the first write that the store enforces conditions. That takes two or three requests, once
+     * for each store object. By default every store is checked but the vendors' own servers, `r2`, `sqlite` and
+     * `memory`. A `customStore` is always checked.
      */
     checkStore?: boolean | undefined;
     /**
@@ -113,6 +115,7 @@ export class Leases {
     this.objects = objectsOf(this.#client);
     Object.defineProperty(this, ATTACHMENTS, { value: attachmentsOf(this.#client) });
     Object.defineProperty(this, LOCKS, { value: locksOf(this.#client) });
+    Object.defineProperty(this, CONFORMANCE, { value: conformanceOf(this.#client) });
   }
 
   #call<T>(operation: string, name: unknown, call: (caller: Caller) => Promise<T>): Promise<T> {
