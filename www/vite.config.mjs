@@ -6,7 +6,7 @@ export default {
   base: "./",
   // The package carries its wasm inline.
   build: {
-    chunkSizeWarningLimit: 2000,
+    chunkSizeWarningLimit: 3000,
     modulePreload: { polyfill: false },
     rolldownOptions: { checks: { pluginTimings: false } },
   },
