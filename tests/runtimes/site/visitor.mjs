@@ -81,10 +81,11 @@ export function overflowsSideways(page) {
 
 /** Whether all that the selector matches is on the screen, from top to bottom. */
 export function inView(page, selector) {
-  return page.locator(selector).evaluateAll((all) => {
-    const boxes = all.map((each) => each.getBoundingClientRect());
+  // A locator would find the elements in one step and measure them in another, when the story may have replaced them.
+  return page.evaluate((selector) => {
+    const boxes = Array.from(document.querySelectorAll(selector), (each) => each.getBoundingClientRect());
     return boxes.length > 0 && boxes.every(({ top, bottom }) => top > -1 && bottom > top && bottom < innerHeight + 1);
-  });
+  }, selector);
 }
 
 /** Waits until the page has not scrolled for some frames. */
