@@ -2,7 +2,6 @@
 
 use super::outcome::{AcquireOutcome, busy_behind, outraced};
 use super::policy::{Decision, Policy};
-use super::share;
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::event::{Event, EventKind};
 use crate::base::host::BoxFuture;
@@ -70,9 +69,10 @@ pub(crate) async fn acquire(
     {
         return Ok(AcquireOutcome::Done(Some(value)));
     }
-    let params =
-        if matches!(want, Want::Share) { share::within_retention(&client.bucket, params)? } else { params.clone() };
-    let request = Request { client, params, stop, told_busy: &false.into() };
+    let mut request = Request { client, params: params.clone(), stop, told_busy: &false.into() };
+    if matches!(want, Want::Share) {
+        request.limit_reader()?;
+    }
     let outcome = request.wait_for(id, want, policy.as_deref_mut()).await;
     if let (Err(error), Some(policy)) = (&outcome, policy)
         && let Some(value) = policy.recover(client, id, error)

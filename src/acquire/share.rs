@@ -11,12 +11,11 @@ use crate::lease::folder::{delete, unfenced};
 use crate::lease::handle::{Handle, Reader};
 use crate::lease::heartbeat::renewing_during;
 use crate::lease::records::{self, RecordWrite};
-use crate::name::{AcquireParams, MAX_ENTRIES, Share, Term};
+use crate::name::{MAX_ENTRIES, Share, Term};
 use crate::record::format::Record;
 use crate::record::queue::Entry;
 use crate::record::read::StoredRecord;
 use crate::record::status::TermEnd;
-use crate::register::bucket::Bucket;
 use crate::register::check::ensure_safe;
 use crate::register::retry::LATE_MS;
 use crate::register::swap::{Pacing, Swapped};
@@ -26,12 +25,15 @@ fn file_of(record: &Record) -> String {
     Entry::Reader.file(record.holder.as_ref().map_or("", |holder| &holder.id))
 }
 
-/// A reader does not write the lease's record as it renews, and must be gone before that can be.
-pub(super) fn within_retention(bucket: &Bucket, params: &AcquireParams) -> Result<AcquireParams> {
-    let least_ms = params.ttl_ms + 2 * LATE_MS;
-    bucket.check_retained("A reader's `ttl` and an hour", least_ms)?;
-    let most_ms = bucket.retention_ms.map_or(u64::MAX, |retention_ms| retention_ms - least_ms);
-    Ok(AcquireParams { renew_for_ms: params.renew_for_ms.min(most_ms), ..params.clone() })
+impl Request<'_> {
+    /// A reader does not write the lease's record as it renews, and must be gone before `retention` can remove that.
+    pub(super) fn limit_reader(&mut self) -> Result<()> {
+        let (bucket, least_ms) = (&self.client.bucket, self.params.ttl_ms + 2 * LATE_MS);
+        bucket.check_retained("A reader's `ttl` and an hour", least_ms)?;
+        let most_ms = bucket.retention_ms.map_or(u64::MAX, |retention_ms| retention_ms - least_ms);
+        self.params.renew_for_ms = self.params.renew_for_ms.min(most_ms);
+        Ok(())
+    }
 }
 
 impl Call<'_> {

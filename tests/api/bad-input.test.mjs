@@ -106,7 +106,7 @@ suite("bad input", (test) => {
     const store = (changes) => () => s3({ ...proxy.options, ...changes });
     return [
       [() => new Leases(), /store/],
-      [() => new Leases({ store: proxy.options }), /s3\(\), .* r2\(\) or memory\(\)/],
+      [() => new Leases({ store: proxy.options }), /s3\(\), .* r2\(\), .* or customStore\(\)/],
       [() => r2(undefined), /binding/],
       ...["", "/", "/a", "a//b", "a/../b"].map((prefix) => [() => client({ prefix }), /prefix/]),
       [() => client({ label: "x".repeat(257) }), /256 bytes/],

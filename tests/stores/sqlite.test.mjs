@@ -67,7 +67,12 @@ describe("a SQLite file", { concurrency: 3 }, () => {
     await one.once("order", () => "receipt");
     assert.deepEqual(await other.once("order", assert.fail), { ran: false, result: "receipt" });
     await one.objects.create("old", "");
-    await one.withLease("site", (lease) => lease.commit([{ put: "new", body: "1" }, { delete: "old" }]));
+    await one.withLease("site", (lease) =>
+      lease.commit([
+        { key: "new", body: "1" },
+        { key: "old", delete: true },
+      ]),
+    );
     assert.deepEqual([await other.objects.read("old"), (await other.objects.read("new")).body.length], [null, 1]);
     for (const suffix of ["", "-wal"]) assert.equal(statSync(file + suffix).mode & 0o777, 0o600);
   });
@@ -97,8 +102,11 @@ describe("a SQLite file", { concurrency: 3 }, () => {
     const leases = clientOf(file);
     assert.equal(await leases.update("count", increment), 2);
     assert.deepEqual(await leases.once("order", assert.fail), { ran: false, result: "receipt" });
-    const { body, contentType, metadata } = await leases.objects.read("a.txt");
-    assert.deepEqual([new TextDecoder().decode(body), contentType, metadata], ["é", "text/plain", { by: "ann" }]);
+    const { body, headers } = await leases.objects.read("a.txt");
+    assert.deepEqual(
+      [new TextDecoder().decode(body), headers.contentType, headers.metadata],
+      ["é", "text/plain", { by: "ann" }],
+    );
   });
 
   test("that cannot be used gets an error that names the cause, and is left as it is", async () => {
