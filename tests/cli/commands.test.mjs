@@ -159,7 +159,7 @@ describe("the command line", { concurrency: 2 }, () => {
     const home = mkdtempSync(join(tmpdir(), "bucket-lease-cli-"));
     t.after(() => rmSync(home, { recursive: true }));
     mkdirSync(join(home, "dist"));
-    for (const file of ["package.json", "dist/cli.js", "dist/index.js", "dist/node.js", "dist/conformance.js"])
+    for (const file of ["package.json", "dist/cli.js", "dist/index.js", "dist/node.js"])
       cpSync(join(ROOT, file), join(home, file));
     const files = { AWS_CONFIG_FILE: join(home, "config"), AWS_SHARED_CREDENTIALS_FILE: join(home, "keys") };
     const keys = `aws_access_key_id = ${env.AWS_ACCESS_KEY_ID}\naws_secret_access_key = ${env.AWS_SECRET_ACCESS_KEY}`;

@@ -1,5 +1,4 @@
 // A SQLite file has no server to question, so it gets the conformance suite.
-import { conformance } from "bucket-lease/conformance";
 import { connect, type SharedFlags } from "../connection.js";
 import { quote } from "../output.js";
 import { type Finding, fail, ok } from "./finding.js";
@@ -11,6 +10,7 @@ export const CANNOT_SEE_OF_FILE = [
 
 export async function checkFile(flags: SharedFlags, report: (check: string, finding: Finding) => void): Promise<void> {
   const { store, bucket, prefix, timeout } = await connect(flags);
+  const { conformance } = await import("bucket-lease/conformance");
   const { checks } = await conformance(store, { prefix: `${prefix}pending/.doctor/`, timeout, listedKeys: 10 });
   const [access, ...rest] = checks;
   if (access?.message) return report("connection", fail(access.message, "Check the path, and its folder."));

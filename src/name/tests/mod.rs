@@ -34,6 +34,16 @@ fn one_caller() {
 
 #[test]
 #[rustfmt::skip]
+fn a_caller_with_no_wait_behind_one_that_keeps_losing() {
+    let seven_races = [Next('a', "Take"), Loses('a')].repeat(7);
+    table(&[&[Arrives('a', Lease, LONG), Next('a', "Read"), Reads(Vacant)], &seven_races[..], &[Next('a', "Take")]].concat(), &[
+        ("is BUSY for a race that is lost during its call", &[Arrives('b', Lease, 0), Loses('a'), Next('b', "ReportBusy"), Next('b', "Busy")]),
+        ("and not for earlier ones", &[Loses('a'), Arrives('b', Lease, 0), Next('b', "Wait 1000")]),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
 fn a_caller_behind_another() {
     table(&[Arrives('a', Lease, LONG), Arrives('b', Lease, LONG), Next('a', "Read"), Next('b', "ReportBusy")], &[
         ("sends nothing", &[Next('b', "Wait"), Reads(Vacant), Next('b', "Wait"), Next('a', "Take"), Next('b', "Wait")]),
