@@ -1,7 +1,7 @@
 //! Runs the real core against a simulated bucket, on virtual time. One seed decides everything.
 //!
-//! [`run_seed`] draws a whole scenario and judges it. [`world`] also serves by itself, for scripted schedules and for
-//! measurements in virtual time:
+//! [`run_seed`] draws a whole scenario and judges it, and [`explore`] plays every schedule of a small one. [`world`] also
+//! serves by itself, for scripted schedules and for measurements in virtual time:
 //!
 //! ```
 //! use bucket_lease::AcquireOptions;
@@ -18,6 +18,7 @@
 //! ```
 
 pub mod counts;
+pub mod explore;
 mod judge;
 mod owed;
 mod scenario;

@@ -1,9 +1,9 @@
-//! Runs a range of seeds, and reports the first that fails or what was reached.
+//! Runs a range of seeds, and reports the first that fails or what was reached. With `explore`, explores instead.
 
 #![allow(clippy::disallowed_methods, reason = "progress and rates are in real time")]
 
 use bucket_lease_sim::counts::{ALL, Counts};
-use bucket_lease_sim::run_seed;
+use bucket_lease_sim::{explore, run_seed};
 use std::process::ExitCode;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -22,10 +22,13 @@ struct Options {
     trace: bool,
 }
 
+fn cores() -> u64 {
+    std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64).min(MAX_THREADS)
+}
+
 impl Options {
     fn parse(mut arguments: impl Iterator<Item = String>) -> Result<Self, String> {
-        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
-        let mut options = Self { from: 0, seeds: SEEDS_THAT_REACH_ALL, threads: cores.min(MAX_THREADS), trace: false };
+        let mut options = Self { from: 0, seeds: SEEDS_THAT_REACH_ALL, threads: cores(), trace: false };
         while let Some(flag) = arguments.next() {
             let (setting, range) = match flag.as_str() {
                 "--from" => (&mut options.from, 0..=u64::MAX / 4),
@@ -94,7 +97,11 @@ fn print_counts(counts: &Counts) {
 }
 
 fn main() -> ExitCode {
-    let options = match Options::parse(std::env::args().skip(1)) {
+    let mut arguments = std::env::args().skip(1).peekable();
+    if arguments.next_if_eq("explore").is_some() {
+        return explore::command::main(arguments, cores());
+    }
+    let options = match Options::parse(arguments) {
         Ok(options) => options,
         Err(problem) => {
             eprintln!("{problem}\n{USAGE}");

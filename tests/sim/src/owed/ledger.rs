@@ -12,7 +12,7 @@ pub(super) const MAX_ATTEMPTS: u64 = 3;
 const MARKERS: &str = "bucket-lease/pending/~owed/";
 
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(crate) struct Ledger {
     /// Orders events that virtual time cannot tell apart.
     ticks: u64,
     /// When the latest call of `coalesce` that has resolved began, and when the latest run began that has returned.
@@ -27,12 +27,12 @@ thread_local! {
     static LEDGER: RefCell<Ledger> = RefCell::default();
 }
 
-pub(super) fn ledger<T>(ask: impl FnOnce(&mut Ledger) -> T) -> T {
+pub(crate) fn ledger<T>(ask: impl FnOnce(&mut Ledger) -> T) -> T {
     LEDGER.with_borrow_mut(ask)
 }
 
 /// Starts afresh, for one run.
-pub(super) fn open() -> &'static dyn Observer {
+pub(crate) fn open() -> &'static dyn Observer {
     LEDGER.take();
     &Clerk
 }
@@ -114,7 +114,7 @@ impl Ledger {
         }
     }
 
-    pub(super) fn require_nothing_owed(&self) {
+    pub(crate) fn require_nothing_owed(&self) {
         require!(self.built >= self.triggered, "a trigger was never served");
         self.attempts.keys().for_each(|order| require!(has_finished(order), "{order} was never finished"));
         let left = world::keys_under(MARKERS);

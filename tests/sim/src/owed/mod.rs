@@ -1,6 +1,6 @@
 //! A scenario of its own for work that is owed: `once` with an input, `coalesce`, and `unfinished` to finish both.
 
-mod ledger;
+pub(crate) mod ledger;
 
 use crate::judge::{expect_named, require};
 use crate::world::{self, Faults, Latency, Process, Report, Setup, StoreModel, one_in, pick, random, sleep};
@@ -30,8 +30,7 @@ pub(crate) fn run(store: StoreModel, seed: u64, trace: bool) -> Report<()> {
         world::stop_faults();
         Process::kill_all();
         sleep(PATIENCE_MS).await;
-        finish_what_is_found(&client(Process::start())).await;
-        ledger(|ledger| ledger.require_nothing_owed());
+        finish_what_is_found().await;
 
         // With no faults, the callers themselves leave nothing for a later tick to find.
         let triggers = (0..random(2..=4)).map(|_| async {
@@ -81,6 +80,10 @@ fn expect_explained<R>(outcome: Result<R, RunError<(), ()>>) -> Option<R> {
 }
 
 async fn trigger(leases: &Leases) {
+    trigger_with(leases, work).await;
+}
+
+pub(crate) async fn trigger_with(leases: &Leases, work: impl AsyncFn() -> Result<(), ()>) {
     let called = ledger(|ledger| ledger.tick());
     let job = async |_| {
         let started = ledger(|ledger| ledger.tick());
@@ -114,7 +117,8 @@ async fn find(leases: &Leases) -> Option<Vec<(String, bool)>> {
 }
 
 /// As cron ticks would. Where the store tells no time, the first can only begin to watch a dead holder's record.
-async fn finish_what_is_found(leases: &Leases) {
+pub(crate) async fn finish_what_is_found() {
+    let leases = &client(Process::start());
     for _ in 0..4 {
         for (name, abandoned) in find(leases).await.expect("the faults have stopped") {
             let Some(name) = ORDERS.into_iter().find(|order| *order == name) else {
@@ -129,4 +133,5 @@ async fn finish_what_is_found(leases: &Leases) {
         }
         sleep(2 * TTL.as_millis() as u64).await;
     }
+    ledger(|ledger| ledger.require_nothing_owed());
 }

@@ -25,7 +25,7 @@ pub(super) fn draw_changes() -> Vec<Planned> {
     changes
 }
 
-fn requested(op: usize, planned: &Planned) -> Change {
+pub(crate) fn requested(op: usize, planned: &Planned) -> Change {
     let headers = ObjectHeaders::new().metadata(OP_METADATA, op.to_string());
     let put = || {
         let headers = planned.encoding.into_iter().fold(headers.clone(), ObjectHeaders::content_encoding);

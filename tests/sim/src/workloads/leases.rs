@@ -12,7 +12,7 @@ use std::cell::Cell;
 use std::pin::pin;
 use std::rc::Rc;
 
-fn refused(call: u64, names: &[&str], error: &Error) {
+pub(crate) fn refused(call: u64, names: &[&str], error: &Error) {
     // Unknown, because a new holder may first have to publish an earlier commit.
     expect_named(error, &[ErrorCode::Busy, ErrorCode::OutcomeUnknown]);
     if error.code() == ErrorCode::Busy {

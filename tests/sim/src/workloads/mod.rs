@@ -14,8 +14,11 @@ mod steps;
 mod tasks;
 mod updates;
 
+pub(crate) use commits::requested;
+pub(crate) use leases::refused;
 pub(crate) use nights::pass_nights;
 pub(crate) use recovery::recover;
+pub(crate) use updates::report_update;
 
 use crate::judge::judge;
 use crate::world::{self, Process, StoreModel, one_in, pick, random, sleep};
@@ -26,7 +29,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Workload {
+pub(crate) enum Workload {
     Leases,
     /// Terms so short that a sleeper's leaves the history.
     Churn,
@@ -124,6 +127,12 @@ impl Plan {
         }
     }
 
+    /// For taking up the name "a", after other programs have used it in this way.
+    pub(crate) fn after(workload: Workload, store: &StoreModel) -> Self {
+        let drawn = Self::draw(&mut fastrand::Rng::with_seed(0), store);
+        Self { workload, names: &["a"], retention_ms: None, over: Cell::new(true), ..drawn }
+    }
+
     pub(crate) fn is_over(&self) -> bool {
         self.over.get()
     }
@@ -132,7 +141,7 @@ impl Plan {
         self.retention_ms.map(ms).into_iter().fold(process.client_with(limits), LeasesBuilder::retention)
     }
 
-    fn kind(&self) -> Kind {
+    pub(crate) fn kind(&self) -> Kind {
         match self.workload {
             Workload::Once => Kind::Once,
             Workload::Every => Kind::Every,

@@ -7,6 +7,28 @@ use crate::world::{self, Fate, Process, one_in, pick, random, sleep};
 use bucket_lease::{AcquireOptions, ErrorCode, Kind, RunError, UpdateOptions};
 use futures_util::future::join;
 
+/// A change that fails gives the value that it saw as its error.
+pub(crate) fn report_update(
+    call: u64,
+    key: &str,
+    has_keep: bool,
+    outcome: Result<Value, RunError<Value, Option<Value>>>,
+) {
+    judge(|judge| match outcome {
+        Ok(value) if judge.is_result_of(call, value) => judge.update_done(value),
+        Ok(seen) => judge.update_saw(call, key, Some(seen)),
+        Err(RunError::Job(seen)) => judge.update_saw(call, key, seen),
+        Err(RunError::Lease { error, .. }) if error.code() == ErrorCode::Busy => {
+            judge.update_failed(call, Told::Refused)
+        }
+        Err(RunError::Lease { error, .. }) if error.code() == ErrorCode::UnsafeStore && has_keep => {
+            judge.told_unsafe(false);
+            judge.update_failed(call, Told::Refused)
+        }
+        Err(RunError::Lease { error, .. }) => judge.update_failed(call, Told::of(Some(&error))),
+    });
+}
+
 impl Actor {
     pub(super) async fn update(&self) {
         let name = pick(self.plan.names);
@@ -30,19 +52,7 @@ impl Actor {
         if !matches!(outcome, Err(RunError::Lease { .. })) {
             self.got_work_done();
         }
-        judge(|judge| match outcome {
-            Ok(value) if judge.is_result_of(call, value) => judge.update_done(value),
-            Ok(seen) => judge.update_saw(call, &key, Some(seen)),
-            Err(RunError::Job(seen)) => judge.update_saw(call, &key, seen),
-            Err(RunError::Lease { error, .. }) if error.code() == ErrorCode::Busy => {
-                judge.update_failed(call, Told::Refused)
-            }
-            Err(RunError::Lease { error, .. }) if error.code() == ErrorCode::UnsafeStore && keep.is_some() => {
-                judge.told_unsafe(false);
-                judge.update_failed(call, Told::Refused)
-            }
-            Err(RunError::Lease { error, .. }) => judge.update_failed(call, Told::of(Some(&error))),
-        });
+        report_update(call, &key, keep.is_some(), outcome);
     }
 
     pub(super) async fn join_crowd(&self) {

@@ -78,11 +78,11 @@ pub fn expire_objects(after_ms: u64) {
     }
 }
 
-pub(super) fn serve(request: &Request) -> Response {
+pub(crate) fn serve(request: &Request) -> Response {
     let mut change = None;
     let (response, observer) = with(|world| {
         let now = world.server_time();
-        let response = if request.signed_at().is_none_or(|at| at.abs_diff(now) > SIGNATURE_LIFE_MS) {
+        let response = if is_skewed(request, now) {
             world.counts.note(Count::SignatureSkewed);
             let time = iso_date(now);
             let code = "RequestTimeTooSkewed";
@@ -107,6 +107,30 @@ pub(super) fn serve(request: &Request) -> Response {
     });
     change.inspect(|change| observer.accepted(change));
     response
+}
+
+fn is_skewed(request: &Request, now: u64) -> bool {
+    request.signed_at().is_none_or(|at| at.abs_diff(now) > SIGNATURE_LIFE_MS)
+}
+
+/// Whether the bucket would be any different if the request landed now.
+pub(crate) fn would_change(request: &Request) -> bool {
+    with(|world| {
+        // Where a key takes one write a second, even the deletion of nothing uses that up.
+        let has_effect = || world.setup.store.one_write_a_second || world.bucket.objects.contains_key(&request.key);
+        (request.is_put() || request.method == "DELETE" && has_effect())
+            && world.admit(request).is_ok()
+            && !is_skewed(request, EPOCH_MS + world.now)
+    })
+}
+
+/// A conditional write that an earlier release made, in the current process.
+pub(crate) fn swap_directly(key: &str, body: Bytes) {
+    let (sender, number) = (super::Process::current(), u64::MAX - with(|world| world.bucket.writes));
+    let request = Request { number, sender, method: "PUT", key: key.to_owned(), body, ..Request::default() };
+    let observer = with(|world| world.setup.observer);
+    observer.sent(&request);
+    observer.accepted(&with(|world| world.apply(&request, None, Guard::Held)));
 }
 
 fn acknowledge(change: &Change) -> Response {
@@ -190,17 +214,22 @@ impl World {
     }
 
     fn write<'a>(&mut self, request: &'a Request) -> Result<Change<'a>, u16> {
+        let (source, guard) = self.admit(request)?;
+        if guard == Guard::Ignored {
+            self.counts.note(Count::ConditionIgnored);
+        }
+        Ok(self.apply(request, source, guard))
+    }
+
+    /// What a write copies, and what guards it, or the status that refuses it.
+    fn admit(&mut self, request: &Request) -> Result<(Option<Rc<Object>>, Guard), u16> {
         let recent = self.bucket.written_at.get(&request.key).is_some_and(|at| self.now < at + 1000);
         if recent && self.setup.store.one_write_a_second {
             self.counts.note(Count::Throttled);
             return Err(429);
         }
         let source = request.copy_from.as_ref().map(|key| self.bucket.objects.get(key).cloned().ok_or(404u16));
-        let (source, guard) = (source.transpose()?, self.check_condition(request)?);
-        if guard == Guard::Ignored {
-            self.counts.note(Count::ConditionIgnored);
-        }
-        Ok(self.apply(request, source, guard))
+        Ok((source.transpose()?, self.check_condition(request)?))
     }
 
     fn check_condition(&mut self, request: &Request) -> Result<Guard, u16> {

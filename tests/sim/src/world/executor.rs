@@ -31,6 +31,8 @@ pub(super) struct Executor {
     last_id: u64,
     pub(super) running: Process,
     pub(super) running_call: u64,
+    /// Woken when no task can run, in place of moving time on.
+    pub(super) when_settled: Option<oneshot::Sender<()>>,
 }
 
 struct TaskWaker(u64, ReadyList);
@@ -65,6 +67,19 @@ impl Executor {
         self.tasks.values().all(|task| task.process == Process::OUTSIDE)
     }
 
+    /// The time and the id of the first timer that the process still waits for.
+    pub(super) fn first_timer(&mut self, of: Process) -> Option<(u64, u64)> {
+        self.alarms.retain(|_, alarm| !matches!(alarm, Alarm::Timer { ring, .. } if ring.is_canceled()));
+        let is_its = |alarm: &Alarm| matches!(alarm, Alarm::Timer { process, .. } if *process == of);
+        self.alarms.iter().find(|(_, alarm)| is_its(alarm)).map(|(key, _)| *key)
+    }
+
+    pub(super) fn ring(&mut self, timer: (u64, u64)) {
+        if let Some(Alarm::Timer { ring, .. }) = self.alarms.remove(&timer) {
+            _ = ring.send(());
+        }
+    }
+
     fn set_alarm(&mut self, at: u64, alarm: Alarm) {
         let id = self.next_id();
         self.alarms.insert((at, id), alarm);
@@ -80,7 +95,8 @@ impl World {
     /// Rings the next alarm. False if there is none.
     fn advance(&mut self) -> bool {
         let Some(((at, _), alarm)) = self.executor.alarms.pop_first() else { return false };
-        self.now = at;
+        // It is overdue if time has been moved by hand.
+        self.now = self.now.max(at);
         match alarm {
             Alarm::Resume(waker) => waker.wake(),
             // The clock has stalled since the timer was set.
@@ -101,7 +117,7 @@ impl World {
                 (waiting > 0).then(|| ready.swap_remove(self.rng.u64(0..waiting) as usize))
             };
             let Some(id) = id else {
-                if self.advance() {
+                if self.executor.when_settled.take().is_some_and(|settled| settled.send(()).is_ok()) || self.advance() {
                     continue;
                 }
                 return None;

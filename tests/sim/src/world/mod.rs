@@ -9,6 +9,7 @@ mod executor;
 mod faults;
 mod http;
 mod latency;
+pub(crate) mod manual;
 mod model;
 mod network;
 mod process;

@@ -1,5 +1,6 @@
 //! Carries requests to the bucket and answers back, or fails to.
 
+use super::manual::Parcel;
 use super::{Process, Request, Response, World, bucket, count, hash, sleep, with};
 use crate::counts::Count;
 use bucket_lease::{BoxFuture, HttpRequest, HttpResponse, Transport};
@@ -38,6 +39,8 @@ pub(super) struct Network {
     pub(super) calm_since: Option<u64>,
     pub(super) has_long_delays: bool,
     script: Vec<(Matcher, Fate)>,
+    /// While requests are carried by hand, those that wait to be picked up.
+    pub(super) parcels: Option<Vec<Parcel>>,
 }
 
 /// Gives the next request that `matches` this fate. `matches` must not use the world.
@@ -48,7 +51,6 @@ pub fn script(matches: impl Fn(&Request) -> bool + 'static, fate: Fate) {
 impl World {
     fn dispatch(&mut self, mut request: Request, reply: oneshot::Sender<Option<Response>>) -> Arc<Request> {
         self.network.sent += 1;
-        self.network.in_flight += 1;
         if self.network.sent > self.setup.faults.for_requests {
             self.stop_faults();
         }
@@ -63,6 +65,11 @@ impl World {
             _ => format!("#{} {request}  ! {fate:?}", request.number),
         });
         let request = Arc::new(request);
+        if let Some(parcels) = &mut self.network.parcels {
+            parcels.push((request.clone(), reply));
+            return request;
+        }
+        self.network.in_flight += 1;
         let carried = request.clone();
         let journey = async move {
             carry(&carried, fate, reply).await;

@@ -1,6 +1,7 @@
 //! The simulator's own tests, and schedules that are kept by name because seeds change meaning with the code.
 
 mod dialects;
+mod explore;
 mod limits;
 mod schedules;
 mod simulator;

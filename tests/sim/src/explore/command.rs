@@ -1,0 +1,160 @@
+//! The command line of `./dev explore`.
+
+#![allow(clippy::disallowed_methods, reason = "the time taken is in real time")]
+
+use super::plan::{STORES, plan};
+use super::{Bounds, Findings, Mode, SCENARIOS, Scenario, Schedule, explore, replay};
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::process::ExitCode;
+use std::time::Instant;
+
+const USAGE: &str = "Usage: ./dev explore [SCENARIO...] [--quick] [--threads N]
+       ./dev explore [SCENARIO...] [--clients N] [--faults N] [--store NAME] [--rough] [--in-order]
+                     [--compare] [--replay SCHEDULE]";
+
+#[derive(Default)]
+struct Options {
+    scenarios: Vec<&'static Scenario>,
+    is_quick: bool,
+    threads: u64,
+    /// Those that were asked for in place of the plan's, for each scenario.
+    bounds: Option<Bounds>,
+    compares: bool,
+    replay: Option<Schedule>,
+}
+
+impl Options {
+    fn parse(mut arguments: impl Iterator<Item = String>, threads: u64) -> Result<Self, String> {
+        let mut options = Self { threads, ..Self::default() };
+        while let Some(word) = arguments.next() {
+            let mut number = |range: RangeInclusive<u32>| {
+                let number = arguments.next().and_then(|text| text.parse().ok()).filter(|it| range.contains(it));
+                number.ok_or_else(|| format!("{word} needs a whole number from {} to {}.", range.start(), range.end()))
+            };
+            match word.as_str() {
+                "--quick" => options.is_quick = true,
+                "--threads" => options.threads = number(1..=256)?.into(),
+                "--clients" => options.bounds().clients = number(2..=3)? as usize,
+                "--faults" => options.bounds().faults = number(0..=9)?,
+                "--rough" => options.bounds().is_rough = true,
+                "--in-order" => options.bounds().is_in_order = true,
+                "--store" => {
+                    let (name, names) = (arguments.next().unwrap_or_default(), STORES.map(|(name, _)| name).join(", "));
+                    let store = STORES.into_iter().find(|(known, _)| *known == name);
+                    options.bounds().store = store.ok_or_else(|| format!("--store needs one of {names}."))?;
+                }
+                "--compare" => options.compares = true,
+                "--replay" => {
+                    let schedule = arguments.next().and_then(|text| text.parse().ok());
+                    options.replay =
+                        Some(schedule.ok_or("--replay needs a schedule as a failure prints it, like 4:1,9:2.")?);
+                }
+                _ => {
+                    let scenario = SCENARIOS.iter().find(|scenario| scenario.name == word);
+                    options
+                        .scenarios
+                        .push(scenario.ok_or_else(|| format!("There is no scenario or option {word:?}."))?);
+                }
+            }
+        }
+        if options.compares || options.replay.is_some() {
+            options.bounds();
+        }
+        match options {
+            Self { is_quick: true, bounds: Some(_), .. } => Err("--quick has bounds of its own.".to_owned()),
+            Self { replay: Some(_), .. } if options.scenarios.len() != 1 => {
+                Err("--replay needs one scenario.".to_owned())
+            }
+            _ => Ok(options),
+        }
+    }
+
+    fn bounds(&mut self) -> &mut Bounds {
+        self.bounds.get_or_insert(Bounds::of(&SCENARIOS[0], 2, 2))
+    }
+
+    /// Each with whether it is compared with the unreduced search.
+    fn searches(&self) -> Result<Vec<(Bounds, bool)>, String> {
+        let mut searches = match self.bounds {
+            Some(bounds) => SCENARIOS.iter().map(|scenario| (Bounds { scenario, ..bounds }, self.compares)).collect(),
+            None => plan(self.is_quick),
+        };
+        let is_named = |bounds: &Bounds| self.scenarios.iter().any(|named| named.name == bounds.scenario.name);
+        searches.retain(|(bounds, _)| self.scenarios.is_empty() || is_named(bounds));
+        if let Some((Bounds { scenario, store, .. }, _)) =
+            searches.iter().find(|(it, _)| is_named(it) && !it.fits_store())
+        {
+            return Err(format!("The scenario {} needs something that the store {} lacks.", scenario.name, store.0));
+        }
+        searches.retain(|(bounds, _)| bounds.fits_store());
+        Ok(searches)
+    }
+}
+
+/// As the arguments that ask for them.
+impl fmt::Display for Bounds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (name, store, rough) = (self.scenario.name, self.store.0, if self.is_rough { " --rough" } else { "" });
+        let in_order = if self.is_in_order { " --in-order" } else { "" };
+        f.pad(&format!("{name} --store {store} --clients {} --faults {}{rough}{in_order}", self.clients, self.faults))
+    }
+}
+
+/// The number of schedules, or what to say of a failure.
+fn search(bounds: Bounds, compares: bool, threads: u64) -> Result<u64, String> {
+    let began = Instant::now();
+    let Findings { schedules, pruned, outcomes, failure } =
+        explore(bounds, if compares { Mode::Recorded } else { Mode::Reduced }, threads);
+    if let Some(failure) = failure {
+        let (trace, outcome) = replay(bounds, &failure.schedule).unwrap_or((String::new(), Ok(())));
+        let why = outcome.err().unwrap_or_else(|| "it passed on replay, so a run is not deterministic".to_owned());
+        return Err(format!(
+            "\n{trace}\nThe scenario {} FAILED: {why}\nThis is its shortest failing schedule. Faults: {}. Moves: {}.\n\
+             Replay it with: ./dev explore {bounds} --replay {}",
+            bounds.scenario.name, failure.faults, failure.steps, failure.schedule
+        ));
+    }
+    let mut remark = format!(" {pruned} pruned");
+    if compares {
+        let all = explore(bounds, Mode::Unreduced, threads);
+        if all.failure.is_some() || all.outcomes != outcomes {
+            let found = if all.failure.is_some() { "a failure" } else { "other outcomes" };
+            return Err(format!("The reduction FAILED: without it, {bounds} has {found}."));
+        }
+        remark = format!(", with the same {} outcomes as all {} orders", outcomes.len(), all.schedules);
+    }
+    println!("{bounds:<70}{:>6.1} s {schedules:>8} schedules{remark}", began.elapsed().as_secs_f64());
+    Ok(if compares { 0 } else { schedules })
+}
+
+fn run(options: &Options, searches: Vec<(Bounds, bool)>) -> Result<String, String> {
+    if let Some(schedule) = &options.replay {
+        let (trace, outcome) = replay(searches[0].0, schedule)
+            .ok_or("These bounds have no such schedule. A schedule means something else once the code changes.")?;
+        return outcome
+            .map(|()| format!("{trace}\nThe schedule passed."))
+            .map_err(|why| format!("{trace}\nFAILED: {why}"));
+    }
+    let began = Instant::now();
+    let schedules = searches.into_iter().map(|(bounds, compares)| search(bounds, compares, options.threads));
+    let schedules = schedules.sum::<Result<u64, _>>()?;
+    Ok(format!(
+        "\nNo schedule failed: {schedules} in {:.1} s, besides any that were compared.",
+        began.elapsed().as_secs_f64()
+    ))
+}
+
+pub fn main(arguments: impl Iterator<Item = String>, threads: u64) -> ExitCode {
+    match Options::parse(arguments, threads).and_then(|options| Ok(run(&options, options.searches()?))) {
+        Ok(verdict) => {
+            println!("{}", verdict.as_ref().unwrap_or_else(|failure| failure));
+            ExitCode::from(u8::from(verdict.is_err()))
+        }
+        Err(problem) => {
+            eprintln!("{problem}\n{USAGE}\n\nScenarios:");
+            SCENARIOS.iter().for_each(|scenario| eprintln!("  {:<11}{}", scenario.name, scenario.about));
+            ExitCode::from(2)
+        }
+    }
+}
