@@ -27,6 +27,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 /// A client for the leases under one prefix of one bucket. Clones share its memory.
+///
+/// A name or key is 1 to 512 bytes. A value or result is up to 256 KiB of JSON, and 100 levels deep.
 #[derive(Clone)]
 pub struct Leases {
     pub(super) client: Arc<Client>,
@@ -40,7 +42,7 @@ pub struct LeasesBuilder {
     prefix: String,
     label: Option<String>,
     timeout: Duration,
-    check_store: bool,
+    check_store: Option<bool>,
     retention: Option<Duration>,
     listener: Option<Box<dyn Listener>>,
 }
@@ -56,14 +58,15 @@ impl LeasesBuilder {
         Self { label: Some(label.into()), ..self }
     }
 
-    /// The limit for one store operation with its retries, waiting aside. Default 10 s.
+    /// The limit for one store operation with its retries, waiting aside: from 100 ms to 1 hour. Default 10 s.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
     }
 
-    /// False skips the proof that the store enforces conditions.
+    /// Whether to prove before the first write that the store enforces conditions. By default every store is checked
+    /// but the vendors' own servers, an R2 binding and memory.
     pub fn check_store(self, check_store: bool) -> Self {
-        Self { check_store, ..self }
+        Self { check_store: Some(check_store), ..self }
     }
 
     /// Makes everything under the prefix temporary: a record that nobody has written for this long may be removed, by
@@ -127,7 +130,7 @@ impl Leases {
             prefix: DEFAULT_PREFIX.to_owned(),
             label: None,
             timeout: Duration::from_millis(DEFAULT_TIMEOUT_MS),
-            check_store: true,
+            check_store: None,
             retention: None,
             listener: None,
         }

@@ -65,15 +65,23 @@ async function printForS3(flags: LifecycleFlags, { prefix, name, days, versionDa
 export const lifecycle = new Command("lifecycle")
   .description(
     "Print the rules that expire old once keys and old versions. With --retention they expire all that is under the " +
-      "prefix. A once key that has expired can run again. Nothing is sent. Applying the rules replaces the bucket's own.",
+      "prefix, after a whole number of days, and for DynamoDB this prints the command that turns on time to live. " +
+      "A once key that has expired can run again. Nothing is sent. Applying the rules replaces the bucket's own.",
   )
   .addOption(integerOption("--once-days <N>", "Days to keep a once key after its last write.", 1, MAX_DAYS).default(30))
-  .addOption(integerOption("--version-days <N>", "Days to keep a record's old versions.", 1, MAX_DAYS).default(1))
+  .addOption(
+    integerOption(
+      "--version-days <N>",
+      "Days to keep a record's old versions, if the store has any.",
+      1,
+      MAX_DAYS,
+    ).default(1),
+  )
   .addOption(new Option("--format <TOOL>", "mc takes aws too.").choices(Object.keys(HOW_TO_APPLY)).default("aws"))
   .action(async (flags: LifecycleFlags, command: Command) => {
     const [scheme, retention] = [schemeOf(flags), retentionOf(flags)];
     const isGiven = (option: string) => command.getOptionValueSource(option) === "cli";
-    if (retention === undefined) refuseOtherStores("lifecycle", flags);
+    if (retention === undefined || scheme === "sqlite") refuseOtherStores("lifecycle", flags);
     else if (isGiven("onceDays"))
       throw usageError("Under a retention, once keys go with the rest. Remove --once-days.");
     if (scheme !== "s3" && isGiven("format")) throw usageError(`--format is not for ${scheme}://. Remove it.`);
@@ -84,7 +92,7 @@ export const lifecycle = new Command("lifecycle")
     const days = retention === undefined ? flags.onceDays : Math.ceil(retention / DAY_MS);
     const expiry = { prefix, name, days, versionDays: flags.versionDays };
     if (scheme === "s3") await printForS3(flags, expiry, retention === undefined ? "once/" : "");
-    else PRINTERS[scheme](flags, expiry);
+    else if (scheme !== "sqlite") PRINTERS[scheme](flags, expiry);
 
     if (flags.json) return;
     const after = `${days} ${days === 1 ? "day" : "days"} after its last write`;
