@@ -131,12 +131,12 @@ impl Client {
         earlier: Option<Arc<RecordRead>>,
         checks: bool,
     ) -> Result<()> {
-        let (bucket, id, order) = (&self.bucket, member.record, next_order());
+        let (bucket, id, order, sent) = (&self.bucket, member.record, next_order(), self.bucket.now());
         let read = async {
             match records::read_since(&mut Budget::new(bucket, &id.name), id, earlier.as_deref()).await {
                 // This may only mean "absent, and you may not list". A create will tell.
                 Err(StoreError::Forbidden(denial)) => {
-                    Ok(RecordRead { denial: Some(denial), order, arrived: bucket.now(), ..RecordRead::default() })
+                    Ok(RecordRead { denial: Some(denial), order, sent, arrived: bucket.now(), ..RecordRead::default() })
                 }
                 read => read.map_err(Error::from),
             }

@@ -115,7 +115,7 @@ impl Line {
     }
 
     pub(super) fn guess_absent(&mut self, now: &Now<'_>) {
-        let read = Arc::new(RecordRead { arrived: now.moment, ..RecordRead::default() });
+        let read = Arc::new(RecordRead { sent: now.moment, arrived: now.moment, ..RecordRead::default() });
         self.memory.seen = Some(Seen { read, order: 0, learned: 0, state: 1, is_vacant: true, is_spent: false });
     }
 

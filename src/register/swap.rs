@@ -54,7 +54,7 @@ pub(crate) async fn swap<R: ReadBack>(budget: &mut Budget<'_>, write: Write<'_>,
     let condition = bucket.unchanged_from(base);
     budget.alternate_form = bucket.store.quirks.get().alternate_form;
     let (mut sends, mut only_refused) = (u32::from(resent.is_some()), resent.is_none());
-    if let Some(swapped) = confirm_base(budget, base.and(base_seen), resent, reader).await {
+    if let Some(swapped) = confirm_base(budget, base_seen, resent, reader).await {
         return swapped;
     }
     let began = resent.unwrap_or_else(|| bucket.now());
@@ -121,8 +121,9 @@ pub(crate) async fn swap<R: ReadBack>(budget: &mut Budget<'_>, write: Write<'_>,
     }
 }
 
-/// Some stores let `If-Match` bring a removed key back, over whatever was written after `base`. So a base that was seen
-/// long ago is read again. `None` if the write is to be sent, which it then can be at once.
+/// Some stores let `If-Match` bring a removed key back, over whatever was written after `base`. And a create may be refused
+/// by a record that is just about to be removed, so that a copy of it lands afterwards. So a base that was seen long ago is
+/// read again, even if it was an absence. `None` if the write is to be sent, which it then can be at once.
 async fn confirm_base<R: ReadBack>(
     budget: &mut Budget<'_>,
     seen: Option<Moment>,

@@ -93,6 +93,31 @@ fn a_caller_that_slept_on_a_read_does_not_revive_a_removed_record() {
 }
 
 #[test]
+fn a_caller_that_slept_on_an_absence_sends_no_create_that_could_land_after_a_removal() {
+    run(async {
+        let (bucket, a, b) = two_nodes();
+        let (read, counted) = a.stop_at(RECORD_READ, count(a.clone(), UpdateOptions::new())).await;
+        let reply = read.land();
+        b.take().await.release().await.unwrap();
+        a.pause(&bucket, ASLEEP_MS);
+        let first = a.catch(RECORD_WRITE);
+        read.deliver(reply);
+        let first = first.await;
+        let answer = first.land();
+        // A create is refused by the old record. That then goes, and a second copy of the create lands.
+        let second = a.catch(RECORD_WRITE);
+        first.deliver(answer);
+        drop(spawn(async move {
+            let second = second.await;
+            sweep(&b).await;
+            first.land();
+            second.pass();
+        }));
+        assert_eq!((counted.await.unwrap(), &bucket.json(RECORD)["value"]), (1, &1.into()));
+    });
+}
+
+#[test]
 fn a_release_that_landed_is_true_however_late_its_reply() {
     run(async {
         let bucket = Bucket::default();
