@@ -222,12 +222,13 @@ impl Call<'_> {
 
     /// Nothing is awaited after a win, so a caller that was stopped in time never has one.
     pub(super) async fn leave(self, outcome: Result<AcquireOutcome>) -> Result<AcquireOutcome> {
+        let limit_ms = self.request.client.patience_ms(&self.member).unwrap_or(u64::MAX);
         if let Some(file) = self.member.leave() {
             let place = self.folder.id(&file);
             match &outcome {
                 // It is deleted beside the caller's work.
                 Ok(AcquireOutcome::Won(handle)) => handle.update(|state| state.old_places.push(place.key)),
-                _ => drop(Box::pin(remove_place(&self.request.client.bucket, &place, u64::MAX)).await),
+                _ => drop(Box::pin(remove_place(&self.request.client.bucket, &place, limit_ms)).await),
             }
         }
         outcome.map_err(|error| error.about(&self.member.record.name))

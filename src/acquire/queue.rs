@@ -60,7 +60,7 @@ impl Call<'_> {
     /// Stores or renews it. A waiter that was taken for dead gets its old place back.
     pub(super) async fn store_place(&self, place: PlaceWrite) {
         let (member, bucket) = (&self.member, &self.request.client.bucket);
-        let error = match self.write_place(place).await {
+        let error = match self.request.client.in_time(member, Box::pin(self.write_place(place))).await {
             Ok(Swapped::Landed { version, .. }) => {
                 return member.with(|line, now| line.place_stored(member.id, Some(version), true, now));
             }

@@ -10,7 +10,7 @@ use crate::base::time::jitter;
 use crate::lease::client::Client;
 use crate::lease::folder::Folder;
 use crate::lease::handle::{Handle, Phase};
-use crate::lease::heartbeat::renewing_during;
+use crate::lease::heartbeat::renewing_unless_failed;
 use crate::lease::revoke::revoke_term;
 use crate::lease::write;
 use crate::name::{AcquireParams, Order, POLL_MS, Want};
@@ -36,16 +36,19 @@ impl Call<'_> {
         if !handle.with(|state| state.stored.record.readers) {
             return Ok(None);
         }
-        renewing_during(self.request.client, &[handle], self.drain(handle)).await
+        match renewing_unless_failed(self.request.client, &[handle], self.drain(handle)).await {
+            Err(busy) if busy.code() == ErrorCode::Busy => Ok(Some(busy)),
+            drained => drained.map(|()| None),
+        }
     }
 
-    async fn drain(&self, handle: &Handle) -> Result<Option<Error>> {
+    async fn drain(&self, handle: &Handle) -> Result<()> {
         let (Request { client, params, stop, .. }, member) = (self.request, &self.member);
         // Any reader that this misses stored its record later, and will find the lease taken.
         let mut readers = self.folder.readers().await?;
         if params.order == Order::Steal && !readers.is_empty() {
             // Their records stay until they expire, and so does the flag, for the next taker to delete them.
-            return self.folder.revoke(&readers).await.map(|()| None);
+            return self.folder.revoke(&readers).await;
         }
         let (mut poll_ms, mut sweep_at_ms) = (POLL_MS.0 / 2, 0);
         while !readers.is_empty() {
@@ -55,7 +58,7 @@ impl Call<'_> {
             }
             if let Some(first) = readers.first().cloned() {
                 if stop.is_raised() || member.left_ms() == 0 {
-                    return Ok(if stop.is_raised() { None } else { Some(self.shared_by(&readers).await) });
+                    return if stop.is_raised() { Ok(()) } else { Err(self.shared_by(&readers).await) };
                 }
                 let (began_ms, pause_ms) =
                     (member.now_ms(), jitter(&*client.bucket.host, poll_ms).min(member.left_ms()));
@@ -76,7 +79,7 @@ impl Call<'_> {
             }
         }
         handle.update(|state| state.stored.record.readers = false);
-        Ok(None)
+        Ok(())
     }
 }
 

@@ -9,7 +9,7 @@ use crate::base::error::{Error, ErrorCode, Result, quoted};
 use crate::base::sync::Signal;
 use crate::lease::client::Client;
 use crate::lease::handle::Handle;
-use crate::lease::heartbeat::renewing_during;
+use crate::lease::heartbeat::renewing_unless_failed;
 use crate::name::{AcquireParams, Want};
 
 const MAX_NAMES: usize = 100;
@@ -40,7 +40,7 @@ pub(crate) async fn acquire(
                 Vec::from_iter(held.iter().map(|handle| &**handle)),
             );
             let next = Box::pin(call::acquire(client, name, Want::Hold, &params, None, stop));
-            match renewing_during(client, &handles, next).await {
+            match renewing_unless_failed(client, &handles, next).await {
                 Ok(AcquireOutcome::Won(handle)) => held.push(handle),
                 other => {
                     give_back(client, &held).await;

@@ -9,7 +9,7 @@ use crate::base::error::{Error, ErrorCode, Result, quoted};
 use crate::base::time::Moment;
 use crate::lease::folder::{delete, unfenced};
 use crate::lease::handle::{Handle, Reader};
-use crate::lease::heartbeat::renewing_during;
+use crate::lease::heartbeat::renewing_unless_failed;
 use crate::lease::records::{self, RecordWrite};
 use crate::name::{AcquireParams, MAX_ENTRIES, Share, Term};
 use crate::record::format::Record;
@@ -45,7 +45,8 @@ impl Call<'_> {
             Swapped::Landed { version, .. } => {
                 let handle = self.open_share(StoredRecord { record, version }, sent);
                 let is_free =
-                    renewing_during(client, &[&handle], self.keeping_place(Box::pin(self.is_free(&handle)))).await;
+                    renewing_unless_failed(client, &[&handle], self.keeping_place(Box::pin(self.is_free(&handle))))
+                        .await;
                 match is_free {
                     Ok(true) if !handle.has_time(&client.bucket) => Err(too_slow()),
                     is_free => is_free.map(|is_free| is_free && self.admit(&handle, &readers)),
@@ -58,7 +59,7 @@ impl Call<'_> {
         };
         if !matches!(admitted, Ok(true)) {
             // If this fails too, the record expires.
-            let _ = delete(&client.bucket, id).await;
+            let _ = client.in_time(&self.member, Box::pin(delete(&client.bucket, id))).await;
         }
         admitted.map(|_| None)
     }
@@ -94,7 +95,8 @@ impl Call<'_> {
             return Err(Error::new(ErrorCode::Busy, message));
         }
         let budget = &mut self.budget();
-        let mut read = Arc::new(records::read(budget, id).await?);
+        let read = Box::pin(async { Ok(records::read(budget, id).await?) });
+        let mut read = Arc::new(client.in_time(member, read).await?);
         member.with(|line, now| line.saw(read.clone(), now));
         // A record that has long been left alone may be removed, and its flag with it.
         let mut is_young = read.age_ms.is_some_and(|ms| ms < LATE_MS);

@@ -109,7 +109,7 @@ impl Call<'_> {
             // It is not passed on, since the next token must come from a read.
             let _ = fenced::write(client, &handle, &edit).await;
         } else {
-            let _ = write::release_after_work(client, &handle, edit).await;
+            let _ = client.in_time(member, Box::pin(write::release_after_work(client, &handle, edit))).await;
         }
         if !matches!(handle.phase(), Phase::Released | Phase::Lost) {
             // Whoever of this client finds it still there gives it back, instead of waiting out the ttl.

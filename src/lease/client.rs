@@ -154,11 +154,16 @@ impl Client {
         self.in_time(member, Box::pin(both)).await
     }
 
+    /// In an outage, the time until the caller's deadline, if a request could outlast that.
+    pub(crate) fn patience_ms(&self, member: &Member<'_>) -> Option<u64> {
+        let is_failing = self.bucket.store.gate.traffic().is_failing;
+        member.with(|line, now| line.patience_ms(member.id, now).filter(|_| is_failing || line.outage.is_some()))
+    }
+
     /// In an outage, cuts `request` short at the caller's deadline.
     pub(crate) async fn in_time<T>(&self, member: &Member<'_>, request: impl Future<Output = Result<T>>) -> Result<T> {
-        let (patience_ms, outage) = member.with(|line, now| (line.patience_ms(member.id, now), line.outage.clone()));
-        let is_failing = outage.is_some() || self.bucket.store.gate.traffic().is_failing;
-        let Some(left_ms) = patience_ms.filter(|_| is_failing) else { return request.await };
+        let Some(left_ms) = self.patience_ms(member) else { return request.await };
+        let outage = member.with(|line, _| line.outage.clone());
         let late = || Err(outage.unwrap_or_else(|| StoreError::transient("no reply by the call's deadline").into()));
         unless(self.bucket.host.sleep(left_ms), request).await.unwrap_or_else(late)
     }

@@ -4,9 +4,11 @@ use super::client::Client;
 use super::folder::remove_old_place;
 use super::handle::{Handle, HandleState, Phase};
 use super::write;
+use crate::base::error::Result;
 use crate::base::sync::{Signal, unless};
 use crate::base::time::Moment;
-use futures_util::future::{join, join_all};
+use futures_util::FutureExt;
+use futures_util::future::{join, join_all, try_join};
 
 /// A timer does not count time for which the machine slept, so long waits look at the clocks this often.
 const LONGEST_SLEEP_MS: u64 = 10_000;
@@ -45,6 +47,16 @@ pub(crate) async fn handle_timeout(client: &Client, handle: &Handle) {
 pub(crate) async fn renewing_during<T>(client: &Client, handles: &[&Handle], work: impl Future<Output = T>) -> T {
     let over = Signal::default();
     join(over.raised_after(work), renew_all_until(client, handles, &over)).await.0
+}
+
+/// The same for a wait. If that fails, its caller is not kept for a renewal that the same outage holds up.
+pub(crate) async fn renewing_unless_failed<T>(
+    client: &Client,
+    handles: &[&Handle],
+    wait: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let over = Signal::default();
+    Ok(try_join(over.raised_after(wait), renew_all_until(client, handles, &over).map(Ok)).await?.0)
 }
 
 async fn renew_all_until(client: &Client, handles: &[&Handle], over: &Signal) {

@@ -107,7 +107,8 @@ impl Line {
         let Some(place) = self.place_of(id) else { return };
         place.store_at_ms = now.ms + PLACE_RETRY_MS;
         if error.code() == ErrorCode::Unavailable {
-            return;
+            // A read can be cut short at the deadline, and a write cannot.
+            return self.memory.seen.iter_mut().for_each(|seen| seen.is_spent = true);
         } else if follows_queue {
             let members: Vec<_> = place.members.keys().copied().collect();
             return self.refuse(members, error);

@@ -3,7 +3,7 @@
 use crate::world::*;
 use bucket_lease::ErrorCode::{Denied, Lost, OutcomeUnknown, Unavailable};
 use bucket_lease::{AcquireOptions, AfterCrash, ElectOptions, Error, Every, EveryOptions, Lease, LeaseState};
-use bucket_lease::{OnceOptions, RefreshOptions, TermEnd};
+use bucket_lease::{Limits, LockOptions, OnceOptions, RefreshOptions, TermEnd};
 use futures_util::FutureExt;
 use std::cell::RefCell;
 use std::future::{Ready, ready};
@@ -206,5 +206,48 @@ fn a_lease_that_could_be_neither_used_nor_given_back_does_not_keep_its_client_ou
         a.heal();
 
         assert!(a.try_take().await.is_some());
+    });
+}
+
+#[test]
+fn tidying_up_in_an_outage_does_not_carry_a_call_past_its_deadline() {
+    const WAIT_MS: u64 = 2_000;
+    // The default timeout, and a tenth of it for each of two last requests.
+    const LIMIT_MS: u64 = WAIT_MS + 12_000;
+    for (held_by_reader, reads) in [(false, false), (false, true), (true, false), (true, true)] {
+        for answered in 0..30 {
+            run(async move {
+                let (_, a, b) = two_nodes();
+                let (lock, hold) = (b.rw_lease("job"), LockOptions::new);
+                let _held = if held_by_reader { Ok(lock.read(hold()).await) } else { Err(lock.write(hold()).await) };
+                let (node, mut next) = (a.clone(), a.catch(EVERYTHING));
+                drop(spawn(async move {
+                    for _ in 0..answered {
+                        next.await.pass();
+                        next = node.catch(EVERYTHING);
+                    }
+                    let last = next.await;
+                    node.fail(EVERYTHING, 503);
+                    last.answer(503);
+                }));
+                let (lock, options) = (a.rw_lease("job"), LockOptions::new().wait(seconds(WAIT_MS / 1000)));
+                let _outcome = if reads { Ok(lock.read(options).await) } else { Err(lock.write(options).await) };
+                assert!(elapsed_ms() <= LIMIT_MS, "{held_by_reader}, {reads}, {answered}: {} ms", elapsed_ms());
+            });
+        }
+    }
+}
+
+#[test]
+fn a_dropped_caller_leaves_its_line_and_its_room_for_a_request() {
+    run(async {
+        let a = Bucket::default().node_limited(Limits::new().requests(1));
+        let read = a.catch(RECORD_READ);
+        let (mut sending, mut waiting) = (Box::pin(a.take()), Box::pin(a.acquire("other", AcquireOptions::new())));
+        assert!((&mut sending).now_or_never().is_none() && (&mut waiting).now_or_never().is_none());
+        let _unanswered = read.await;
+        drop((waiting, sending));
+        a.take().await;
+        assert_eq!(elapsed_ms(), 0);
     });
 }
