@@ -9,7 +9,7 @@ const HOME = join(ROOT, "target/mutants");
 const TREE = join(HOME, "tree");
 const COPIED = [
   "Cargo.toml Cargo.lock scripts/wasm-tools src examples worker/rust/Cargo.toml worker/rust/src",
-  "tests/core tests/stores/conformance tests/fixtures tests/sim",
+  "tests/api/chaos/linearizer tests/core tests/stores/conformance tests/fixtures tests/sim",
 ].flatMap((paths) => paths.split(" "));
 const RUN_LIMIT_MS = 600_000;
 

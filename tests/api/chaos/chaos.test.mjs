@@ -9,6 +9,7 @@ import { startMinio } from "../../support/servers.mjs";
 import { sleep, until } from "../../support/wait.mjs";
 import { violations } from "./checker.mjs";
 import { spoilRequests } from "./faults.mjs";
+import { unlinearizable, updatesInARow, withLostUpdate } from "./history.mjs";
 import { seeded } from "./random.mjs";
 
 const SEED = process.env.CHAOS_SEED ?? "1";
@@ -76,12 +77,20 @@ test(`chaos with seed ${SEED} breaks no promise, and work resumes`, async (t) =>
   function tally() {
     const writes = reports().filter(({ type }) => type === "write");
     const count = (wanted) => writes.filter(({ outcome }) => outcome === wanted).length;
+    const met = (matches) => reports().filter(matches).length;
+    const done = (wanted) => met(({ type, kind, refused }) => type === "return" && kind === wanted && !refused);
     const takeovers = proxy.requests({ when: ({ applied, body }) => applied && body.includes('"expired"') });
     return {
       ...happened,
       ...network.counts(),
       "write done": count("done"),
       "write fenced": count("LOST"),
+      "fair grant": met(({ fair }) => fair),
+      "shared grant": met(({ mode }) => mode === "shared"),
+      "exclusive grant": met(({ mode }) => mode === "exclusive"),
+      update: done("update"),
+      take: done("take"),
+      "update after an update": updatesInARow(reports()).length,
       "write after a takeover": takeovers.length,
       "clock corrected": proxy.count({ when: ({ storeStatus }) => storeStatus === 403 }),
     };
@@ -104,7 +113,7 @@ test(`chaos with seed ${SEED} breaks no promise, and work resumes`, async (t) =>
   const calm = network.stop();
   const stormy = new Set(reports());
   const progress = () => reports().filter((report) => !stormy.has(report) && report.outcome === "done");
-  for (const start of ["leases/a", "leases/b", "once/"]) {
+  for (const start of ["leases/a", "leases/b", "leases/p", "once/"]) {
     await until(`work on ${start} to resume`, () => progress().some(({ record }) => record.startsWith(start)));
   }
   for (const worker of alive) worker.send("stop");
@@ -116,4 +125,6 @@ test(`chaos with seed ${SEED} breaks no promise, and work resumes`, async (t) =>
     `${proxy.log.length} requests, ${evidence.writes.filter(({ accepted }) => accepted).length} accepted writes`,
   );
   assert.deepEqual(violations(evidence), []);
+  assert.deepEqual(unlinearizable(evidence), []);
+  assert.equal(unlinearizable(withLostUpdate(evidence)).length, 1, "a planted lost update must be found");
 });

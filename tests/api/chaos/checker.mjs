@@ -1,4 +1,4 @@
-// Judges a run by the promises P1 to P4 of docs/guarantees.md. It shares no code with the library.
+// Judges a run by the promises P1 to P4 and P6 of docs/guarantees.md. It shares no code with the library.
 //
 // The evidence is
 //   writes    { record, body, ifMatch, accepted } for each PUT that the proxy saw
@@ -23,13 +23,16 @@ function lineage(writes, final, fail) {
   return bodies.map((body) => JSON.parse(body));
 }
 
+/** An update is a whole term in one write. history.mjs judges its value. */
+const isUpdate = ({ updates, write }) => updates?.recent.at(-1).write === write;
+
 function tokensRise({ versions, acquired }, fail) {
   const granted = new Set();
-  versions.forEach(({ token, holder }, index) => {
-    const before = versions[index - 1];
+  versions.forEach((version, index) => {
+    const [{ token, holder }, before] = [version, versions[index - 1]];
     const acquires = holder && holder.id !== before?.holder?.id;
     if (acquires) granted.add(token);
-    if (before && (acquires ? token <= before.token : token !== before.token)) {
+    if (before && (acquires || isUpdate(version) ? token <= before.token : token !== before.token)) {
       fail("P1", `the token went from ${before.token} to ${token}`);
     }
   });
@@ -38,10 +41,10 @@ function tokensRise({ versions, acquired }, fail) {
   }
 }
 
-/** The versions that changed the value, each with its predecessor. */
+/** The versions in which a holder changed the value, each with its predecessor. */
 function changes(versions) {
   const pairs = versions.slice(1).map((version, index) => [version, versions[index]]);
-  return pairs.filter(([version, before]) => version.value?.id !== before.value?.id);
+  return pairs.filter(([version, before]) => version.value?.id !== before.value?.id && !isUpdate(version));
 }
 
 function writesAreFenced({ versions }, fail) {
@@ -77,6 +80,16 @@ function oneHolds({ versions, held }, fail) {
   }
 }
 
+function readersExcludeWriters({ locked }, fail) {
+  for (const writer of locked.filter(({ mode }) => mode === "exclusive")) {
+    const overlaps = ({ from, until }) => Math.max(from, writer.from) < Math.min(until, writer.until);
+    const other = locked.find((lock) => lock !== writer && overlaps(lock));
+    if (other) fail("P6", `${other.label} held a lock beside the writer ${writer.label}`);
+  }
+}
+
+const CHECKS = [tokensRise, writesAreFenced, outcomesAreTrue, oneHolds, readersExcludeWriters];
+
 /** The broken promises, one line each. */
 export function violations({ writes, finals, reports }) {
   const found = [];
@@ -85,10 +98,10 @@ export function violations({ writes, finals, reports }) {
     const own = (items) => items.filter((item) => item.record === record);
     const facts = {
       versions: lineage(own(writes), finals[record], fail),
-      ...{ acquired: [], held: [], write: [], result: [] },
+      ...{ acquired: [], held: [], write: [], result: [], locked: [] },
       ...Object.groupBy(own(reports), ({ type }) => type),
     };
-    for (const check of [tokensRise, writesAreFenced, outcomesAreTrue, oneHolds]) check(facts, fail);
+    for (const check of CHECKS) check(facts, fail);
   }
   return found;
 }

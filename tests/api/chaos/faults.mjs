@@ -4,7 +4,7 @@ import { sleep } from "../../support/wait.mjs";
 
 const ONE_IN = 6;
 
-/** Spoils some requests for records until `stop()`. `counts()` tells how often each fault was met. */
+/** Spoils some requests for records and queues until `stop()`. `counts()` tells how often each fault was met. */
 export function spoilRequests(proxy, random) {
   const lateRules = [];
   const underWay = [];
@@ -37,7 +37,7 @@ export function spoilRequests(proxy, random) {
   };
   const chosen = new WeakMap();
   // Dealt like cards, so that even a short run meets every fault.
-  const decks = { GET: [], PUT: [] };
+  const decks = { GET: [], PUT: [], DELETE: [] };
   function deal(method) {
     const deck = decks[method];
     if (deck.length === 0)
@@ -48,7 +48,8 @@ export function spoilRequests(proxy, random) {
     if (!chosen.has(request)) chosen.set(request, random.below(ONE_IN) === 0 && deal(request.method));
     return chosen.get(request);
   }
-  const key = /\/(leases|once)\//;
+  // A listing has no key.
+  const key = /\/(leases|once|~queue)\/|^$/;
   const rules = Object.entries(faults).map(([name, fault]) => [
     name,
     proxy.rule({ ...fault, key, when: (request) => faultFor(request) === name }),
