@@ -7,6 +7,11 @@ need_runtimes() {
   need_chromium
 }
 
+simulate() {
+  local run=(nice -n 19 cargo run --locked --quiet --profile sim --package bucket-lease-sim)
+  "${run[@]}" && "${run[@]}" -- explore --quick
+}
+
 if (($# > 0)); then
   need_runtimes
   step "build" node scripts/build.mjs
@@ -15,7 +20,7 @@ else
   start runtimes need_runtimes
   # It takes only the time that the steps leave idle. That suits work with no deadline which does not build in
   # target/debug, where it would hold Cargo's lock against the steps.
-  start simulator nice -n 19 cargo run --locked --quiet --profile sim --package bucket-lease-sim
+  start simulator simulate
   source scripts/commands/lint.sh
   # Lint has compiled these.
   step "Rust tests, core alone" linted cargo test --locked --quiet --lib --package bucket-lease

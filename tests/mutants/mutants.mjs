@@ -1,5 +1,6 @@
 // The mutants in rules/. Each removes one safety `rule` from `file` by replacing exact text, and names the `test` in
-// tests/core that spells out the schedule which then goes wrong.
+// tests/core that spells out the schedule which then goes wrong. If a scenario of ./dev explore covers the rule,
+// `explore` has arguments with which that must fail too.
 import { readdirSync, readFileSync } from "node:fs";
 
 const RULES = new URL("rules/", import.meta.url);

@@ -19,14 +19,24 @@ function failingSeed() {
   if (status !== 0) throw new Error(`The simulator neither passed nor failed:\n${stdout}${stderr}`);
 }
 
+/** The exploration that `mutant.explore` gives the arguments of must fail. */
+function failingSchedule({ explore }) {
+  const { stdout, stderr } = run(build({ simulator: true }).simulator, ["explore", ...explore.split(" ")]);
+  const failed = stdout.match(/^The scenario \w+ FAILED: (.*)/m);
+  if (failed) return `the exploration of ${explore} (${failed[1].slice(0, 100)})`;
+  throw new Error(`The exploration of ${explore} covers this rule, and did not fail:\n${stdout}${stderr}`);
+}
+
 function catcherOf(mutant, alwaysSimulate) {
   const source = read(mutant.file);
   write(mutant.file, mutate(mutant, source));
   try {
-    const { core } = build({ simulator: alwaysSimulate });
+    const { core } = build({ simulator: alwaysSimulate || mutant.explore });
     const test = failingTest(core, "--exact", mutant.test) ?? failingTest(core);
-    if (test && alwaysSimulate) return `${test}\n${" ".repeat(24)}and ${failingSeed() ?? `none of ${SEEDS} seeds`}`;
-    return test ?? failingSeed();
+    const catchers = [test ?? failingSeed()];
+    if (test && alwaysSimulate) catchers.push(failingSeed() ?? `none of ${SEEDS} seeds`);
+    if (mutant.explore) catchers.push(failingSchedule(mutant));
+    return catchers[0] && catchers.join(`\n${" ".repeat(24)}and `);
   } finally {
     write(mutant.file, source);
   }

@@ -5,16 +5,16 @@ use crate::judge::require;
 use crate::world::{self, Process, manual};
 use bucket_lease::{Leases, Limits};
 use futures_channel::oneshot;
-use futures_util::future::{Either, select};
+use futures_util::FutureExt;
+use futures_util::future::{Either, LocalBoxFuture, select};
 use std::cell::RefCell;
-use std::pin::pin;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub(super) const TIMEOUT_MS: u64 = 3_000;
-/// A request is tried again after a pause, and each of those timers may ring most of a round late.
-const LATE_TIMERS_MS: u64 = 2 * ROUND_MS;
+/// For the timer that has yet to ring, and for the last requests, which get a tenth of a timeout each.
+const GRACE_MS: u64 = 2 * ROUND_MS;
 
 #[derive(Clone)]
 pub(super) struct Client {
@@ -57,22 +57,28 @@ impl Client {
 
     /// Starts a caller in this process.
     pub(super) fn spawn<T: 'static>(&self, program: impl AsyncFnOnce(Self) -> T + 'static) {
-        let client = self.clone();
-        drop(self.process.spawn(async move { program(client).await }));
+        drop(self.run(program));
     }
 
-    /// Runs a caller to its end, before or after the part that is explored.
-    pub(super) async fn run<T: 'static>(&self, program: impl AsyncFnOnce(Self) -> T + 'static) -> T {
+    /// The same, for a caller that is waited for before or after the part that is explored.
+    pub(super) fn run<T: 'static>(&self, program: impl AsyncFnOnce(Self) -> T + 'static) -> LocalBoxFuture<'static, T> {
         let client = self.clone();
-        self.process.spawn(async move { program(client).await }).await.expect("no fault strikes now")
+        let output = self.process.spawn(async move { program(client).await }.boxed_local());
+        output.map(|output| output.expect("no fault strikes now")).boxed_local()
     }
 
     /// Makes a call that must end within `wait_ms` and one timeout. `None` if it was dropped.
-    pub(super) async fn call<T>(&self, what: &'static str, wait_ms: u64, work: impl Future<Output = T>) -> Option<T> {
+    pub(super) fn call<'a, T: 'a>(
+        &'a self,
+        what: &'static str,
+        wait_ms: u64,
+        work: impl Future<Output = T> + 'a,
+    ) -> LocalBoxFuture<'a, Option<T>> {
         world::note(|| what.to_owned());
         let ((stop, stopped), deadline) = (oneshot::channel(), world::now() + wait_ms + TIMEOUT_MS);
         self.state.borrow_mut().calls.push(Call { what, deadline, stop: Some(stop) });
-        if let Either::Left((output, _)) = select(pin!(work), stopped).await { Some(output) } else { None }
+        let ended = select(work.boxed_local(), stopped);
+        ended.map(|ended| if let Either::Left((output, _)) = ended { Some(output) } else { None }).boxed_local()
     }
 
     /// Goes on before or after each write under `prefix`, for a call that is judged by what came before it began.
@@ -108,18 +114,21 @@ impl Client {
     }
 
     /// A pause does not count against a deadline.
-    pub(super) fn excuse(&self, ms: u64) {
+    pub(super) fn excuse_pause(&self, ms: u64) {
         self.state.borrow_mut().calls.iter_mut().for_each(|call| call.deadline += ms);
+    }
+
+    /// Nor does the wait for a round, once a call is spending its timeout.
+    pub(super) fn excuse_late_timer(&self, ms: u64) {
+        let calls = &mut self.state.borrow_mut().calls;
+        calls.iter_mut().filter(|call| call.deadline < world::now() + TIMEOUT_MS).for_each(|call| call.deadline += ms);
     }
 
     /// For when nothing can happen before `next`.
     pub(super) fn require_on_time(&self, next: u64) {
         for Call { what, deadline, .. } in self.state.borrow().calls.iter().filter(|call| call.is_open()) {
             let who = self.process.label();
-            require!(
-                next <= deadline + LATE_TIMERS_MS,
-                "deadline: {who}'s {what} was due at {deadline} ms, and goes on"
-            );
+            require!(next <= deadline + GRACE_MS, "deadline: {who}'s {what} was due at {deadline} ms, and goes on");
         }
     }
 

@@ -2,8 +2,7 @@
 
 #![allow(clippy::disallowed_methods, reason = "the time taken is in real time")]
 
-use super::plan::{STORES, plan};
-use super::{Bounds, Findings, Mode, SCENARIOS, Scenario, Schedule, explore, replay};
+use super::{Bounds, Findings, Mode, SCENARIOS, STORES, Scenario, Schedule, explore, replay};
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::process::ExitCode;
@@ -12,6 +11,9 @@ use std::time::Instant;
 const USAGE: &str = "Usage: ./dev explore [SCENARIO...] [--quick] [--threads N]
        ./dev explore [SCENARIO...] [--clients N] [--faults N] [--store NAME] [--rough] [--in-order]
                      [--compare] [--replay SCHEDULE]";
+
+/// Each line of a plan holds the arguments of some searches.
+const PLANS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/plans");
 
 #[derive(Default)]
 struct Options {
@@ -76,19 +78,27 @@ impl Options {
 
     /// Each with whether it is compared with the unreduced search.
     fn searches(&self) -> Result<Vec<(Bounds, bool)>, String> {
-        let mut searches = match self.bounds {
-            Some(bounds) => SCENARIOS.iter().map(|scenario| (Bounds { scenario, ..bounds }, self.compares)).collect(),
-            None => plan(self.is_quick),
-        };
-        let is_named = |bounds: &Bounds| self.scenarios.iter().any(|named| named.name == bounds.scenario.name);
-        searches.retain(|(bounds, _)| self.scenarios.is_empty() || is_named(bounds));
-        if let Some((Bounds { scenario, store, .. }, _)) =
-            searches.iter().find(|(it, _)| is_named(it) && !it.fits_store())
-        {
-            return Err(format!("The scenario {} needs something that the store {} lacks.", scenario.name, store.0));
+        let is_chosen = |bounds: &Bounds| self.scenarios.iter().any(|it| it.name == bounds.scenario.name);
+        let (mut searches, takes_all) = (Vec::new(), self.scenarios.is_empty());
+        if let Some(bounds) = self.bounds {
+            searches.extend(SCENARIOS.iter().map(|scenario| (Bounds { scenario, ..bounds }, self.compares)));
+        } else {
+            let path = format!("{PLANS}/{}.txt", if self.is_quick { "quick" } else { "full" });
+            let plan = std::fs::read_to_string(&path).map_err(|error| format!("{path} cannot be read: {error}"))?;
+            for line in plan.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')) {
+                let mut options = Self::parse(line.split_whitespace().map(str::to_owned), self.threads)?;
+                options.bounds();
+                searches.extend(options.searches()?);
+            }
         }
-        searches.retain(|(bounds, _)| bounds.fits_store());
-        Ok(searches)
+        searches.retain(|(bounds, _)| is_chosen(bounds) || takes_all && bounds.fits_store());
+        match searches.iter().find(|(bounds, _)| !bounds.fits_store()) {
+            Some((it, _)) => {
+                Err(format!("The scenario {} needs something that {} lacks.", it.scenario.name, it.store.0))
+            }
+            None if searches.is_empty() => Err("The plan leaves those scenarios out. Give them bounds.".to_owned()),
+            None => Ok(searches),
+        }
     }
 }
 

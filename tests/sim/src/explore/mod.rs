@@ -6,7 +6,6 @@ pub mod command;
 mod moves;
 mod outcome;
 mod path;
-mod plan;
 mod scenarios;
 mod search;
 mod stage;
@@ -28,6 +27,16 @@ use std::rc::Rc;
 /// A name, and its model.
 pub type Store = (&'static str, fn() -> StoreModel);
 
+const STORES: [Store; 7] = [
+    ("aws", StoreModel::aws),
+    ("r2", StoreModel::r2),
+    ("minio", StoreModel::minio),
+    ("no-date", StoreModel::without_date),
+    ("azure", StoreModel::azure),
+    ("google", StoreModel::google),
+    ("dynamodb", StoreModel::dynamodb),
+];
+
 #[derive(Clone, Copy)]
 pub struct Bounds {
     pub scenario: &'static Scenario,
@@ -44,7 +53,7 @@ pub struct Bounds {
 impl Bounds {
     /// On AWS, with answers in any order and no rough faults.
     pub fn of(scenario: &'static Scenario, clients: usize, faults: u32) -> Self {
-        Self { scenario, store: plan::STORES[0], clients, faults, is_rough: false, is_in_order: false }
+        Self { scenario, store: STORES[0], clients, faults, is_rough: false, is_in_order: false }
     }
 
     fn fits_store(&self) -> bool {

@@ -53,7 +53,7 @@ fn is_sweepable(store: &StoreModel) -> bool {
     store.reports_time && store.delete_conditions
 }
 
-pub static SCENARIOS: [Scenario; 14] = [
+pub static SCENARIOS: [Scenario; 16] = [
     scenario!(takeover, "a takeover against a fenced write"),
     scenario!(contest, "acquisitions of a new name, with heartbeats"),
     scenario!(update, "updates, two of them in one client"),
@@ -63,10 +63,12 @@ pub static SCENARIOS: [Scenario; 14] = [
     scenario!(commit, "a commit and its recovery", runs_on: |store| !store.is_table()),
     scenario!(commits, "a commit of several keys, its recovery, and another commit", runs_on: |store| !store.is_table()),
     scenario!(sweep, "a sweep against an acquisition", runs_on: is_sweepable),
-    scenario!(night, "a sweep against a client that pauses for two hours", runs_on: is_sweepable, pause_ms: NIGHT_MS),
+    scenario!(night, "a sweep against an acquisition that pauses for two hours", runs_on: is_sweepable, pause_ms: NIGHT_MS),
+    scenario!(dawn, "the same against an update", runs_on: is_sweepable, pause_ms: NIGHT_MS),
     scenario!(coalesce, "a trigger against the end of a coalesced run", workload: None),
     scenario!(migration, "a format 1 record, migrated by all at once", runs_on: |store| !store.is_table()),
     scenario!(deadline, "waiters for a lease that stays held"),
+    scenario!(impatient, "a reader against a writer, with no time to wait"),
     scenario!(overload, "many callers, and room for one request", limits: || Limits::new().requests(1)),
 ];
 
@@ -112,10 +114,18 @@ async fn once(clients: &[Client]) {
     }
 }
 
-async fn readers(clients: &[Client]) {
+fn lock(clients: &[Client], wait_ms: u64) {
     for (client, wants) in clients.iter().zip([Wants::Read, Wants::Write, Wants::Read]) {
-        client.spawn(async move |it| it.lock(wants, QUEUE_WAIT_MS).await);
+        client.spawn(async move |it| it.lock(wants, wait_ms).await);
     }
+}
+
+async fn readers(clients: &[Client]) {
+    lock(clients, QUEUE_WAIT_MS);
+}
+
+async fn impatient(clients: &[Client]) {
+    lock(clients, ROUND_MS / 10);
 }
 
 /// The first client holds the lease. It lets go as the others queue, and asks again.
@@ -178,9 +188,18 @@ async fn sweep(clients: &[Client]) {
     clients[2..].iter().for_each(|client| client.spawn(async |it| it.lock(Wants::Read, 0).await));
 }
 
-/// The second client uses the name too, and sweeps when a pause of the first would end.
 async fn night(clients: &[Client]) {
     clients[0].spawn(pass_through);
+    sweep_after_a_night(clients);
+}
+
+async fn dawn(clients: &[Client]) {
+    clients[0].spawn(async |it| it.update("a", WAIT_MS).await);
+    sweep_after_a_night(clients);
+}
+
+/// The second client uses the name too, and sweeps when a pause of the first would end.
+fn sweep_after_a_night(clients: &[Client]) {
     clients[1].spawn(async |it| {
         pass_through(it.clone()).await;
         sleep(NIGHT_MS.saturating_sub(world::now())).await;
@@ -197,7 +216,7 @@ async fn coalesce(clients: &[Client]) {
                 sleep(ROUND_MS / 2).await;
                 it.at_any_moment("bucket-lease/leases/").await;
             }
-            let work = async || Ok(sleep((ROUND_MS / 2).saturating_sub(world::now())).await);
+            let work = async || sleep((ROUND_MS / 2).saturating_sub(world::now())).map(Ok).await;
             // It may run for each client, and each run takes a lease, releases it and lists.
             it.call("coalesce", 3 * TIMEOUT_MS + TTL_MS, owed::trigger_with(&it.leases, work)).await
         });

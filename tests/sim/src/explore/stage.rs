@@ -276,6 +276,8 @@ impl Stage {
         }
         match act {
             Act::Wake => {
+                let due = manual::first_timer(process).unwrap_or(0).max(seat.paused_until);
+                seat.client.excuse_late_timer(world::now() - due);
                 while manual::ring(process) {
                     manual::settled().await;
                 }
@@ -286,7 +288,7 @@ impl Stage {
                 let ms = self.bounds.scenario.pause_ms;
                 manual::note(process, || format!("! paused for {} s", ms / 1000));
                 seat.paused_until = world::now() + ms;
-                seat.client.excuse(ms);
+                seat.client.excuse_pause(ms);
             }
             Act::Outage => {
                 manual::note(process, || format!("! its requests vanish for {} s", OUTAGE_MS / 1000));
