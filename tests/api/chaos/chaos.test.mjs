@@ -49,7 +49,7 @@ test(`chaos with seed ${SEED} breaks no promise, and work resumes`, async (t) =>
     alive.add(workers.at(-1));
   }
   const reports = () => workers.flatMap(({ messages }) => messages);
-  const holds = ({ messages }) => messages.at(-1)?.type === "held";
+  const holds = ({ messages }) => messages.findLast(({ record }) => /^leases\/[ab]$/.test(record))?.type === "held";
   const aHolder = () => until("a holder", () => [...alive].find(holds));
 
   const happened = { kill: 0, stop: 0, outage: 0 };
@@ -113,7 +113,7 @@ test(`chaos with seed ${SEED} breaks no promise, and work resumes`, async (t) =>
   const calm = network.stop();
   const stormy = new Set(reports());
   const progress = () => reports().filter((report) => !stormy.has(report) && report.outcome === "done");
-  for (const start of ["leases/a", "leases/b", "leases/p", "once/"]) {
+  for (const start of ["leases/a", "leases/b", "leases/fair", "once/"]) {
     await until(`work on ${start} to resume`, () => progress().some(({ record }) => record.startsWith(start)));
   }
   for (const worker of alive) worker.send("stop");

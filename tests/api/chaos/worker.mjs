@@ -7,7 +7,7 @@ import { lockManager } from "bucket-lease/web-locks";
 import { seeded } from "./random.mjs";
 
 const TTL_MS = 1500;
-const QUEUES = ["p", "q"];
+const CROWD_WAIT_MS = 4000;
 const [store, label, seed] = process.argv.slice(2);
 const random = seeded(`${seed}/${label}`);
 
@@ -23,8 +23,10 @@ const report = (type, details) => console.log(JSON.stringify({ type, label, at: 
 let calls = 0;
 const newId = () => `${label}/${++calls}`;
 let stopping = false;
-/** The same in every process. A dead waiter holds up its queue for 10 s, so the work moves on to another. */
+/** The same in every process. */
 const nameOfTheMoment = (start, everyMs) => `${start}${Math.floor(now() / everyMs)}`;
+/** A dead waiter holds up its queue for 10 s, so the work moves on to others. A few processes meet in each. */
+const queueOfTheMoment = (kind) => nameOfTheMoment(`${kind}${random.below(3)}-`, 1000);
 
 /** Any other error ends the process, which fails the run. */
 function expected(error) {
@@ -85,26 +87,26 @@ async function holdOnce(name) {
   }
 }
 
-async function takeTurn(start) {
-  const { lease } = await acquire(nameOfTheMoment(start, 1000), { fair: true, wait: "1s" });
+async function takeTurn(name) {
+  const { lease } = await acquire(name, { fair: true, wait: CROWD_WAIT_MS });
   await addOne(lease, (value) => lease.release({ value }));
   await lease.release();
 }
 
 /** On a name that fair callers use too. */
-async function updateOrTake() {
-  const [name, id] = [nameOfTheMoment(random.pick(QUEUES), 1000), newId()];
+async function updateOrTake(name) {
+  const id = newId();
   if (random.below(5) === 0) {
-    const take = () => leases.take(name, { wait: "1s" });
+    const take = () => leases.take(name, { wait: CROWD_WAIT_MS });
     return recorded(name, { kind: "take" }, take, (value) => ({ saw: value?.id }));
   }
   const update = () =>
-    leases.update(name, { wait: "1s" }, (old) => ({ id, saw: old?.id, count: (old?.count ?? 0) + 1 }));
+    leases.update(name, { wait: CROWD_WAIT_MS }, (old) => ({ id, saw: old?.id, count: (old?.count ?? 0) + 1 }));
   await recorded(name, { kind: "update", wrote: id }, update, ({ saw }) => ({ saw }));
 }
 
-async function lockOnce(mode) {
-  const [name, asked] = [nameOfTheMoment("rw", 1000), now()];
+async function lockOnce(name, mode) {
+  const asked = now();
   async function hold({ token }) {
     const [record, from] = [`leases/${name}`, now()];
     if (token) report("acquired", { record, token });
@@ -113,14 +115,23 @@ async function lockOnce(mode) {
     const until = Math.min(now(), asked + TTL_MS * 0.9);
     report("locked", { record, mode, from, until });
   }
-  await locks.request(name, { mode, signal: AbortSignal.timeout(1000) }, hold).catch((error) => {
+  await locks.request(name, { mode, signal: AbortSignal.timeout(CROWD_WAIT_MS) }, hold).catch((error) => {
     if (!["TimeoutError", "AbortError"].includes(error.name) && error.code !== "EXPIRED") throw error;
   });
 }
 
-/** Callers of one client who ask together share requests. */
-function crowd(size, call) {
-  return Promise.all(Array.from({ length: size }, () => call().catch(expected)));
+/** Callers of one client who ask together share requests, which makes grants cheap. */
+const crowd = (size, call) => Promise.all(Array.from({ length: size }, () => call().catch(expected)));
+
+async function queueUp() {
+  const name = queueOfTheMoment("fair");
+  await crowd(40, () => takeTurn(name));
+  await crowd(4, () => updateOrTake(name));
+}
+
+async function lockUp() {
+  const name = queueOfTheMoment("rw");
+  await (random.below(4) === 0 ? lockOnce(name, "exclusive") : crowd(40, () => lockOnce(name, "shared")));
 }
 
 async function runOnce() {
@@ -148,13 +159,7 @@ async function repeat(step) {
   }
 }
 
-const loops = [
-  ...["a", "b"].map((name) => () => holdOnce(name)),
-  ...QUEUES.map((start) => () => crowd(12, () => takeTurn(start))),
-  () => crowd(3, updateOrTake),
-  () => (random.below(6) === 0 ? lockOnce("exclusive") : crowd(12, () => lockOnce("shared"))),
-  runOnce,
-].map(repeat);
+const loops = [() => holdOnce("a"), () => holdOnce("b"), runOnce, queueUp, lockUp].map(repeat);
 await once(process.stdin, "data");
 stopping = true;
 process.stdin.destroy();
