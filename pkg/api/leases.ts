@@ -86,7 +86,7 @@ export class Leases {
     /**
      * Whether to prove before the first write that the store enforces conditions. That takes two or three requests, once
      * for each store object. By default every store is checked but the vendors' own servers, `r2`, `sqlite` and
-     * `memory`. A `customStore` is always checked.
+     * `memory`. A `customStore` is always checked, with two reads more.
      */
     checkStore?: boolean | undefined;
     /**

@@ -1,8 +1,11 @@
 // --bucket sqlite:PATH
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
+import { resolve } from "node:path";
 import type { Store } from "bucket-lease";
 import { sqlite } from "bucket-lease/node";
 import { usageError } from "./exit.js";
+import { printNotice, quote } from "./output.js";
 
 const SCHEME = /^sqlite3?:\s*/i;
 
@@ -19,6 +22,11 @@ export function sqlitePath(bucket: string): string {
     throw usageError("Write sqlite:PATH with no //, as in sqlite:leases.db or sqlite:/var/lib/leases.db.");
   // A shell expands no ~ in the middle of a word.
   return path.replace(/^~(?=\/)/, homedir);
+}
+
+/** For a command that only reads, and would otherwise show a mistyped path as an empty store. */
+export function warnIfMissing(path: string, json: boolean | undefined): void {
+  if (!existsSync(path)) printNotice(json, `There is no file ${quote(resolve(path))}.`, { event: "warning" });
 }
 
 export function openSqlite(path: string): Store {

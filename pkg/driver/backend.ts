@@ -50,7 +50,7 @@ export function backendOf(store: Store | undefined): Backend {
   const reveal = (store as { [backendKey]?: () => Backend } | undefined)?.[backendKey];
   if (!reveal)
     throw invalid(
-      "`store` must come from s3(), azure(), gcs(), dynamodb(), r2(), sqlite(), memory() or customStore(). For a binding, pass r2(env.BUCKET).",
+      "`store` must come from s3(), azure(), gcs(), dynamodb(), r2(), sqlite(), memory(), vercelBlob(), netlifyBlobs() or customStore(). For a binding, pass r2(env.BUCKET).",
     );
   return reveal();
 }

@@ -25,8 +25,8 @@ function failureOf(status: number): Error {
  * A store of Netlify Blobs, through `@netlify/blobs`, always with strong consistency. All of a site's deploys share it,
  * previews included.
  *
- * It serves all but objects, commits, `update` with `keep`, and `sweep`. The server of `netlify dev` lets racing writes
- * all win, so on a laptop use `sqlite`.
+ * It serves all but objects, commits, `update` with `keep`, and `sweep`. Under `netlify dev`, whose server lets racing writes
+ * all win, it is UNSAFE_STORE.
  */
 export function netlifyBlobs(settings?: {
   /** The store's name. Default "bucket-lease". */
@@ -44,6 +44,11 @@ export function netlifyBlobs(settings?: {
   });
   if (!siteID !== !token) throw invalid("Give both `siteID` and `token`, or neither.");
   if (name.length > 64) throw invalid("`name` may have up to 64 characters. Shorten it.");
+  if (!token && globalThis.process?.env.NETLIFY_DEV === "true") {
+    const message =
+      "The Blobs server of `netlify dev` lets racing writes all win. When NETLIFY_DEV is set, use sqlite().";
+    throw new LeaseError("UNSAFE_STORE", message);
+  }
 
   /**
    * One try. The SDK takes no signal, retries for 25 s, and in some versions reports a write that failed as done. So its

@@ -13,7 +13,7 @@ type Fields = Record<string, unknown>;
 
 /** Names only the type of what was given, which may be a user's data. */
 function wrong(method: string, what: string, given: unknown, wanted: string): LeaseError {
-  const type = given === undefined || given === null ? `${given}` : `the wrong ${typeof given}`;
+  const type = given === undefined || given === null ? `${given}` : `an unusable ${typeof given}`;
   return new LeaseError("MISCONFIGURED", `The store's \`${method}\` gave ${type} as ${what}. Give ${wanted}.`);
 }
 

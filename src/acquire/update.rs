@@ -51,7 +51,7 @@ impl Call<'_> {
         if read.unproven && self.member.with(|line, _| line.has_keep) {
             clock::prove(&mut self.budget()).await?;
             let (read, _) = self.request.client.look(self.member.record).await?;
-            return if read.unproven { Err(no_clock("`keep`")) } else { Ok(None) };
+            return if read.unproven { Err(no_clock(&self.request.client.bucket, "`keep`")) } else { Ok(None) };
         }
         let Some((mut budget, pacing)) = self.prepare_write().await? else { return Ok(None) };
         let batch = Arc::new(self.apply(&read).await?);

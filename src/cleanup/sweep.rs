@@ -86,6 +86,12 @@ impl Sweeper<'_> {
                 bucket.warn_of("dry run", self.starts_with, message);
                 return Ok(());
             }
+            Some(false) if bucket.capabilities().is_custom => {
+                let message = "This store ignores conditions on deletes, so a sweep could delete a record that is in \
+                               use. Leave its records, or `erase` what they hold. If you wrote the store, have its \
+                               `delete` keep a key that is not at the version given.";
+                return Err(Error::new(ErrorCode::UnsafeStore, message));
+            }
             Some(false) => {}
         }
         // Only a client with a `retention` is known to have a prefix that may expire.
@@ -129,7 +135,11 @@ impl Sweeper<'_> {
     /// `None`, with a warning, if the key holds something other than a record.
     pub(super) async fn read(&self, key: &str) -> Result<Option<RecordRead>> {
         let read = read_listed(&self.client.bucket, None, key).await?;
-        if read.as_ref().is_some_and(|read| read.store_time.is_none()) { Err(no_clock("A sweep")) } else { Ok(read) }
+        if read.as_ref().is_some_and(|read| read.store_time.is_none()) {
+            Err(no_clock(&self.client.bucket, "A sweep"))
+        } else {
+            Ok(read)
+        }
     }
 
     /// False if the key has been written since `read`.

@@ -22,6 +22,7 @@ pub(super) fn store(settings: StoreSettings, quirks: Option<String>) -> Result<S
         StoreSettings::Custom { holds_objects, stale_listings } => {
             let (records_only, conditional_delete) = (!holds_objects, None);
             HostStore::new(Capabilities {
+                is_custom: true,
                 records_only,
                 stale_listings,
                 conditional_delete,

@@ -86,7 +86,7 @@ impl Client {
                 let most_ms = self.bucket.timeout_ms.max(self.bucket.capabilities().clock_slack_ms);
                 (*time.end()).min(time.start().saturating_add(most_ms))
             }
-            None if keep.is_some() && record.value.is_some() => return Err(no_clock("`keep`")),
+            None if keep.is_some() && record.value.is_some() => return Err(no_clock(&self.bucket, "`keep`")),
             None => self.bucket.corrected_wall_ms(),
         };
         record.keep_value(keep.or(retention), now);
@@ -227,13 +227,14 @@ impl Client {
 }
 
 /// For `what`, which goes by the store's clock.
-pub(crate) fn no_clock(what: &str) -> Error {
-    let message = format!(
-        "{what} goes by the store's clock, and its reply had no time. In a browser, expose the headers Date and \
-         Last-Modified by CORS. On S3, allow s3:ListBucket. Give a custom store the method `now`. Otherwise use a \
+pub(crate) fn no_clock(bucket: &Bucket, what: &str) -> Error {
+    let advice = if bucket.capabilities().is_custom {
+        "Use another store. If you wrote this one, have it tell the time: in JavaScript, by the method `now`."
+    } else {
+        "In a browser, expose the headers Date and Last-Modified by CORS. On S3, allow s3:ListBucket. Otherwise use a \
          store that tells the time."
-    );
-    Error::new(ErrorCode::UnsafeStore, message)
+    };
+    Error::new(ErrorCode::UnsafeStore, format!("{what} goes by the store's clock, and its reply had no time. {advice}"))
 }
 
 pub(crate) fn check_ttl(bucket: &Bucket, ttl_ms: u64) -> Result<()> {

@@ -51,9 +51,10 @@ impl Line {
                 return self.poll(id, now);
             } else if let Some(step) = self.hold_back(id, now) {
                 return step;
-            } else if !self.knows_the_time(id, now) {
-                return self.read(id, now);
             }
+        }
+        if !self.knows_the_time(id, now) {
+            return self.read(id, now);
         }
         self.under_way.write = Some(id);
         if is_change && !has_commit && !has_readers { Step::Update(read) } else { Step::Take(read) }

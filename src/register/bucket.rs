@@ -97,7 +97,8 @@ impl Bucket {
     /// Refuses to read, write or commit objects on a store that holds none.
     pub(crate) fn check_holds_objects(&self) -> Result<()> {
         let advice = "This store holds leases and their values, but no objects. Keep the objects in a bucket, under new \
-                      keys, and name those in a lease's value.";
+                      keys, and name those in a lease's value. A custom store that does hold them must state so, in \
+                      JavaScript by `holdsObjects`.";
         // A commit publishes what it lists, and would lose the rest.
         let Capabilities { records_only, stale_listings, .. } = self.capabilities();
         if records_only || stale_listings { Err(Error::invalid(advice)) } else { Ok(()) }

@@ -5,10 +5,11 @@ use super::retry::{Budget, LATE_MS};
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::flight::Role;
 use crate::base::sync::unless;
-use crate::store::{Action, Body, Condition, ObjectHeaders, StoreError};
+use crate::store::{Action, Body, Condition, ObjectHeaders, StoreError, Version};
 
 const PROBE: &str = "check.json";
 const COPY_PROBE: &str = "check-copy.json";
+const ROUNDS: usize = 3;
 const PROBE_BODY: &[u8] = b"{\"format\":1,\"about\":\"bucket-lease tests conditional writes on this object\"}";
 
 /// Passes at once if the caller has opted out, or has no wish and the store is known to be safe.
@@ -38,19 +39,38 @@ async fn check_or_follow(bucket: &Bucket, subject: &str) -> Result<()> {
     }
 }
 
-async fn check(budget: Budget<'_>) -> Result<()> {
+async fn check(mut budget: Budget<'_>) -> Result<()> {
     let bucket = budget.bucket;
-    if let Some(header) = ignored_condition(budget, PROBE, None).await? {
-        return Err(Error::new(
-            ErrorCode::UnsafeStore,
-            format!(
-                "This store accepted a write that {header} should have stopped, so it would let two callers win. Use \
-                 one that enforces conditional writes, such as AWS S3, R2 or MinIO. In a custom store, correct `put`."
-            ),
-        ));
+    let mut version = probe_version(&mut budget).await?;
+    // The first round may create the probe.
+    for _ in 0..ROUNDS {
+        if let Some(header) = ignored_condition(&mut budget, PROBE, None).await? {
+            return Err(unsafe_store(bucket, &format!("accepted a write that {header} should have stopped")));
+        }
+        // A `put` that ignores the version it is given, and compares one of its own, refuses whenever a rival writes.
+        if std::mem::replace(&mut version, probe_version(&mut budget).await?) == version {
+            bucket.store.quirks.learn(|quirks| quirks.passed_check = true);
+            return Ok(());
+        }
     }
-    bucket.store.quirks.learn(|quirks| quirks.passed_check = true);
-    Ok(())
+    Err(unsafe_store(bucket, "keeps changing a key to which every write should be refused"))
+}
+
+/// Only of a custom store.
+async fn probe_version(budget: &mut Budget<'_>) -> Result<Option<Version>> {
+    if !budget.bucket.capabilities().is_custom {
+        return Ok(None);
+    }
+    Ok(budget.request(&budget.bucket.layout.probe(PROBE), &Action::Head).await?.object.map(|object| object.version))
+}
+
+fn unsafe_store(bucket: &Bucket, what: &str) -> Error {
+    let advice = if bucket.capabilities().is_custom {
+        "Its `put` must write only if the key is at the version that it is given, or is absent if it is given none."
+    } else {
+        "Use one that enforces conditional writes, such as AWS S3, R2 or MinIO."
+    };
+    Error::new(ErrorCode::UnsafeStore, format!("This store {what}, so it would let two callers win. {advice}"))
 }
 
 /// Whether the store refuses a wrong version in the alternate form. One that ignored it would never refuse again.
@@ -60,7 +80,7 @@ pub(crate) async fn enforces_alternate_form(bucket: &Bucket, subject: &str) -> b
     }
     let mut budget = Budget::new(bucket, subject);
     budget.alternate_form = true;
-    let verdict = verdict(ignored_condition(budget, PROBE, None).await);
+    let verdict = verdict(ignored_condition(&mut budget, PROBE, None).await);
     bucket.store.quirks.learn(|quirks| quirks.alternate_form_enforced = verdict);
     verdict == Some(true)
 }
@@ -79,7 +99,7 @@ pub(crate) async fn copies_safely(bucket: &Bucket, subject: &str) -> bool {
         return known;
     }
     let source = bucket.layout.probe(PROBE);
-    let verdict = verdict(ignored_condition(Budget::new(bucket, subject), COPY_PROBE, Some(&source)).await);
+    let verdict = verdict(ignored_condition(&mut Budget::new(bucket, subject), COPY_PROBE, Some(&source)).await);
     bucket.store.quirks.learn(|quirks| quirks.conditional_copy = verdict);
     verdict == Some(true)
 }
@@ -87,7 +107,7 @@ pub(crate) async fn copies_safely(bucket: &Bucket, subject: &str) -> bool {
 /// Writes `file` under conditions that must fail, by copying `source` if given, and names the one that did not.
 ///
 /// One at a time: the wrong `If-Match` proves something only once the object is known to exist.
-async fn ignored_condition(mut budget: Budget<'_>, file: &str, source: Option<&str>) -> Result<Option<&'static str>> {
+async fn ignored_condition(budget: &mut Budget<'_>, file: &str, source: Option<&str>) -> Result<Option<&'static str>> {
     let bucket = budget.bucket;
     let (key, body) = (bucket.layout.probe(file), Body::from(PROBE_BODY.to_vec()));
     let headers = ObjectHeaders::new().content_type("application/json").cache_control("no-store");

@@ -14,6 +14,8 @@ const REMOTE_CLOCK_SLACK_MS: u64 = 1_500;
 pub struct Capabilities {
     /// Known to enforce conditional writes and to list every key, so neither is checked. No other crate can state it.
     pub(crate) trusted: bool,
+    /// A user wrote its methods, so they may be wrong in ways that no server is.
+    pub(crate) is_custom: bool,
     /// It may refuse a right version in the usual form, and accept it in another.
     pub(crate) has_alternate_form: bool,
     /// It may store a metadata name in another spelling, which only a probe can tell.
@@ -40,6 +42,7 @@ impl Default for Capabilities {
     fn default() -> Self {
         Self {
             trusted: false,
+            is_custom: true,
             has_alternate_form: false,
             may_alter_metadata: false,
             decodes_bodies: false,
@@ -107,6 +110,6 @@ impl Capabilities {
 
     /// What vendors' stores have in common. `trusted` is for the vendor's own servers.
     pub(crate) fn remote(trusted: bool) -> Self {
-        Self { trusted, ..Self::new().objects().clock(Duration::from_millis(REMOTE_CLOCK_SLACK_MS)) }
+        Self { trusted, is_custom: false, ..Self::new().objects().clock(Duration::from_millis(REMOTE_CLOCK_SLACK_MS)) }
     }
 }

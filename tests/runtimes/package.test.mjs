@@ -106,7 +106,7 @@ describe("the tarball", { concurrency: 2 }, () => {
     const racers = [spawnProgram(t, "sh", terminal), spawnProgram(t, "sh", terminal)];
     const [loser, winner] = (await Promise.all(racers.map(({ exited }) => exited))).sort((a, b) => b.code - a.code);
     assert.deepEqual([winner.code, winner.stdout, loser.code, loser.stdout], [0, "Working\n", 113, ""]);
-    assert.match(loser.stderr, /backup.*held/);
+    assert.match(loser.stderr, /demo.*held/);
   });
 
   test("publint has nothing to say", async () => {

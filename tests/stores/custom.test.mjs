@@ -61,6 +61,12 @@ describe("conformance", { concurrency: true }, () => {
     assert.match(saw("clock"), /was given an age of/);
   });
 
+  test("fails ages that count seconds", async () => {
+    const sound = mapMethods();
+    const get = async (key) => sound.get(key).then((row) => row && { ...row, ageMs: row.ageMs / 1000 });
+    assert.deepEqual(withStatus(await conformance(customStore({ ...sound, get }), QUICK), "fail"), ["clock"]);
+  });
+
   test("refuses bad settings, and stops at a store that cannot be reached", async () => {
     for (const [store, settings] of [[mapMethods()], [customStore(mapMethods()), { listedKeys: -1 }]]) {
       await assert.rejects(conformance(store, settings), { code: "INVALID" });

@@ -137,5 +137,8 @@ describe("Netlify Blobs", () => {
     for (const settings of [{ name: "a/b" }, { name: "a?b" }, { token: "alone" }, { consistency: "eventual" }]) {
       assert.throws(() => netlifyBlobs(settings), { code: "INVALID" });
     }
+    process.env.NETLIFY_DEV = "true";
+    t.after(() => delete process.env.NETLIFY_DEV);
+    assert.throws(() => netlifyBlobs(), { code: "UNSAFE_STORE" });
   });
 });

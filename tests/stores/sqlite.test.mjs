@@ -1,6 +1,15 @@
 // sqlite(), on real files.
 import assert from "node:assert/strict";
-import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
@@ -62,6 +71,7 @@ describe("a SQLite file", { concurrency: 3 }, () => {
   test("is shared by locks, jobs and commits of separate connections, and is its owner's alone", async () => {
     const file = newFile();
     const [one, other] = [clientOf(file), clientOf(pathToFileURL(file))];
+    assert.deepEqual([await one.inspect("db"), await Array.fromAsync(one.list()), existsSync(file)], [null, [], false]);
     const rival = () => lockManager(other).request("db", { ifAvailable: true }, (lock) => lock);
     assert.equal(await lockManager(one).request("db", { mode: "shared" }, rival), null);
     await one.once("order", () => "receipt");
@@ -110,7 +120,8 @@ describe("a SQLite file", { concurrency: 3 }, () => {
   });
 
   test("that cannot be used gets an error that names the cause, and is left as it is", async () => {
-    const [text, folder, foreign, removed] = [newFile(), newFile(), newFile(), newFile()];
+    const [text, byte, folder, foreign, removed] = Array.from({ length: 5 }, newFile);
+    writeFileSync(byte, "x");
     writeFileSync(text, "my notes\n".repeat(100));
     mkdirSync(folder);
     new DatabaseSync(foreign).exec("CREATE TABLE bucket_lease (other)");
@@ -120,6 +131,7 @@ describe("a SQLite file", { concurrency: 3 }, () => {
     for (const [leases, message] of [
       [clientOf(join(scratch, "missing", "leases.db")), /There is no folder ".*missing"/],
       [clientOf(text), /is not a SQLite database/],
+      [clientOf(byte), /is not a SQLite database/],
       [clientOf(folder), /not a folder/],
       [clientOf(foreign), /another program made its table/],
       [open, /removed or replaced/],
@@ -127,7 +139,19 @@ describe("a SQLite file", { concurrency: 3 }, () => {
       await assert.rejects(leases.update("count", increment), { code: "MISCONFIGURED", message });
     }
     assert.equal(readFileSync(text, "utf8"), "my notes\n".repeat(100));
-    for (const path of [undefined, "", ":memory:", "a.db\r", '"a.db"', " a.db", "sqlite:a.db", "file:a.db", "a\0.db"]) {
+    for (const path of [
+      undefined,
+      "",
+      ":memory:",
+      "a.db\r",
+      '"a.db"',
+      " a.db",
+      "sqlite:a.db",
+      "file:a.db",
+      "a.db?mode=rwc",
+      "a/",
+      "a\0.db",
+    ]) {
       assert.throws(() => sqlite(path), { code: "INVALID" }, path);
     }
   });
@@ -146,6 +170,7 @@ describe("a SQLite file", { concurrency: 3 }, () => {
   test("serves the command line, which prints no warning of Node's", async () => {
     const home = mkdtempSync(join(scratch, "home-"));
     const env = { BUCKET_LEASE_BUCKET: " SQLite:~/jobs.db\r", HOME: home };
+    assert.match((await cli(["status"], env)).stderr, /There is no file .*jobs.db/);
     const { code, stdout, stderr } = await cli(["run", "report", "--once", "--", "echo", "ran"], env);
     assert.deepEqual([code, stdout, stderr], [0, "ran\n", ""]);
     assert.equal(

@@ -6,6 +6,7 @@ import { EXIT, usageError } from "../exit.js";
 import { findRecords, kindOrLockOption, otherKindHint, otherKinds } from "../kinds.js";
 import { durationOption } from "../options.js";
 import { print, printJson, printNotice, quote, table } from "../output.js";
+import { warnIfMissing } from "../sqlite.js";
 import { asLock, findCallers, toStatus } from "./callers.js";
 import { callerLines, describe, labelled } from "./describe.js";
 import { listAll, listUnfinished } from "./list.js";
@@ -74,8 +75,9 @@ clock and the runner's, it gives { name, kind, ok, succeededAt, message }.`,
     if (name !== undefined && startsWith !== undefined) throw usageError("Give a NAME or --starts-with, not both.");
     if (name === undefined && succeededWithin !== undefined) throw usageError("--succeeded-within needs a NAME.");
     if (name !== undefined && flags.unfinished) throw usageError("--unfinished takes no NAME. Use --starts-with.");
-    const { leases, bucket, prefix } = await connect(flags);
-    const place = quote(`${bucket}/${prefix}`);
+    const { leases, scheme, bucket, prefix } = await connect(flags);
+    if (scheme === "sqlite") warnIfMissing(bucket, json);
+    const place = scheme === "sqlite" ? `${quote(bucket)}, under ${quote(prefix)}` : quote(`${bucket}/${prefix}`);
     if (flags.unfinished) return listUnfinished(leases, flags, `No unfinished jobs found in ${place}.`);
     if (name === undefined) {
       const hint = kind === "lease" ? " For jobs, add --kind every or once." : "";

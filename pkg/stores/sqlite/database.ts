@@ -1,13 +1,16 @@
 // One connection to a SQLite file: opened on first use, and never kept waiting by another process's lock.
-import { closeSync, openSync, type Stats, statSync } from "node:fs";
+import { accessSync, closeSync, constants, openSync, type Stats, statSync } from "node:fs";
+import { dirname } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import { quoted } from "../../base/errors.js";
 import { LeaseError } from "../../base/lease-error.js";
 import type { Reply } from "../../driver/backend.js";
-import { isLocked } from "./failures.js";
+import { isLocked, notADatabase } from "./failures.js";
 
 /** How long one try waits for another process to finish its write. */
-const PATIENCE_MS = 1_000;
+const PATIENCE_MS = 100;
+/** No database is shorter, and SQLite would take a file of one byte for an empty one. */
+const HEADER_BYTES = 100;
 
 /** The log is synced at each commit, on macOS past the drive's cache. What is deleted is overwritten, for `erase`. */
 const SETTINGS =
@@ -41,6 +44,13 @@ export class Database {
 
   constructor(path: string, schema: string) {
     [this.#path, this.#schema] = [path, schema];
+  }
+
+  /** Its folder is there, but nothing has been written yet. A read must not create it, since the path may be mistyped. */
+  get isMissing(): boolean {
+    return (
+      !this.#open && !statSync(this.#path, { throwIfNoEntry: false }) && statSync(dirname(this.#path)).isDirectory()
+    );
   }
 
   /** Runs `work`, again while the file is locked. SQLite's own wait would block this process's heartbeats. */
@@ -84,10 +94,14 @@ export class Database {
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
     }
+    // SQLite would open it to read, and leave files beside it that its writers cannot use.
+    accessSync(this.#path, constants.R_OK | constants.W_OK);
+    const file = statSync(this.#path);
+    if (file.isFile() && file.size > 0 && file.size < HEADER_BYTES) throw notADatabase(this.#path);
     const connection = new this.#sqlite.DatabaseSync(this.#path);
     try {
       connection.exec(`${SETTINGS}; ${this.#schema}`);
-      return { connection, file: statSync(this.#path) };
+      return { connection, file };
     } catch (error) {
       connection.close();
       throw error;

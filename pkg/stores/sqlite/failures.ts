@@ -15,6 +15,9 @@ const familyOf = (error: unknown) => ((error as Failure).errcode ?? 0) & 0xff;
 
 export const isLocked = (error: unknown): boolean => familyOf(error) === SQLITE.BUSY;
 
+export const notADatabase = (path: string) =>
+  new LeaseError("MISCONFIGURED", `${quoted(path)} is not a SQLite database. Give another path.`);
+
 /** Each that gets a code is certain to have written nothing. Any other is settled by reading. */
 export function failureOf(error: unknown, path: string): Reply {
   if (error instanceof LeaseError) return failed(error.code, error.message);
@@ -27,12 +30,18 @@ export function failureOf(error: unknown, path: string): Reply {
     );
   }
   if (["EACCES", "EPERM", "EROFS"].includes(code) || family === SQLITE.PERM || family === SQLITE.READONLY) {
-    return failed("DENIED", `This user may not write ${file}. Allow it to write both the file and its folder.`);
+    return failed(
+      "DENIED",
+      `This user may not write ${file}. Allow it to write that, its folder, and any -wal and -shm file beside it.`,
+    );
   }
   if (["ENOSPC", "EDQUOT"].includes(code) || family === SQLITE.FULL || Object.values(CANNOT_GROW).includes(errcode)) {
-    return failed("MISCONFIGURED", `${file} cannot grow: its disk is full, over a quota or failing. Free some space.`);
+    return failed(
+      "MISCONFIGURED",
+      `${file} cannot grow: its disk is full or failing, or it has met a quota or size limit. Make room.`,
+    );
   }
-  if (family === SQLITE.NOTADB) return failed("MISCONFIGURED", `${file} is not a SQLite database. Give another path.`);
+  if (family === SQLITE.NOTADB) return failureOf(notADatabase(path), path);
   if (family === SQLITE.CORRUPT)
     return failed("MISCONFIGURED", `${file} is damaged. Mend it with sqlite3's .recover, or give another path.`);
   if (family === SQLITE.CANTOPEN || ["ENAMETOOLONG", "ELOOP", "EISDIR"].includes(code)) {

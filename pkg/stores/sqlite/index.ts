@@ -38,7 +38,7 @@ interface Row {
  * One file that the processes of one machine share. Everything works on it, and a write is on disk before it is
  * acknowledged. It needs Node 22.13 or later.
  *
- * The first call creates the file, for its owner alone, or adds the table `bucket_lease` to a database and turns on its
+ * The first write creates the file, for its owner alone, or adds the table `bucket_lease` to a database and turns on its
  * write-ahead log. The folder must exist. On a network file system, or a folder that a virtual machine shares with its
  * host, nothing is promised: SQLite's locks may not work there, and two callers could both win.
  */
@@ -53,17 +53,18 @@ export function sqlite(path: string | URL): Store {
 /** Each of these would open some file, and share it with nobody. */
 function checkedPath(path: string): string {
   if (path === ":memory:") throw invalid("A database in memory is shared with nobody. Give a file, or use memory().");
-  if (/^$|^[\s"']|[\s"']$|\p{Cc}|^(file|sqlite3?):/iu.test(path)) {
+  if (/^$|^[\s"']|[\s"']$|\p{Cc}|^(file|sqlite3?):|\?\w+=|[/\\]$/iu.test(path)) {
     throw invalid(
-      `${quoted(path)} is no file's path. Give one like "leases.db", with no scheme, quotes or white space around it.`,
+      `${quoted(path)} is no file's path. Give one like "leases.db", with no scheme, query, final slash, quotes or white space around it.`,
     );
   }
   return path;
 }
 
 const storeOn = (database: Database): HostStore => ({
-  get: ({ key, wantsBody, limit, keep }, { onCancel }) =>
-    database.use(onCancel, (statement) => {
+  async get({ key, wantsBody, limit, keep }, { onCancel }) {
+    if (database.isMissing) return { answer: { found: { now: Date.now() } } };
+    return database.use(onCancel, (statement) => {
       // Before the read, or a pause would make the record look older than it was.
       const now = Date.now();
       const row = statement(SQL.get).get(wantsBody ? limit : -1, key) as Row | undefined;
@@ -72,7 +73,8 @@ const storeOn = (database: Database): HostStore => ({
       if (wantsBody && size > limit) return { answer: "tooLarge" };
       const found = { version, modified, headers: JSON.parse(headers), now };
       return { answer: { found }, bytes: body ?? undefined, keep };
-    }),
+    });
+  },
 
   put: ({ key, headers, ifAbsent, ifVersion }, { body, onCancel }) =>
     database.use(onCancel, (statement) => {
@@ -90,11 +92,13 @@ const storeOn = (database: Database): HostStore => ({
       return { answer: !changes && ifVersion && statement(SQL.get).get(-1, key) ? "conditionFailed" : "deleted" };
     }),
 
-  list: ({ prefix, cursor }, { onCancel }) =>
-    database.use(onCancel, (statement) => {
+  async list({ prefix, cursor }, { onCancel }) {
+    if (database.isMissing) return { answer: { listed: [[], null, Date.now()] } };
+    return database.use(onCancel, (statement) => {
       const now = Date.now();
       const rows = statement(SQL.list).all(cursor ?? prefix, prefix) as Row[];
       const next = rows.splice(PAGE_SIZE)[0]?.key ?? null;
       return { answer: { listed: [rows.map(({ key, size, modified }) => [key, size, modified]), next, now] } };
-    }),
+    });
+  },
 });

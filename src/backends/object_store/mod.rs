@@ -128,7 +128,8 @@ impl CustomStore for ObjectStoreAdapter {
     }
 
     fn capabilities(&self) -> Capabilities {
-        if self.objects { Capabilities::new().objects() } else { Capabilities::new() }
+        let stated = Capabilities { is_custom: false, ..Capabilities::new() };
+        if self.objects { stated.objects() } else { stated }
     }
 
     fn unused_version(&self) -> String {

@@ -10,7 +10,8 @@ const READINGS: u64 = 6;
 const INTERVAL_MS: u64 = 230;
 /// Both clocks are read in whole milliseconds.
 const ROUNDING_MS: u64 = 2;
-/// Enough to tell milliseconds from seconds.
+/// Each is enough to tell milliseconds from seconds.
+const LEAST_AGEING_MS: u64 = 100;
 const MAX_OFFSET_MS: u64 = 24 * 60 * 60 * 1_000;
 
 pub(super) async fn ages(rig: &Rig) -> Checked {
@@ -26,16 +27,17 @@ pub(super) async fn ages(rig: &Rig) -> Checked {
         rig.sleep(INTERVAL_MS).await;
         ended = reading(rig, &key, &first, sent).await?;
     }
-    ensure!(ended.is_none_or(|ended| ended > began), "The store's time stood still for over a second.");
+    let has_aged = ended.is_none_or(|ended| ended >= began + LEAST_AGEING_MS);
+    ensure!(has_aged, "A key's age all but stood still for over a second. It must count milliseconds.");
 
     let sent = rig.bucket().now();
     let second = rig.own.write(&key, Some(&first), &record(2)).await?;
     reading(rig, &key, &second, sent).await.map(drop)
 }
 
-/// Checks the store's time, and the age of a write that was first sent at `sent`. Gives the time, or else the age.
+/// Checks the store's time, and the age of a write that was first sent at `sent`. Gives that age.
 async fn reading(rig: &Rig, key: &str, version: &Version, sent: Moment) -> Checked<Option<u64>> {
-    let (slack_ms, mut time) = (rig.bucket().capabilities().clock_slack_ms, None);
+    let (slack_ms, mut age) = (rig.bucket().capabilities().clock_slack_ms, None);
     for get in [GET, Action::GetIfChanged { limit: record(1).len(), version }] {
         let reply = rig.peer.request(key, &get).await?;
         if let Some(now) = reply.now {
@@ -48,7 +50,7 @@ async fn reading(rig: &Rig, key: &str, version: &Version, sent: Moment) -> Check
             age_ms <= most_ms + most_ms / 100 + ROUNDING_MS + slack_ms,
             "A key written at most {most_ms} ms ago was given an age of {age_ms} ms, and the stated slack is {slack_ms} ms."
         );
-        time = reply.now.or(Some(age_ms));
+        age = Some(age_ms);
     }
-    Ok(time)
+    Ok(age)
 }

@@ -1,7 +1,8 @@
 //! One caller at a time: reads, conditions and versions.
 
-use super::report::{Checked, ensure};
+use super::report::{Checked, Stop, ensure};
 use super::rig::{Connection, Rig, body_of, record, record_headers};
+use crate::base::error::Error;
 use crate::record::format::{MAX_RECORD_BYTES, MAX_VALUE_BYTES};
 use crate::store::{Action, Body, Condition, StoreError, Version};
 use futures_util::FutureExt;
@@ -13,10 +14,15 @@ pub(super) async fn access(rig: &Rig) -> Checked {
     }
     let put = Action::Put { body: &record("").into(), headers: &record_headers(), condition: Condition::Absent };
     // A refusal is an answer too. Whether it is the right one is for a later check.
-    match rig.own.budget().request(&key, &put).await {
+    let create = async || match rig.own.budget().request(&key, &put).await {
         Ok(_) | Err(StoreError::ConditionFailed) => Ok(()),
-        Err(fault) => Err(fault.into()),
-    }
+        Err(fault) => Err(Error::from(fault)),
+    };
+    create().await?;
+    create().await.map_err(|error| {
+        let rule = "A write whose condition fails must give ConditionFailed, or in JavaScript null.";
+        Stop::Failed(format!("{rule} A second create of one key failed with {error}"))
+    })
 }
 
 /// Each write shows at once, to every kind of read. The reads before it would have filled any cache.

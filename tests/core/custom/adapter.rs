@@ -21,6 +21,19 @@ fn a_custom_store_that_ignores_a_condition_is_refused_before_any_lease() {
 }
 
 #[test]
+fn a_refusal_that_a_rivals_probe_caused_proves_nothing() {
+    run(async {
+        let (world, table) = (Bucket::default(), Table::new(everything(), Flaw::ComparesItsOwnRead));
+        for clients in 1..=4 {
+            let clients = (0..clients).map(|_| client(&world, table.reopened()));
+            let codes =
+                each(clients.map(|leases| async move { leases.acquire("job", for_seconds(10)).await.code() })).await;
+            assert!(codes.iter().all(|code| *code == UnsafeStore), "{codes:?}");
+        }
+    });
+}
+
+#[test]
 fn a_new_client_takes_over_at_once_only_by_a_clock_that_was_stated() {
     let cases = [
         (Capabilities::new().clock(seconds(2)), None, true),

@@ -58,6 +58,7 @@ fn each_flaw_fails_its_check() {
     let flaws: &[(Flaw, &str, &str)] = &[
         (Hangs, "access", "no reply"),
         (GivesNoVersion, "access", "empty version"),
+        (FailsOnConflict, "access", "must give ConditionFailed"),
         (IgnoresAbsent, "create", "applied to a key that existed"),
         (IgnoresVersion, "replace", "an earlier version"),
         (AppliesRefusedWrites, "replace", "an earlier version"),

@@ -17,6 +17,8 @@ pub(super) const PAGE_KEYS: usize = 10;
 pub(super) enum Flaw {
     IgnoresAbsent,
     IgnoresVersion,
+    ComparesItsOwnRead,
+    FailsOnConflict,
     AppliesRefusedWrites,
     RejectsWritesThatLanded,
     ChecksThenCreates,
@@ -251,6 +253,9 @@ impl CustomStore for Table {
         if self.has(Throttles) && self.row(&key).is_some_and(|row| now_ms() < row.modified_ms + 1000) {
             return Err(StoreError::Throttled);
         }
+        let own_read = self.row(&key).filter(|_| self.has(ComparesItsOwnRead)).map(|row| row.version);
+        let condition =
+            own_read.as_deref().filter(|_| condition != Condition::Absent).map_or(condition, Condition::Matches);
         let locks = self.has(LocksOnlyItsOwnProcess) || self.has(KeepsItsLockWhenDropped);
         if locks {
             self.lock(&key).await?;
@@ -276,6 +281,7 @@ impl CustomStore for Table {
             (Some(RejectsWritesThatLanded), 0) => {
                 Err(StoreError::Rejected(Error::new(ErrorCode::Unavailable, "timed out")))
             }
+            (Some(FailsOnConflict), _) if !holds => Err(StoreError::transient("duplicate key")),
             _ => version.filter(|_| holds).ok_or(StoreError::ConditionFailed),
         }
     }
