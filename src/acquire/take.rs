@@ -15,7 +15,7 @@ use crate::record::read::RecordRead;
 use crate::record::run::RunState;
 use crate::record::status::TermEnd;
 use crate::register::check::ensure_safe;
-use crate::register::retry::Budget;
+use crate::register::retry::{Budget, LATE_MS};
 use crate::register::swap::{Pacing, Swapped};
 use std::sync::Arc;
 
@@ -47,7 +47,11 @@ impl Call<'_> {
             return Ok(Some(AcquireOutcome::Busy(busy)));
         }
         let Some((mut budget, pacing)) = self.prepare_write().await? else { return Ok(None) };
-        if steals {
+        // Its token would be from before a pause, and below any that a record has had and lost meanwhile.
+        if read.version().is_none() && bucket.now().since(read.sent) > LATE_MS {
+            drop(budget);
+            return client.look(id).await.map(|_| None);
+        } else if steals {
             base.end_term(TermEnd::Revoked);
         }
         let mut next = Record { write: bucket.nonce()?, ..client.acquired(id, base, params)? };

@@ -56,7 +56,7 @@ impl Line {
         if !self.knows_the_time(id, now) {
             return self.read(id, now);
         }
-        self.under_way.write = Some(id);
+        (self.under_way.write, self.contest.tried_on) = (Some(id), self.seen().map_or(0, |seen| seen.order));
         if is_change && !has_commit && !has_readers { Step::Update(read) } else { Step::Take(read) }
     }
 

@@ -298,8 +298,8 @@ impl Line {
         self.listeners.insert(id);
         let caller = &self.callers[&id];
         let ahead = if caller.follows_queue() { self.ahead_of_head() } else { 0 };
-        // Races that were lost before it came tell nothing of the lease during its call.
-        let is_outraced = self.has_lost_too_often(id) && self.contest.last_race > id;
+        // Only a race that was lost on a read from after it came shows that the lease was in use during its call.
+        let is_outraced = self.has_lost_too_often(id) && self.contest.lost_on > id;
         let is_barred = self.is_held() && caller.params.order != Order::Steal || is_outraced;
         if ahead > 0 && self.queue.swept < caller.since {
             self.sweep(id)

@@ -152,7 +152,7 @@ impl Line {
             return;
         }
         // A whole term has passed within one try.
-        (self.contest.races, self.contest.last_race) = (self.contest.races + 1, now.order);
+        (self.contest.races, self.contest.lost_on) = (self.contest.races + 1, self.contest.tried_on);
         self.contest.shut_out = self.contest.shut_out.saturating_add(1);
         if self.has_lost_too_often(id) && self.contest.races.is_multiple_of(MAX_RACES) {
             self.back_off(now);

@@ -73,8 +73,9 @@ pub(super) struct Contest {
     pub(super) quickest_ms: Option<u64>,
     /// Lost in a row, each time to find the lease vacant again.
     pub(super) races: u32,
-    /// The order of the last of them.
-    pub(super) last_race: u64,
+    /// How recent the record was that the latest write was built on, and that of the latest which lost.
+    pub(super) tried_on: u64,
+    pub(super) lost_on: u64,
     /// Signs that another client is taking term after term.
     pub(super) shut_out: u32,
     /// The last state of the record that was left to others.

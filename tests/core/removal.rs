@@ -93,6 +93,19 @@ fn a_caller_that_slept_on_a_read_does_not_revive_a_removed_record() {
 }
 
 #[test]
+fn an_acquisition_that_slept_on_an_absence_takes_its_token_from_a_new_read() {
+    run(async {
+        let (bucket, a, _) = two_nodes();
+        let (read, lease) = a.stop_at(RECORD_READ, owned!(a => a.take())).await;
+        let reply = read.land();
+        a.pause(&bucket, ASLEEP_MS);
+        read.deliver(reply);
+        assert!(lease.await.token() > START_MS + ASLEEP_MS);
+        assert_eq!(a.count(RECORD_WRITE), 1);
+    });
+}
+
+#[test]
 fn a_caller_that_slept_on_an_absence_sends_no_create_that_could_land_after_a_removal() {
     run(async {
         let (bucket, a, b) = two_nodes();

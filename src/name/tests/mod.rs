@@ -35,10 +35,10 @@ fn one_caller() {
 #[test]
 #[rustfmt::skip]
 fn a_caller_with_no_wait_behind_one_that_keeps_losing() {
-    let seven_races = [Next('a', "Take"), Loses('a')].repeat(7);
-    table(&[&[Arrives('a', Lease, LONG), Next('a', "Read"), Reads(Vacant)], &seven_races[..], &[Next('a', "Take")]].concat(), &[
-        ("is BUSY for a race that is lost during its call", &[Arrives('b', Lease, 0), Loses('a'), Next('b', "ReportBusy"), Next('b', "Busy")]),
-        ("and not for earlier ones", &[Loses('a'), Arrives('b', Lease, 0), Next('b', "Wait 1000")]),
+    let six_races = [Next('a', "Take"), Loses('a')].repeat(6);
+    table(&[&[Arrives('a', Lease, LONG), Next('a', "Read"), Reads(Vacant)], &six_races[..], &[Next('a', "Take")]].concat(), &[
+        ("is BUSY for a race during its call", &[Arrives('b', Lease, 0), Loses('a'), Next('a', "Take"), Loses('a'), Next('b', "ReportBusy"), Next('b', "Busy")]),
+        ("and not for one that may be older", &[Loses('a'), Next('a', "Take"), Arrives('b', Lease, 0), Loses('a'), Next('b', "Wait 1000")]),
     ]);
 }
 
