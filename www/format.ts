@@ -1,6 +1,7 @@
-/** The first token is a time in milliseconds, so only the last digits tell two terms apart. */
+/** The first token is a time in milliseconds, so only the last digits tell two terms apart. It ends in 999, so three
+ * would seem to fall at the next term. */
 export function shortToken(token: number): string {
-  return `…${String(token).slice(-3)}`;
+  return `…${String(token).slice(-5)}`;
 }
 
 export function timeOfDay(time: number): string {

@@ -67,8 +67,12 @@ impl Memory {
     /// With its age, unless `retention` may have ended it.
     pub(crate) fn cached_value(&self, now: Moment) -> Option<(Json, u64)> {
         let Cached { value, ends_at, seen_at } = self.cached.as_ref()?;
-        let is_before = |at| self.clock.is_some_and(|clock| *clock.reading(now).end() < at);
-        Some((value.clone().filter(|_| ends_at.is_none_or(is_before))?, now.since(*seen_at)))
+        Some((value.clone().filter(|_| !self.may_be_past(*ends_at, now))?, now.since(*seen_at)))
+    }
+
+    /// Whether the store's clock may have reached `end`, if there is one.
+    pub(super) fn may_be_past(&self, end: Option<u64>, now: Moment) -> bool {
+        end.is_some_and(|at| self.clock.is_none_or(|clock| *clock.reading(now).end() >= at))
     }
 }
 

@@ -38,7 +38,10 @@ impl Line {
         (self.was_reached, self.outage) = (true, None);
         self.wake_listeners();
         self.memory.clock = StoreClock::of(&read).or(self.memory.clock);
-        let (mut order, mut state) = (read.order, 1);
+        // A write's reply tells no time, so it cannot show a waiting caller that a value has not ended.
+        let end = read.record().and_then(|record| Some(record.value_end?.at));
+        let may_have_ended = read.own_write && self.memory.may_be_past(end, now.moment);
+        let (mut order, mut state) = (if may_have_ended { 0 } else { read.order }, 1);
         if let Some(known) = &mut self.memory.seen {
             // Replies can overtake each other. The later state is as recent as either.
             if read.order < known.learned && !is_long_after(&read, &known.read) {

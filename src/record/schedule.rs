@@ -1,10 +1,10 @@
 //! A periodic job's schedule, as its record keeps it, so that a tick can tell that it has another.
 
 use super::cron;
+use crate::base::duration::as_text;
 use crate::base::error::{Error, ErrorCode, Result, quoted};
 use serde::{Deserialize, Serialize};
 use std::fmt;
-use std::time::Duration;
 
 /// A new cron schedule still runs a time that is this recent, since its first tick may be a little late.
 const LATE_FIRST_TICK_MS: u64 = 3_600_000;
@@ -42,7 +42,7 @@ impl ScheduleText {
 impl fmt::Display for ScheduleText {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Period { ms } => write!(f, "every {}", humantime::format_duration(Duration::from_millis(*ms))),
+            Self::Period { ms } => write!(f, "every {}", as_text(*ms)),
             Self::Cron { text, time_zone: None } => write!(f, "{} in UTC", quoted(text)),
             Self::Cron { text, time_zone: Some(zone) } => write!(f, "{} in {}", quoted(text), quoted(zone)),
         }

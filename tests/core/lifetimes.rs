@@ -194,6 +194,23 @@ fn a_thief_does_not_keep_a_value_that_ended_while_it_was_paused() {
 }
 
 #[test]
+fn a_renewal_after_a_pause_does_not_show_others_a_value_that_has_ended() {
+    run(async {
+        let (bucket, a, b) = two_nodes();
+        count(b, keep(10)).await.unwrap();
+        let lease = a.take().await;
+        a.pause(&bucket, MINUTE_MS);
+        let (read, _first) = a.stop_at(RECORD_READ, owned!(a => value(&a))).await;
+        let second = spawn(owned!(a => value(&a)));
+        sleep(1).await;
+        lease.renew().await.unwrap();
+        sleep(1).await;
+        read.pass();
+        assert_eq!(second.await, None);
+    });
+}
+
+#[test]
 fn a_refresh_runs_its_job_if_the_value_that_it_waited_for_has_gone() {
     run(async {
         let (_, a, b) = two_nodes();

@@ -203,7 +203,7 @@ test("the crontab's monitor pages until its backup has run", async (t) => {
   }
   writeFileSync(join(cwd, "bucket-lease"), `#!/bin/sh\nexec "$NODE" "$CLI" "$@"\n`, { mode: 0o755 });
   const { code } = codeBlocks().find(({ page, language }) => page === "docs/schedules.md" && language === "crontab");
-  const [backup, invoices, monitor] = code.split("\n").map((line) => line.replace(/^(\S+ +){5}/, ""));
+  const [backup, invoices, monitor] = code.match(/^[*\d].*/gm).map((line) => line.replace(/^(\S+ +){5}/, ""));
 
   const env = { ...CLEAN_ENV, ...envOf(bucket), PATH: `${cwd}:${process.env.PATH}`, NODE: process.execPath, CLI };
   const args = ["-c", [monitor, backup, invoices, monitor].join("\n")];

@@ -23,6 +23,11 @@ export function layOut({ page, pages, isProse, body, headings }) {
   const to = (target) => addressOn(page, target);
   const item = ({ title, page: target }) =>
     `<li><a href="${to(target)}"${target === page ? ' aria-current="page"' : ""}>${title}</a></li>`;
+  const at = pages.findIndex((each) => each.page === page);
+  const next = at < 0 ? undefined : pages[at + 1];
+  const onward = next
+    ? `<p data-pagefind-ignore>Next: <a rel="next" href="${to(next.page)}">${next.title}</a></p>`
+    : "";
   return `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -43,7 +48,7 @@ export function layOut({ page, pages, isProse, body, headings }) {
 </header>
 <div class="page">
 <pagefind-searchbox placeholder="Search the manual and the reference" show-sub-results hide-shortcut></pagefind-searchbox>
-<main${isProse ? " data-pagefind-body" : ""}>${body.replace("</h1>", (end) => end + contents(headings))}</main>
+<main${isProse ? " data-pagefind-body" : ""}>${body.replace("</h1>", (end) => end + contents(headings))}${onward}</main>
 <nav class="pages" aria-label="Manual"><ul>${pages.map(item).join("")}</ul></nav>
 </div>
 </html>

@@ -9,10 +9,11 @@ import type { Duration, Storable } from "./values.js";
 export interface RunOptions extends Pick<AcquireOptions, "ttl" | "maxHold" | "signal"> {
   /**
    * What follows a run that never ended, as when its process died. With "rerun", the job runs again once the ttl is
-   * over. With "fail", callers get ABANDONED until `forget`. The default is the value of `afterError`.
+   * over. With "fail", callers get ABANDONED until `forget`. The default is "rerun", or "fail" if `afterError` is.
    *
-   * "fail" is stored with this call's run, and binds every caller. It also keeps this call from following a crashed run
-   * that had no rule. An outage that begins during an acquisition can look like a crash, though the job never started.
+   * "fail" is stored with this call's run, and binds every later caller. This call also gets ABANDONED if it finds an
+   * earlier run crashed, whatever that run's setting was. An outage that begins during an acquisition can look like a
+   * crash, though the job never started.
    */
   afterCrash?: "rerun" | "fail" | undefined;
   /**

@@ -52,7 +52,7 @@ async function showOne(leases: Leases, name: string, flags: StatusFlags, kindGiv
 
 export const status = new Command("status")
   .description(
-    "Show one lease or job, or list them all. One lease is shown with its readers, and those who wait " +
+    "Show one lease or job, or list the leases, or with --kind the jobs. One lease is shown with its readers, and those who wait " +
       "in its queue. With a NAME that has no record, the exit code is 1. A job is found without --kind, unless a lease " +
       "or another job has its name. If something is wrong with it, this says what, and gives the command that mends it.",
   )

@@ -48,6 +48,7 @@ export function manualTests() {
     const chapters = await page.locator("#manual + ol a").allTextContents();
     assert.deepEqual(await page.locator(".pages a").allTextContents(), chapters);
     await go(page, "manual/protocol.html");
+    assert.equal(await page.locator("main a[rel=next]").textContent(), chapters[chapters.indexOf("Protocol") + 1]);
     const sections = await page.locator("main h2").allTextContents();
     assert.ok(sections.length > 3);
     assert.deepEqual(await page.locator(".contents a").allTextContents(), sections);

@@ -87,7 +87,7 @@ export function simulationTests() {
     assert.ok(record.token > first.record.token);
     assert.match(fenced.verdict, /stale writes? refused/);
     assert.ok(unfenced.value < unfenced.accepted);
-    await shown(page, new RegExp(`mark term: …${String(record.token).slice(-3)}`));
+    await shown(page, new RegExp(`mark term: …${String(record.token).slice(-5)}`));
 
     // The counters now differ, and the story must give each its own number.
     await pauseUntilRefused(page, ({ fenced, unfenced }) => fenced !== unfenced);
@@ -138,7 +138,7 @@ export function simulationTests() {
         .allTextContents()
         .then((all) => all.reverse());
       const { holder, token } = JSON.parse(record);
-      return new RegExp(`${holder?.label} (won the lease,|takes over) with token\\s…${String(token).slice(-3)}`).test(
+      return new RegExp(`${holder?.label} (won the lease,|takes over) with token\\s…${String(token).slice(-5)}`).test(
         story,
       );
     });
