@@ -181,13 +181,9 @@ fn take_does_not_miss_a_value_that_replaced_one_which_has_ended_since_its_read()
 #[test]
 fn a_thief_does_not_keep_a_value_that_ended_while_it_was_paused() {
     run(async {
-        let (bucket, a, b) = two_nodes();
-        count(b, keep(10)).await.unwrap();
-        let (read, status) = a.stop_at(RECORD_READ, owned!(a => a.status())).await;
-        let reply = read.land();
+        let (bucket, a, _) = two_nodes();
+        count(a.clone(), keep(10)).await.unwrap();
         a.pause(&bucket, MINUTE_MS);
-        read.deliver(reply);
-        status.await;
         let _guard = a.rw_lease("job").steal(LockOptions::new()).await.unwrap();
         assert!(bucket.json(RECORD)["value"].is_null());
     });

@@ -148,13 +148,12 @@ fn a_release_that_landed_is_true_however_late_its_reply() {
 fn a_first_token_that_was_written_late_is_not_handed_out() {
     run(async {
         let (bucket, a, b) = two_nodes();
-        let (read, lease) = a.stop_at(RECORD_READ, owned!(a => a.take())).await;
-        let reply = read.land();
+        let (write, lease) = a.stop_at(RECORD_WRITE, owned!(a => a.take())).await;
         let earlier = b.take().await;
         earlier.release().await.unwrap();
         a.pause(&bucket, ASLEEP_MS);
         assert_eq!(sweep(&b).await, 1);
-        read.deliver(reply);
+        write.pass();
         assert!(lease.await.token() > earlier.token() + HOUR_MS);
     });
 }
