@@ -4,9 +4,9 @@ use super::client::{Client, TIMEOUT_MS};
 use crate::judge::{FINAL_PREFIX, expect_named, judge, record_key, require};
 use crate::judge::{Intent, LOCKED, Party, Planned, Step, TaskRules, Told, Value, Wants};
 use crate::workloads::{refused, report_update, requested};
-use crate::world::sleep;
+use crate::world::{self, sleep};
 use bucket_lease::{AcquireOptions, CommitOptions, Error, ErrorCode, Kind, Lease, LockOptions, OnceOptions};
-use bucket_lease::{Run, RunError, SweepOptions, UpdateOptions};
+use bucket_lease::{Run, RunError, SweepOptions, TermEnd, UpdateOptions};
 use futures_util::FutureExt;
 use std::cell::Cell;
 use std::rc::Rc;
@@ -36,9 +36,17 @@ fn check_lost(lease: &Lease, error: Option<&Error>) {
 impl Client {
     pub(super) async fn acquire(&self, wait_ms: u64, renews: bool) -> Option<Rc<Lease>> {
         let call = judge(|judge| judge.begin(Intent::Lease));
+        // A committed directory may keep a probe, which is no change of the commit's.
+        let staged = world::keys_under("bucket-lease/pending/a/").into_iter().filter(|key| !key.contains("/probe/"));
+        let staged: Vec<_> = staged.filter_map(|key| world::object(&key).zip(Some(key))).collect();
         let lease =
             self.call("acquire", wait_ms, self.leases.acquire("a", options(wait_ms).auto_renew(renews))).await?;
         let lease = lease.inspect_err(|error| refused(call, &["a"], error)).ok()?;
+        if lease.previous() == Some(TermEnd::Expired) && !self.is_excused() {
+            for (object, key) in staged {
+                require!(world::object(&key).is_none_or(|now| !Rc::ptr_eq(&now, &object)), "a takeover left {key}");
+            }
+        }
         Some(judge(|judge| judge.lease_given(LOCKED, lease)))
     }
 

@@ -151,7 +151,7 @@ impl Client {
         self.state.borrow().is_dead
     }
 
-    /// It has met a fault that may keep it from deleting its place, or its reader's record.
+    /// It has met a fault that may keep it from deleting what it should.
     pub(super) fn may_leave_objects(&self) {
         self.state.borrow_mut().is_excused = true;
     }

@@ -88,15 +88,16 @@ fn play(bounds: Bounds, mode: Mode, path: Path, trace: bool) -> Played {
     let report = world::run(setup, async move {
         let clients: Vec<_> = (0..bounds.clients).map(|_| Client::start((scenario.limits)())).collect();
         (scenario.start)(&clients).await;
-        let outcome = Stage::new(bounds, mode, followed, &clients).run().await?;
-        check_leftovers(bounds, &clients).await;
+        let outcome = Stage::new(bounds, mode, followed.clone(), &clients).run().await?;
+        let faults = followed.borrow().taken.faults;
+        check_leftovers(bounds, &clients, faults).await;
         Some(outcome)
     });
     Played { path: path.take(), report }
 }
 
 /// Every caller has gone, and there are no more faults.
-async fn check_leftovers(bounds: Bounds, clients: &[Client]) {
+async fn check_leftovers(bounds: Bounds, clients: &[Client], faults: u32) {
     world::stop_faults();
     let left = world::keys_under("bucket-lease/pending/~queue/");
     require!(left.is_empty() || clients.iter().any(Client::is_excused), "with no fault, {left:?} is left");
@@ -104,7 +105,7 @@ async fn check_leftovers(bounds: Bounds, clients: &[Client]) {
     let is_tidy = world::keys_under("bucket-lease/pending/").is_empty();
     let workload = match bounds.scenario.workload {
         Some(workload) => workload,
-        None if is_tidy => return owed::ledger::ledger(|ledger| ledger.require_nothing_owed()),
+        None if is_tidy || faults == 0 => return owed::ledger::ledger(|ledger| ledger.require_nothing_owed()),
         None => return owed::finish_what_is_found().await,
     };
     let plan = Plan::after(workload, &bounds.store.1());

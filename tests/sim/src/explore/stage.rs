@@ -326,11 +326,11 @@ impl Stage {
             }
             (Act::Answer, Leg::Landed(response, _)) => {
                 self.outcome.heard(client, request, &response);
-                reply.take().map(|reply| reply.send(Some(response)));
+                _ = reply.take().expect("it is awaited").send(Some(response));
             }
             (Act::LoseReply, _) => {
                 note("loses its reply");
-                reply.take().map(|reply| reply.send(None));
+                _ = reply.take().expect("it is awaited").send(None);
             }
             (_, before) => {
                 match before {
