@@ -66,7 +66,7 @@ for (const mutant of chosen) {
   try {
     const catcher = catcherOf(mutant, process.argv.includes("--sim"));
     if (!catcher) throw new Error(`No test fails without this rule: ${mutant.rule}.`);
-    console.log(`${mutant.name.padEnd(22)}caught by ${catcher}`);
+    console.log(`${mutant.name.padEnd(21)} caught by ${catcher}`);
   } catch (error) {
     missed.push(mutant.name);
     console.log(`${mutant.name.padEnd(22)}NOT CAUGHT. ${error.message}`);
