@@ -51,11 +51,12 @@ impl Line {
                 return self.poll(id, now);
             } else if let Some(step) = self.hold_back(id, now) {
                 return step;
-            } else if !self.knows_the_time(id, now) {
-                return self.read(id, now);
             }
         }
-        self.under_way.write = Some(id);
+        if !self.knows_the_time(id, now) {
+            return self.read(id, now);
+        }
+        (self.under_way.write, self.contest.tried_on) = (Some(id), self.seen().map_or(0, |seen| seen.order));
         if is_change && !has_commit && !has_readers { Step::Update(read) } else { Step::Take(read) }
     }
 

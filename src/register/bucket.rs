@@ -97,7 +97,8 @@ impl Bucket {
     /// Refuses to read, write or commit objects on a store that holds none.
     pub(crate) fn check_holds_objects(&self) -> Result<()> {
         let advice = "This store holds leases and their values, but no objects. Keep the objects in a bucket, under new \
-                      keys, and name those in a lease's value.";
+                      keys, and name those in a lease's value. A custom store that does hold them must state so, in \
+                      JavaScript by `holdsObjects`.";
         // A commit publishes what it lists, and would lose the rest.
         let Capabilities { records_only, stale_listings, .. } = self.capabilities();
         if records_only || stale_listings { Err(Error::invalid(advice)) } else { Ok(()) }
@@ -127,15 +128,25 @@ impl Bucket {
         }
     }
 
-    /// With no listener, only the first warning of each `kind` is printed.
-    pub(crate) fn warn_of(&self, kind: &'static str, name: &str, message: &str) {
-        self.warn_of_term(kind, name, None, message);
+    /// For a failure that a call is waiting out. A write fails this way only if the read beside it did not.
+    pub(crate) fn warn_of_outage(&self, name: &str, error: &Error) {
+        match error.write_refusal() {
+            Some(why) => {
+                self.warn_of("unwritable", name, &format!("The store refuses writes: {}.", why.trim_end_matches('.')))
+            }
+            None => self.warn_of("outage", name, error.message()),
+        }
     }
 
-    pub(crate) fn warn_of_term(&self, kind: &'static str, name: &str, token: Option<u64>, message: &str) {
-        self.report(EventKind::Warning, name, token, Some(message));
+    /// With no listener, only the first warning on each `topic` is printed.
+    pub(crate) fn warn_of(&self, topic: &'static str, name: &str, message: &str) {
+        self.warn_of_term(topic, name, None, message);
+    }
+
+    pub(crate) fn warn_of_term(&self, topic: &'static str, name: &str, token: Option<u64>, message: &str) {
+        self.emit(&Event { token, message: Some(message), topic: Some(topic), ..Event::new(EventKind::Warning, name) });
         if self.listener.is_none()
-            && let Some(text) = unheard::text(kind, name, message)
+            && let Some(text) = unheard::text(topic, name, message)
         {
             (self.print)(&text);
         }

@@ -76,6 +76,11 @@ export interface LeaseEvent {
   token?: number;
   /** The reason, with "busy", "lost", "retry" and "warning". */
   message?: string;
+  /**
+   * With "warning": what it is about. A call that waits, as `elect` does, reports "outage" while the store gives no
+   * answer, and "unwritable" while it answers reads but refuses writes. Other topics may come and go.
+   */
+  topic?: string;
   /** With "queued": how many waiters go first. */
   ahead?: number;
   /** With "call": the method's name, such as "withLease", "setValue", "objects.read" or "locks.request". */
