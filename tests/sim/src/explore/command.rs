@@ -52,6 +52,9 @@ impl Options {
                     options.replay =
                         Some(schedule.ok_or("--replay needs a schedule as a failure prints it, like 4:1,9:2.")?);
                 }
+                "--help" => {
+                    return Err("Plays every schedule within bounds. docs/simulator.md says what they mean.".into());
+                }
                 _ => {
                     let scenario = SCENARIOS.iter().find(|scenario| scenario.name == word);
                     options
