@@ -76,8 +76,9 @@ impl Client {
     }
 
     pub(super) async fn set_value(&self, lease: &Lease) {
-        let value = new_value(lease);
+        let (value, call) = (new_value(lease), judge(|judge| judge.begin(Intent::Lease)));
         let Some(result) = self.write("set_value", lease.set_value(&value)).await else { return };
+        judge(|judge| judge.require_one_write(call));
         check_lost(lease, result.as_ref().err());
         judge(|judge| judge.told(value.op, Told::of(result.as_ref().err())));
     }

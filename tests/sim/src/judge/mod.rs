@@ -74,8 +74,8 @@ struct Call {
     began: u64,
     /// The token that it named, or first read.
     pinned: Option<u64>,
-    /// The bucket has accepted a record from it.
-    wrote: bool,
+    /// How many records the bucket has accepted from it.
+    writes: u32,
     /// As an operator's, it found readers to fence.
     met_readers: bool,
     update: updates::Update,

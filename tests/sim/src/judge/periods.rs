@@ -149,13 +149,13 @@ impl Judge {
         self.told_busy(call, key);
         let dues = self.rules(call).tick.map_or(Vec::new(), |tick| self.dues(call, tick));
         let (Some(first), Some(last)) = (dues.first().copied(), dues.last().copied()) else { return };
-        let super::Call { began, wrote, .. } = self.calls[&call];
+        let super::Call { began, writes, .. } = self.calls[&call];
         let terms = self.book(key).terms.values().filter(|term| term.ended_at.is_none_or(|at| at >= began));
         let periods: Vec<_> = terms.map(|term| term.period).collect();
         if overrun {
             world::count(Count::Overrun);
             require!(periods.iter().any(|period| *period < Some(last)), "every: an overrun, with only {periods:?} run");
-        } else if let ([period], false) = (&periods[..], wrote) {
+        } else if let ([period], 0) = (&periods[..], writes) {
             require!(*period >= Some(first), "every: {first} was busy, with the earlier {period:?} still running");
         }
     }

@@ -91,7 +91,7 @@ impl Judge {
         world::note(|| format!("    {key}: {}", next.summary()));
         let is_revival = self.follows_removal(change);
         require!(change.guard == Guard::Held || is_revival, "P1: {key} was written without a condition");
-        self.calls.entry(request.call).or_default().wrote = true;
+        self.calls.entry(request.call).or_default().writes += 1;
         let aged_from = if self.writers_date_writes { self.traffic.first_sent_at[&next.write] } else { world::now() };
         self.queues.served.extend(next.served.clone());
         let book = self.book(key);
@@ -343,9 +343,9 @@ impl Judge {
     }
 
     pub(crate) fn told_revoked(&mut self, call: u64, key: &str, revoked: bool) {
-        let super::Call { intent, pinned, wrote, met_readers, .. } = self.calls[&call];
+        let super::Call { intent, pinned, writes, met_readers, .. } = self.calls[&call];
         if !revoked {
-            require!(!wrote, "revoke gave false, and had written");
+            require!(writes == 0, "revoke gave false, and had written");
         } else if let Intent::Revoke { abandon_commit: false } = intent
             && !met_readers
         {

@@ -67,6 +67,11 @@ impl Judge {
         });
     }
 
+    /// For a call that makes one write. A second with the same value changes no data, so only this can see it.
+    pub(crate) fn require_one_write(&self, call: u64) {
+        require!(self.calls[&call].writes <= 1, "P3: call {call} applied its write twice");
+    }
+
     /// Whatever a new version changes of the user's data must be one write's doing.
     pub(super) fn judge_data(&mut self, request: &Request, before: Option<&Record>, next: &Record) {
         let old_value = before.and_then(|before| before.value);
