@@ -39,8 +39,12 @@ impl Line {
         self.wake_listeners();
         self.memory.clock = StoreClock::of(&read).or(self.memory.clock);
         // A write's reply tells no time, so it cannot show a waiting caller that a value has not ended.
-        let end = read.record().and_then(|record| Some(record.value_end?.at));
-        let may_have_ended = read.own_write && self.memory.may_be_past(end, now.moment);
+        let may_be_past = |read: &RecordRead| {
+            self.memory.may_be_past(read.record().and_then(|record| Some(record.value_end?.at)), now.moment)
+        };
+        let may_have_ended = read.own_write && may_be_past(&read);
+        // Nor can a reply that was overtaken: the later state's value was judged by an older time.
+        let known_may_have_ended = self.seen().is_some_and(|known| may_be_past(&known.read));
         let (mut order, mut state) = (if may_have_ended { 0 } else { read.order }, 1);
         if let Some(known) = &mut self.memory.seen {
             // Replies can overtake each other. The later state is as recent as either.
@@ -48,7 +52,9 @@ impl Line {
                 order = order.max(known.order);
                 let is_earlier = (stage(&read), read.order) < (stage(&known.read), known.read.order);
                 if is_earlier || is_long_after(&known.read, &read) {
-                    known.order = order;
+                    if !known_may_have_ended {
+                        known.order = order;
+                    }
                     return;
                 }
             }

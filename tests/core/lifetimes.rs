@@ -190,6 +190,21 @@ fn a_thief_does_not_keep_a_value_that_ended_while_it_was_paused() {
 }
 
 #[test]
+fn a_read_that_a_renewal_overtakes_does_not_show_a_value_that_has_ended() {
+    run(async {
+        let (bucket, a, b) = two_nodes();
+        count(b, keep(10)).await.unwrap();
+        let lease = a.take().await;
+        a.pause(&bucket, MINUTE_MS);
+        let (read, seen) = a.stop_at(RECORD_READ, owned!(a => value(&a))).await;
+        lease.renew().await.unwrap();
+        sleep(1).await;
+        read.pass();
+        assert_eq!(seen.await, None);
+    });
+}
+
+#[test]
 fn a_renewal_after_a_pause_does_not_show_others_a_value_that_has_ended() {
     run(async {
         let (bucket, a, b) = two_nodes();

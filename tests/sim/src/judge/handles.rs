@@ -1,6 +1,5 @@
 //! P1 and P4: what handles report, checked after every step of every task.
 
-use super::lifetimes::is_past;
 use super::record::{End, Value};
 use super::{Judge, LOCKED, require};
 use crate::counts::Count;
@@ -69,7 +68,7 @@ impl Judge {
         let lease = Rc::new(lease);
         self.handed_out(key, lease.clone());
         let (stored, value) = (self.term(key, lease.token()).value, lease.value::<Value>().ok().flatten());
-        let has_ended = value.is_none() && stored.is_some_and(|stored| is_past(self.writes[stored.op].end));
+        let has_ended = value.is_none() && self.value_has_ended(key, lease.token());
         let term = self.term(key, lease.token());
         require!(
             value == stored || has_ended,

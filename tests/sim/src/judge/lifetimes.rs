@@ -57,6 +57,10 @@ impl Judge {
         require!(late_ms <= GONE_AFTER_MS, "call {call} began {late_ms} ms after the end of {value:?}, and had it");
     }
 
+    pub(crate) fn value_has_ended(&mut self, key: &str, token: u64) -> bool {
+        self.term(key, token).value.is_some_and(|stored| is_past(self.writes[stored.op].end))
+    }
+
     pub(super) fn was_absent_during(&mut self, call: u64, key: &str) -> bool {
         let (began, book) = (self.calls[&call].began, self.book(key));
         book.absent_until >= began || book.current.as_ref().is_none_or(|it| it.value.is_none() || may_have_ended(it))

@@ -241,10 +241,12 @@ impl Actor {
         let options = with_rules!(options.cooldown(ms(cooldown_ms)).stale_if_error(stale_if_error), rules);
         let wanted = random(0..=1 + world::now() / 1000);
         let task = TaskCall::begin(self, name, rules);
-        let job = async |old: Option<Value>, run| {
+        let job = async |old: Option<Value>, run: Run| {
             require!(old.is_none_or(|old| old.generation < wanted), "refresh: ran though {old:?} was fresh");
+            let has_ended = old.is_none() && judge(|judge| judge.value_has_ended(&task.key, run.token()));
             let new = task.job(run).await?;
-            require!(new.generation == old.map_or(0, |old| old.generation) + 1, "refresh: ran on a stale {old:?}");
+            let follows = new.generation == old.map_or(0, |old| old.generation) + 1;
+            require!(follows || has_ended, "refresh: ran on a stale {old:?}");
             Ok(new)
         };
         let fresh = |value: &Value| value.generation >= wanted;
