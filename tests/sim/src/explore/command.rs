@@ -4,13 +4,25 @@
 
 use super::{Bounds, Findings, Mode, SCENARIOS, STORES, Scenario, Schedule, explore, replay};
 use std::fmt;
+use std::io::Write;
 use std::ops::RangeInclusive;
 use std::process::ExitCode;
 use std::time::Instant;
 
 const USAGE: &str = "Usage: ./dev explore [SCENARIO...] [--quick] [--threads N]
        ./dev explore [SCENARIO...] [--clients N] [--faults N] [--store NAME] [--rough] [--in-order]
-                     [--compare] [--replay SCHEDULE]";
+                     [--compare] [--replay SCHEDULE]
+
+With no bounds, it plays the whole plan in docs/simulator.md, which takes minutes. --quick takes seconds.
+Any option below replaces the plan, and the bounds that you leave out have their defaults.
+
+  --clients N        2 (the default) or 3
+  --faults N         The most faults in a schedule. The default is 2, and each one costs many times more.
+  --store NAME       The store's model. The default is aws.
+  --rough            Dropped calls and outages are faults too.
+  --in-order         Each client hears its answers in the order in which it asked.
+  --compare          Also play with no reduction, and require the same outcomes.
+  --replay SCHEDULE  Print the trace of one schedule. It needs the bounds that it was found with.";
 
 /// Each line of a plan holds the arguments of some searches.
 const PLANS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/plans");
@@ -18,6 +30,7 @@ const PLANS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/plans");
 #[derive(Default)]
 struct Options {
     scenarios: Vec<&'static Scenario>,
+    wants_help: bool,
     is_quick: bool,
     threads: u64,
     /// Those that were asked for in place of the plan's, for each scenario.
@@ -52,9 +65,7 @@ impl Options {
                     options.replay =
                         Some(schedule.ok_or("--replay needs a schedule as a failure prints it, like 4:1,9:2.")?);
                 }
-                "--help" => {
-                    return Err("Plays every schedule within bounds. docs/simulator.md says what they mean.".into());
-                }
+                "--help" | "-h" => options.wants_help = true,
                 _ => {
                     let scenario = SCENARIOS.iter().find(|scenario| scenario.name == word);
                     options
@@ -117,6 +128,9 @@ impl fmt::Display for Bounds {
 /// The number of schedules, or what to say of a failure.
 fn search(bounds: Bounds, compares: bool, threads: u64) -> Result<u64, String> {
     let began = Instant::now();
+    // A search can take minutes, so say which is under way.
+    print!("{bounds:<70}");
+    let _ = std::io::stdout().flush();
     let Findings { schedules, pruned, outcomes, failure } =
         explore(bounds, if compares { Mode::Recorded } else { Mode::Reduced }, threads);
     if let Some(failure) = failure {
@@ -133,24 +147,33 @@ fn search(bounds: Bounds, compares: bool, threads: u64) -> Result<u64, String> {
         let all = explore(bounds, Mode::Unreduced, threads);
         if all.failure.is_some() || all.outcomes != outcomes {
             let found = if all.failure.is_some() { "a failure" } else { "other outcomes" };
-            return Err(format!("The reduction FAILED: without it, {bounds} has {found}."));
+            return Err(format!("\nThe reduction FAILED: without it, {bounds} has {found}."));
         }
         remark = format!(", with the same {} outcomes as all {} orders", outcomes.len(), all.schedules);
     }
-    println!("{bounds:<70}{:>6.1} s {schedules:>8} schedules{remark}", began.elapsed().as_secs_f64());
+    println!("{:>6.1} s {schedules:>8} schedules{remark}", began.elapsed().as_secs_f64());
     Ok(if compares { 0 } else { schedules })
 }
 
-fn run(options: &Options, searches: Vec<(Bounds, bool)>) -> Result<String, String> {
-    if let Some(schedule) = &options.replay {
-        let (trace, outcome) = replay(searches[0].0, schedule)
-            .ok_or("These bounds have no such schedule. A schedule means something else once the code changes.")?;
-        return outcome
-            .map(|()| format!("{trace}\nThe schedule passed."))
-            .map_err(|why| format!("{trace}\nFAILED: {why}"));
-    }
+/// What to print, as an error if a schedule failed.
+type Verdict = Result<String, String>;
+
+fn replay_one(bounds: Bounds, schedule: &Schedule) -> Result<Verdict, String> {
+    let (trace, outcome) = replay(bounds, schedule).ok_or_else(|| {
+        format!("{bounds} has no schedule {schedule}. Check both, or search again if the code has changed.")
+    })?;
+    Ok(match outcome {
+        Ok(()) => Ok(format!(
+            "{trace}\nThe schedule {schedule} of {bounds} passed.\n\
+             That shows no fix, since a change to the code renumbers the schedules. Search again: ./dev explore {bounds}"
+        )),
+        Err(why) => Err(format!("{trace}\nFAILED: {why}")),
+    })
+}
+
+fn search_all(searches: Vec<(Bounds, bool)>, threads: u64) -> Verdict {
     let began = Instant::now();
-    let schedules = searches.into_iter().map(|(bounds, compares)| search(bounds, compares, options.threads));
+    let schedules = searches.into_iter().map(|(bounds, compares)| search(bounds, compares, threads));
     let schedules = schedules.sum::<Result<u64, _>>()?;
     Ok(format!(
         "\nNo schedule failed: {schedules} in {:.1} s, besides any that were compared.",
@@ -158,15 +181,26 @@ fn run(options: &Options, searches: Vec<(Bounds, bool)>) -> Result<String, Strin
     ))
 }
 
+fn run(options: Options) -> Result<Verdict, String> {
+    if options.wants_help {
+        let scenarios = SCENARIOS.iter().map(|scenario| format!("  {:<11}{}", scenario.name, scenario.about));
+        return Ok(Ok(format!("{USAGE}\n\nScenarios:\n{}", scenarios.collect::<Vec<_>>().join("\n"))));
+    }
+    let searches = options.searches()?;
+    match &options.replay {
+        Some(schedule) => replay_one(searches[0].0, schedule),
+        None => Ok(search_all(searches, options.threads)),
+    }
+}
+
 pub fn main(arguments: impl Iterator<Item = String>, threads: u64) -> ExitCode {
-    match Options::parse(arguments, threads).and_then(|options| Ok(run(&options, options.searches()?))) {
+    match Options::parse(arguments, threads).and_then(run) {
         Ok(verdict) => {
             println!("{}", verdict.as_ref().unwrap_or_else(|failure| failure));
             ExitCode::from(u8::from(verdict.is_err()))
         }
         Err(problem) => {
-            eprintln!("{problem}\n{USAGE}\n\nScenarios:");
-            SCENARIOS.iter().for_each(|scenario| eprintln!("  {:<11}{}", scenario.name, scenario.about));
+            eprintln!("{problem}\n\"./dev explore --help\" lists the options and scenarios.");
             ExitCode::from(2)
         }
     }
