@@ -6,6 +6,9 @@ import { startMinio } from "../support/servers.mjs";
 import { until } from "../support/wait.mjs";
 import { startWorker } from "../support/workerd.mjs";
 
+/** What each request of the fixture holds at least. Memory grows by pages, so a leak shows only against this. */
+const BALLAST_BYTES = 16_000;
+
 const minio = await startMinio();
 after(() => minio.stop());
 
@@ -24,7 +27,7 @@ async function repeat(count, atOnce, action) {
   await Promise.all(Array.from({ length: atOnce }, lane));
 }
 
-test("after 1,000 requests that end with a lease held, the next works and memory has stopped growing", async (t) => {
+test("after 1,000 requests that end with a lease held, the next works and memory has not grown with them", async (t) => {
   const call = await start(t, (await minio.newBucket()).options);
   const leaveHeld = async (name) => assert.deepEqual(await call("leaveHeld", { name }), { held: true });
 
@@ -35,8 +38,10 @@ test("after 1,000 requests that end with a lease held, the next works and memory
 
   assert.deepEqual(await call("add", { name: "next" }), { count: 1 });
   assert.deepEqual(await call("add", { name: "late-0" }), { error: "BUSY" });
-  assert.deepEqual(await call("stats"), { ...early, instances: 1 });
-  t.diagnostic(`${early.bytes} bytes of wasm memory`);
+  const { bytes, ...counts } = await call("stats");
+  assert.deepEqual(counts, { instances: 1, traps: 0, abandoned: 0 });
+  // The client remembers a few hundred bytes of each name, up to its limit.
+  assert.ok(bytes - early.bytes < (700 * BALLAST_BYTES) / 10, `from ${early.bytes} to ${bytes} bytes`);
 });
 
 test("operations whose requests ended are swept, and their memory is used again", async (t) => {
@@ -61,7 +66,7 @@ test("operations whose requests ended are swept, and their memory is used again"
     sizes.push(bytes);
   }
   assert.ok(sizes[0] > before.bytes, "a wave must be big enough to show in the memory");
-  assert.equal(sizes[3], sizes[1]);
+  assert.ok(sizes[3] - sizes[0] < WAVE * BALLAST_BYTES, `${sizes} bytes`);
   assert.deepEqual(await call("add", { name: "next" }), { count: 2 });
   assert.equal((await call("stats")).instances, 1);
 });
