@@ -140,8 +140,8 @@ describe("doctor", { concurrency: 3 }, () => {
 
   test("names https:// to a port that speaks HTTP", async () => {
     const bucket = await minio.newBucket();
-    const args = ["doctor", "--timeout=2s", `--endpoint=${bucket.endpoint.replace("http:", "https:")}`];
-    assert.match((await json(args, envOf(bucket))).checks[0].message, /does not speak TLS, so use http:/);
+    const report = await doctor(envOf(bucket), `--endpoint=${bucket.endpoint.replace("http:", "https:")}`);
+    assert.match(report.connection.message, /does not speak TLS, so use http:/);
   });
 
   test("passes a policy that demands conditions only if it exempts pending/", async (t) => {

@@ -22,13 +22,14 @@ const bash = (t, line, JOB) => spawnProgram(t, "setsid", { args: ["bash", "-c", 
 describe("run inherits", { concurrency: 2 }, () => {
   test("descriptors, and adds none of Node's pipes", async (t) => {
     // Node keeps a spare /dev/null open, which cannot be told from one that was passed.
-    const list = 'for fd in $(ls /proc/$$/fd); do [ "/proc/$$/fd/$fd" -ef /dev/null ] || echo $fd; done';
+    // A glob, since $(ls) would race with the shell's closing of that very pipe.
+    const list = "for fd in /proc/$$/fd/*; do [ ! -e $fd ] || [ $fd -ef /dev/null ] || basename $fd; done";
     const files = "3< <(echo piped) 9>nine 20>twenty";
     const job = `cat <&3; echo written >&9; ${list}`;
     const direct = await bash(t, `sh -c "$JOB" ${files}`, job).exited;
     const { stdout, stderr } = await bash(t, `${RUN} fds -- sh -c "$JOB" ${files}`, job).exited;
     assert.deepEqual([stdout, stderr, read("nine")], [direct.stdout, "", "written\n"]);
-    assert.match(stdout, /^piped\n/);
+    assert.match(stdout, /^piped\n(\d+\n)*20\n/);
   });
 
   for (const [how, line] of Object.entries({

@@ -135,7 +135,7 @@ describe("jobs", { concurrency: 3 }, () => {
   });
 
   test("after a kill, --after-crash fail is 120, and the default runs it again", async (t) => {
-    const child = start(t, shell("killed", "echo 1; read x", "--once", "--ttl=4s"), env);
+    const child = start(t, shell("killed", "echo 1; read x", "--once", "--ttl=4s", "--grace=100ms"), env);
     await child.next();
     await child.kill();
     const [code, , stderr] = await run("killed", "echo ran", "--once", "--after-crash=fail", "--wait=forever");

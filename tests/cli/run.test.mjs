@@ -91,7 +91,9 @@ describe("run", { concurrency: 3 }, () => {
   });
 
   test("says so when --max-hold stops the command", async () => {
-    const { code, stderr } = await cli(shell("capped", "sleep 170", "--ttl=4s", "--max-hold=1s"), env);
+    // A long grace would be taken out of the ttl, and leave less of it for a slow start.
+    const flags = ["--ttl=4s", "--max-hold=1s", "--grace=100ms"];
+    const { code, stderr } = await cli(shell("capped", "sleep 170", ...flags), env);
     assert.equal(code, 114);
     assert.match(stderr, /The command was stopped\. The lease capped reached --max-hold/);
   });
