@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { after, describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Leases, memory } from "bucket-lease";
-import { aborted, failure, never } from "../api/scene.mjs";
+import { failure, never } from "../api/scene.mjs";
 import { ETAG, serve, storeOptions } from "../stores/support.mjs";
 import { bundleWorker, latestWorkerd } from "../support/workerd.mjs";
 import { KINDS, tryFaults } from "./fixtures/host-faults.mjs";
@@ -42,9 +42,13 @@ test("a lease whose heartbeat cannot start is given back, and its job is left fo
 
 test("a holder whose heartbeat stops is told", async (t) => {
   const leases = new Leases({ store: memory() });
-  const reason = await leases.withLease("name", { ttl: "1s" }, async ({ signal }) => {
-    t.mock.method(globalThis, "setTimeout", refuse);
-    return aborted(signal).finally(() => t.mock.restoreAll());
+  const { mock } = t.mock.method(globalThis, "setTimeout");
+  const reason = await leases.withLease("name", { ttl: "10 min" }, ({ signal }) => {
+    // Rung from here, since a ttl that is short enough to wait for could run out first.
+    const [heartbeat] = mock.calls.at(-1).arguments;
+    mock.mockImplementationOnce(refuse);
+    heartbeat();
+    return signal.reason;
   });
   assert.deepEqual([reason.code, reason.cause.message], ["UNAVAILABLE", "the host's own"]);
 });
@@ -71,7 +75,7 @@ test("a reply that arrived while the Worker stood still is not timed out", async
     // As after long computation: the reply is there, and every timer is overdue.
     latestWorkerd.kill("SIGSTOP");
     response.writeHead(200, ETAG).end("x".repeat(BYTES));
-    await sleep(1_000);
+    await sleep(2_300);
     latestWorkerd.kill("SIGCONT");
   });
   const own = await start({ vars: { S3: storeOptions(endpoint) } });

@@ -10,6 +10,8 @@ import { assumeRole, deploy, makeZip, originRequest, rolePolicy } from "./edge.m
 const ORDERS = "data/orders.json";
 const RECORD = "bucket-lease/leases/page.json";
 const TO_ORIGIN = originRequest("/index.html");
+/** When the handler sends a request again: at 3/10 of its timeout. */
+const ATTEMPT_MS = 1_200;
 const minio = await startMinio();
 after(() => minio.stop());
 
@@ -32,6 +34,24 @@ async function staleSite(t, options) {
   await agePage(site);
   site.proxy.clearLog();
   return { site, first };
+}
+
+/** One that has started, and sent nothing. The handler waits only 4 s for a held request, which a start can take. */
+async function readyInstance(site) {
+  const instance = site.instance();
+  await instance.invoke({ uri: "/logo.png" });
+  return instance;
+}
+
+/** Each of `instances` ends with `outcome` after one request, and one more for each timeout that a stall let pass. */
+async function assertOneRead({ proxy }, instances, outcome) {
+  proxy.clearLog();
+  const began = performance.now();
+  for (const reply of await Promise.all(instances.map((instance) => instance.invoke()))) {
+    assert.deepEqual(reply, { outcome, result: TO_ORIGIN });
+  }
+  const most = instances.length * Math.ceil((performance.now() - began) / ATTEMPT_MS);
+  assert.ok(proxy.count() >= instances.length && proxy.count() <= most, `${proxy.count()} requests`);
 }
 
 describe("Lambda@Edge", { concurrency: 3 }, () => {
@@ -82,14 +102,11 @@ describe("Lambda@Edge", { concurrency: 3 }, () => {
   test("one instance rebuilds, and the others serve the old page after one read each", async (t) => {
     const { site, first } = await staleSite(t);
     await sell(site, "<b>Coffee</b>");
-    const rendering = site.proxy.rule({ key: ORDERS, nth: 1, hold: true });
+    const others = await Promise.all([readyInstance(site), readyInstance(site)]);
+    const rendering = site.proxy.rule({ key: ORDERS, hold: true });
     const rebuilding = first.invoke();
     await rendering.arrived;
-    site.proxy.clearLog();
-    for (const reply of await Promise.all([site.instance().invoke(), site.instance().invoke()])) {
-      assert.deepEqual(reply, { outcome: "stale", result: TO_ORIGIN });
-    }
-    assert.equal(site.proxy.count(), 2);
+    await assertOneRead(site, others, "stale");
     assert.match(await site.page(), /Tea/);
 
     await rendering.deliver();
@@ -100,22 +117,23 @@ describe("Lambda@Edge", { concurrency: 3 }, () => {
     assert.equal(page.headers.get("cache-control"), "public, max-age=30");
     assert.deepEqual(await site.bucket.keys("bucket-lease/pending/"), []);
 
+    await assertOneRead(site, [first], "fresh");
     site.proxy.clearLog();
-    assert.deepEqual(await first.invoke(), { outcome: "fresh", result: TO_ORIGIN });
     assert.deepEqual(await first.invoke({ uri: "/logo.png" }), { result: originRequest("/logo.png") });
-    assert.equal(site.proxy.count(), 1);
+    assert.equal(site.proxy.count(), 0);
   });
 
   test("with no page yet, a race builds it once and nobody goes to the bucket before it is there", async (t) => {
     const site = await deploy(t, minio);
     const publish = site.proxy.rule({ method: "PUT", key: (key) => key === site.pageKey, hold: true });
-    const racers = [site.instance(), site.instance(), site.instance()].map(async (instance) => {
+    const [latecomer, ...instances] = await Promise.all(Array.from({ length: 4 }, () => readyInstance(site)));
+    const racers = instances.map(async (instance) => {
       const { outcome } = await instance.invoke();
       assert.match(await site.page(), /Best sellers/);
       return outcome;
     });
     await publish.arrived;
-    const impatient = await site.instance().invoke({ timeoutMs: 0 });
+    const impatient = await latecomer.invoke({ timeoutMs: 0 });
     assert.deepEqual([impatient.outcome, impatient.result.status], ["missing", "503"]);
     await publish.deliver();
     assert.deepEqual((await Promise.all(racers)).sort(), ["fresh", "fresh", "rebuilt"]);

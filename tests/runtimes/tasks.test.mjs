@@ -4,8 +4,9 @@ import { after, test } from "node:test";
 import { startProxy } from "../support/proxy.mjs";
 import { startMinio } from "../support/servers.mjs";
 import { until } from "../support/wait.mjs";
-import { startWorker } from "../support/workerd.mjs";
+import { bundleWorker } from "../support/workerd.mjs";
 
+const startWorker = await bundleWorker(new URL("fixtures/tasks-worker.mjs", import.meta.url));
 const minio = await startMinio();
 after(() => minio.stop());
 
@@ -15,7 +16,8 @@ const times = (count, action) => Promise.all(Array.from({ length: count }, actio
 async function setUp(t, job, bucket) {
   const proxy = await startProxy(bucket ?? (await minio.newBucket()));
   const runs = [];
-  const worker = await startWorker(new URL("fixtures/tasks-worker.mjs", import.meta.url), {
+  const worker = await startWorker({
+    r2Buckets: [],
     vars: { S3: proxy.options },
     serviceBindings: {
       async JOB(request) {
@@ -134,7 +136,8 @@ test("concurrent requests that share a client exclude one another", async (t) =>
 test("under waitUntil, a lease is renewed and released after the response", async (t) => {
   const finish = Promise.withResolvers();
   const { call, proxy } = await setUp(t, () => finish.promise);
-  const { token } = await call("/background", { name: "export", ttl: "2s" });
+  // A stall of two thirds of the ttl would end the heartbeat.
+  const { token } = await call("/background", { name: "export", ttl: "5s" });
   proxy.clearLog();
   await until("two renewals", () => proxy.count({ method: "PUT", when: (request) => request.applied }) >= 2);
   finish.resolve("exported");

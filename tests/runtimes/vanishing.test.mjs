@@ -5,20 +5,21 @@ import workerd from "workerd";
 import { startProxy } from "../support/proxy.mjs";
 import { startMinio } from "../support/servers.mjs";
 import { until } from "../support/wait.mjs";
-import { startWorker, withoutDroppedWakes } from "../support/workerd.mjs";
+import { bundleWorker, withoutDroppedWakes } from "../support/workerd.mjs";
 
+const startWorker = await bundleWorker(new URL("fixtures/vanishing-worker.mjs", import.meta.url));
 const minio = await startMinio();
 after(() => minio.stop());
 
 async function start(t, compatibilityDate, store) {
   // MinIO resets kept-alive connections after refusals, which the proxy hides.
-  const proxy = await startProxy(await minio.newBucket());
-  t.after(() => proxy.stop());
+  const proxy = store === "s3" ? await startProxy(await minio.newBucket()) : undefined;
+  t.after(() => proxy?.stop());
   const logs = [];
-  const worker = await startWorker(new URL("fixtures/vanishing-worker.mjs", import.meta.url), {
+  const worker = await startWorker({
     compatibilityDate,
     compatibilityFlags: ["nodejs_als"],
-    vars: store === "s3" ? { S3: proxy.options } : {},
+    ...(proxy && { vars: { S3: proxy.options }, r2Buckets: [] }),
     handleStructuredLogs: ({ message }) => logs.push(message),
   });
   t.after(() => worker.stop());

@@ -31,6 +31,8 @@ export async function join(page, options) {
 export function refused(page, options) {
   return eventually("the store's answer", async () => {
     await join(page, options);
+    // A notice that the store is slow may come first.
+    await hasRole(page, "Not connected");
     const text = await page.locator("#problem:visible").innerText();
     return !/does not answer|no reply within/.test(text) && text;
   });
