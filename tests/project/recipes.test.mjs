@@ -19,6 +19,8 @@ const minio = await startMinio();
 after(() => minio.stop());
 
 const RECORD_WRITE = { method: "PUT", key: "/leases/" };
+/** Ends a call at once. A 503 would need a short timeout, which a stall could use up before the write. */
+const SHUT_OUT = 403;
 const upTo = (count) => Array.from({ length: count }, (_, index) => index + 1);
 const sorted = (numbers) => numbers.toSorted((a, b) => a - b);
 
@@ -27,7 +29,7 @@ async function setUp(t) {
   const bucket = await minio.newBucket();
   const proxy = await startProxy(bucket);
   t.after(() => proxy.stop());
-  const client = ({ options } = bucket, settings = {}) => new Leases({ store: s3(options), ...settings });
+  const client = ({ options } = bucket) => new Leases({ store: s3(options) });
 
   /** Calls a recipe in a process of its own, and sends that `signal` once the store has answered `request`. */
   async function interrupt(signal, request, recipe, ...args) {
@@ -41,9 +43,9 @@ async function setUp(t) {
     return child;
   }
 
-  /** The first `request` is applied, and then nothing is answered until `proxy.outage(false)`. */
+  /** The first `request` is applied, and then all are refused until `proxy.outage(false)`. */
   const loseReplyAndStore = (request) =>
-    proxy.rule({ ...request, nth: 1, reply: "cut", after: () => proxy.outage(true) });
+    proxy.rule({ ...request, nth: 1, reply: "cut", after: () => proxy.outage(SHUT_OUT) });
 
   return { bucket, proxy, client, direct: client(), interrupt, loseReplyAndStore };
 }
@@ -110,7 +112,7 @@ describe("the quota", () => {
     assert.equal(await spend(client(proxy), "ann", 1, 3), true);
     await interrupt("SIGKILL", RECORD_WRITE, QUOTA, "ann", 1, 3);
     loseReplyAndStore(RECORD_WRITE);
-    await assert.rejects(spend(client(proxy, { timeout: "2s" }), "ann", 1, 3), { code: "OUTCOME_UNKNOWN" });
+    await assert.rejects(spend(client(proxy), "ann", 1, 3), { code: "OUTCOME_UNKNOWN" });
     assert.equal(await spend(direct, "ann", 1, 3), false);
     assert.equal(await used(direct), 3);
   });
@@ -181,7 +183,7 @@ describe("invoice numbers", { concurrency: true }, () => {
 
   test("after OUTCOME_UNKNOWN, a retry that comes after the record has forgotten the term gets its number", async (t) => {
     const rig = await setUp(t);
-    const leases = rig.client(rig.proxy, { timeout: "3s" });
+    const leases = rig.client(rig.proxy);
     rig.loseReplyAndStore(COMMIT);
     await assert.rejects(issueInvoice(leases, order("unknown")), { code: "OUTCOME_UNKNOWN" });
     const others = upTo(18).map(String);
@@ -193,8 +195,14 @@ describe("invoice numbers", { concurrency: true }, () => {
 
   test("a commit that reaches the store after the retry changes nothing", async (t) => {
     const rig = await setUp(t);
-    const late = rig.proxy.rule({ ...COMMIT, nth: 1, before: () => rig.proxy.outage(true), answer: "cut", hold: true });
-    const first = issueInvoice(rig.client(rig.proxy, { timeout: "3s" }), order("late"));
+    const late = rig.proxy.rule({
+      ...COMMIT,
+      nth: 1,
+      before: () => rig.proxy.outage(SHUT_OUT),
+      answer: "cut",
+      hold: true,
+    });
+    const first = issueInvoice(rig.client(rig.proxy), order("late"));
     await assert.rejects(first, { code: "OUTCOME_UNKNOWN" });
     await issueInvoice(rig.direct, order("other"));
     await issueInvoice(rig.direct, order("late"));

@@ -1,9 +1,11 @@
 // Setbacks that must neither repeat work nor cost a lease.
 import assert from "node:assert/strict";
-import { failure, never, QUIET, suite, WRITE } from "../api/scene.mjs";
+import { describe, test } from "node:test";
+import { customStore, Leases } from "bucket-lease";
+import { failure, never, QUIET, RECORD, suite, WRITE } from "../api/scene.mjs";
 import { until } from "../support/wait.mjs";
+import { mapMethods } from "./map-store.mjs";
 
-const SHORT = { timeout: "2s", checkStore: false };
 const at = Date.now();
 const TASKS = {
   once: (leases, job) => leases.once("n", { ttl: "5 min" }, job),
@@ -18,45 +20,68 @@ const ACQUISITIONS = {
   },
 };
 
-/** Hangs every write of a record, and keeps the first to deliver later. */
-function hangWrites(proxy) {
-  const first = proxy.rule({ ...WRITE, nth: 1, hold: true });
-  const all = proxy.rule({ ...WRITE, answer: "hang" });
-  return () => first.deliver().then(() => all.remove());
+/** A store in this process. A server's stall would use up the short timeout that these tests must wait out. */
+function nearStore() {
+  const [sound, faults, events] = [mapMethods(), {}, []];
+  const method =
+    (name) =>
+    (key, ...rest) =>
+      ((RECORD.test(key) && faults[name]) || sound[name])(key, ...rest);
+  const store = customStore({ ...sound, get: method("get"), put: method("put"), now: Date.now });
+  const leases = new Leases({ store, timeout: "500ms", onEvent: (event) => events.push(event) });
+  return { leases, sound, faults, events };
 }
 
-suite("a setback", (test) => {
+/** Hangs every write of a record, until `land` applies the first. */
+function hangWrites({ sound, faults }) {
+  const writes = [];
+  faults.put = (...write) => new Promise(() => writes.push(write));
+  return {
+    tries: () => new Set(writes.map(([, body]) => `${body}`)).size,
+    async land() {
+      assert.ok(await sound.put(...writes[0]));
+      faults.put = undefined;
+    },
+  };
+}
+
+describe("a setback that outlasts the timeout", { concurrency: true }, () => {
   for (const [name, task] of Object.entries(TASKS)) {
-    test(`${name} stores its result after an outage longer than the timeout`, async (scene) => {
-      const running = task(scene.client(SHORT), () => {
-        scene.proxy.outage(true);
+    test(`${name} stores its result after an outage`, async () => {
+      const { leases, sound, faults, events } = nearStore();
+      const running = task(leases, () => {
+        faults.get = faults.put = () => Promise.reject(new Error("down"));
         return 7;
       });
-      const gaveUp = () => scene.events.some(({ message }) => /not stored yet/.test(message));
+      const gaveUp = () => events.some(({ message }) => /not stored yet/.test(message));
       await Promise.race([running, until("the timeout", gaveUp)]);
-      scene.proxy.outage(false);
+      faults.get = faults.put = undefined;
       await running;
-      await task(scene.rival, never);
+      await task(new Leases({ store: customStore({ ...sound, now: Date.now }) }), never);
     });
   }
 
   for (const [name, acquire] of Object.entries(ACQUISITIONS)) {
-    test(`${name} takes up an earlier try of the same call`, async ({ client, proxy }) => {
-      const land = hangWrites(proxy);
-      const acquiring = acquire(client(SHORT), "1 min");
-      await until("a second try", () => new Set(proxy.requests(WRITE).map(({ body }) => `${body}`)).size > 1);
+    test(`${name} takes up an earlier try of the same call`, async () => {
+      const store = nearStore();
+      const { tries, land } = hangWrites(store);
+      const acquiring = acquire(store.leases, "1 min");
+      await until("a second try", () => tries() > 1);
       await land();
       await acquiring;
     });
 
-    test(`${name} is not kept out by a try of the call before`, async ({ client, proxy }) => {
-      const [leases, land] = [client(SHORT), hangWrites(proxy)];
-      await failure("UNAVAILABLE", acquire(leases, 0));
+    test(`${name} is not kept out by a try of the call before`, async () => {
+      const store = nearStore();
+      const { land } = hangWrites(store);
+      await failure("UNAVAILABLE", acquire(store.leases, 0));
       await land();
-      await acquire(leases, 0);
+      await acquire(store.leases, 0);
     });
   }
+});
 
+suite("a setback", (test) => {
   test("a release that is refused leaves the holder holding", async ({ leases, proxy, rival, record }) => {
     const lease = await leases.acquire("n", QUIET);
     proxy.rule({ ...WRITE, nth: 1, answer: 403 });

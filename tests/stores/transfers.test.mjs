@@ -1,4 +1,4 @@
-// Large bodies on a slow link. Each takes longer than the timeout.
+// Large bodies on a slow link. Each takes longer than one request may.
 import assert from "node:assert/strict";
 import { createServer } from "node:http";
 import { Readable } from "node:stream";
@@ -85,7 +85,8 @@ suite("a commit", (test) => {
       }
       return fetch(url, init);
     }
-    const lease = await client({ timeout: TIMEOUT, store: { fetch: slowFetch } }).acquire("n", QUIET);
+    // By itself an upload would get 2.3 s of this timeout, and together they take 4.2 s.
+    const lease = await client({ timeout: "6s", store: { fetch: slowFetch } }).acquire("n", QUIET);
     await lease.commit(Array.from({ length: 16 }, (_, n) => ({ key: `site/${n}`, body: new Uint8Array(size) })));
     assert.equal((await bucket.keys("site/")).length, 16);
     assert.equal(uploads, 16);
