@@ -1,9 +1,11 @@
 // Taking, using and giving back a lease, and what that costs.
 import assert from "node:assert/strict";
 import { createRequire } from "node:module";
-import { LeaseError, Leases, memory } from "bucket-lease";
+import { LeaseError, Leases, memory, s3 } from "bucket-lease";
+import { nodeHttp } from "bucket-lease/node";
 import { spawnNode } from "../support/children.mjs";
-import { failure, never, QUIET, RECORD, suite } from "./scene.mjs";
+import { until } from "../support/wait.mjs";
+import { failure, never, QUIET, READ, RECORD, suite } from "./scene.mjs";
 
 const NAMES = [
   "é",
@@ -58,6 +60,23 @@ suite("holding a lease", (test) => {
     await client({ checkStore: false }).withLease("a", () => {});
     assert.equal(checks(), 5);
   });
+
+  for (const [name, transport] of Object.entries({ fetch: undefined, nodeHttp: nodeHttp() })) {
+    test(`polls of an unchanged record get 304 through ${name}, and the change is still seen`, async ({
+      proxy,
+      rival,
+    }) => {
+      const held = await rival.acquire("n", QUIET);
+      await held.setValue("x".repeat(100_000));
+      const leases = new Leases({ store: s3({ ...proxy.options, transport }), timeout: "60s" });
+      const seen = leases.withLease("n", { wait: "60s" }, ({ value }) => value);
+      await until("three reads", () => proxy.requests(READ)[2]?.status);
+      const statuses = proxy.requests(READ).map(({ status }) => status);
+      await held.release({ value: "changed" });
+      assert.equal(await seen, "changed");
+      assert.deepEqual(statuses.slice(0, 3), [200, 304, 304]);
+    });
+  }
 
   test("a remembered record that has changed since is not trusted", async ({ leases, rival }) => {
     await leases.withLease("n", (lease) => lease.setValue("mine"));

@@ -29,7 +29,8 @@ suite("once", (test) => {
 
   test("100 concurrent deliveries run the job once, and all get its result", async ({ client, events, proxy }, t) => {
     const job = gate();
-    const deliveries = Array.from({ length: 100 }, () => client().once("k", { ttl: "10 min", wait: "2 min" }, job.run));
+    const deliver = () => client({ checkStore: false }).once("k", { ttl: "10 min", wait: "2 min" }, job.run);
+    const deliveries = Array.from({ length: 100 }, deliver);
     await until("the others to wait", () => events.filter(({ type }) => type === "busy").length === 99);
     job.finish({ charged: 5 });
     const outcomes = await Promise.all(deliveries);
@@ -131,7 +132,9 @@ suite("once", (test) => {
       proxy.outage();
       return "paid";
     };
-    assert.equal((await failure("OUTCOME_UNKNOWN", client({ timeout: "6s" }).once("k", {}, job))).result, "paid");
+    // The result is sent again for as long as the lease lasts.
+    const attempt = client({ timeout: "6s" }).once("k", { ttl: "8s" }, job);
+    assert.equal((await failure("OUTCOME_UNKNOWN", attempt)).result, "paid");
   });
 
   test("a wait outlasts an outage that hides the create, which is then no crash", async ({ client, proxy }) => {

@@ -1,5 +1,7 @@
 // Slots, hand-off, and what an operator can do.
 import assert from "node:assert/strict";
+import { Leases, s3 } from "bucket-lease";
+import { nodeHttp } from "bucket-lease/node";
 import { failure, QUIET, READ, suite, WRITE } from "./scene.mjs";
 
 const SLOTS = ["a", "b", "c"];
@@ -110,12 +112,11 @@ suite("slots, hand-off and operators", (test) => {
     await leases.withLease("n1000", () => {});
     const model = await record("n1000");
     const all = Array.from({ length: 1005 }, (_, index) => `n${1000 + index}`);
-    const queue = all.values();
-    async function fill() {
-      for (const name of queue)
-        await bucket.put(`bucket-lease/leases/${name}.json`, JSON.stringify({ ...model, name }));
-    }
-    await Promise.all(Array.from({ length: 8 }, fill));
+    // Far cheaper than `bucket.put`. Under another prefix, the records are plain objects to it.
+    const store = s3({ ...bucket.options, transport: nodeHttp(), limits: { requests: 8 } });
+    const { objects } = new Leases({ store, prefix: "other", timeout: "60s", checkStore: false });
+    const copy = (name) => objects.create(`bucket-lease/leases/${name}.json`, JSON.stringify({ ...model, name }));
+    await Promise.all(all.slice(1).map(copy));
 
     for await (const _ of leases.list()) break;
     assert.ok(proxy.count(READ) < 100);

@@ -1,6 +1,7 @@
 // What is stored and replayed, and what happens when that fails, on MinIO.
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { brotliCompressSync } from "node:zlib";
 import { LeaseError, Leases, memory, s3 } from "bucket-lease";
@@ -9,6 +10,8 @@ import { startProxy } from "../../support/proxy.mjs";
 import { startMinio } from "../../support/servers.mjs";
 import { until } from "../../support/wait.mjs";
 import { assertProblem, bytesOf, KIB, MIB, never, post } from "./support.mjs";
+
+const STORED = JSON.parse(readFileSync(new URL("../../fixtures/format-1/responses.json", import.meta.url), "utf8"));
 
 const minio = await startMinio();
 after(() => minio.stop());
@@ -203,4 +206,20 @@ test("after `keep` a key is new", async () => {
   store.advance("2h");
   assert.equal(await (await send("k", never, { keep: "1 day" })).text(), "first");
   assert.equal(await (await send("k", () => new Response("second"), { keep: "1h" })).text(), "second");
+});
+
+test("each form of a response that an earlier release stored is found by its key, and replayed", async () => {
+  const bucket = await minio.newBucket();
+  for (const [key, { body, zeros }] of Object.entries(STORED)) await bucket.put(key, body ?? new Uint8Array(zeros));
+  const leases = new Leases({ store: s3(bucket.options) });
+  const repeat = (key, init) => idempotent(leases, post(key, init), { scope: "ann", keep: "36500 days" }, never);
+
+  const small = await repeat("small");
+  assert.deepEqual(
+    [small.status, small.statusText, small.headers.get("location"), await small.text()],
+    [201, "Created", "/orders/1", "receipt"],
+  );
+  assert.deepEqual(await bytesOf(await repeat("large")), Buffer.alloc(128 * KIB + 1));
+  assert.match((await assertProblem(repeat("unstored"), 410, "RESPONSE_GONE")).reason, /32 KiB/);
+  assert.equal((await repeat("small", { body: "another order" })).status, 422);
 });

@@ -3,14 +3,13 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setImmediate } from "node:timers/promises";
 import { Leases, r2 } from "bucket-lease";
-import { range, slowBinding } from "./support.mjs";
+import { mockClocks, range, slowBinding } from "./support.mjs";
 
 const failure = (code, promise) => assert.rejects(promise, { code });
 
 for (const names of [1, 2_000]) {
   test(`on a store that hangs, each of 2,000 calls fails by its own deadline (${names} names)`, async (t) => {
-    t.mock.timers.enable({ apis: ["setTimeout", "setInterval", "Date"] });
-    t.mock.method(performance, "now", () => Date.now());
+    mockClocks(t);
     const hangs = () => new Promise(() => {});
     const leases = new Leases({ store: r2({ head: hangs, get: hangs, put: hangs, list: hangs, delete: hangs }) });
     const took = [];

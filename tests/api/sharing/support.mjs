@@ -1,5 +1,4 @@
 import { fakeBinding } from "../../stores/binding.mjs";
-import { sleep } from "../../support/wait.mjs";
 
 export const range = (length) => [...Array(length).keys()];
 export const plusOne = (count = 0) => count + 1;
@@ -19,9 +18,18 @@ export function slowBinding(ms) {
   for (const method of ["head", "get", "put", "list", "delete"]) {
     binding[method] = async (...parameters) => {
       binding.requests++;
-      await sleep(ms);
+      // The global timer, which `mockClocks` replaces.
+      await new Promise((resolve) => setTimeout(resolve, ms));
       return inner[method](...parameters);
     };
   }
   return binding;
+}
+
+/** Until the test ends, timers and both clocks move only by `t.mock.timers.tick`. */
+export function mockClocks(t) {
+  t.mock.timers.enable({ apis: ["setTimeout", "setInterval", "Date"] });
+  // Not `t.mock.method`, which keeps a stack trace of every call.
+  performance.now = () => Date.now();
+  t.after(() => delete performance.now);
 }
