@@ -62,7 +62,8 @@ suite("credentials", (test) => {
     await leases.withLease("n", (lease) => lease.setValue(1));
     assert.equal((await leases.inspect("n")).value, 1);
     assert.equal((await leases.once("n", {}, () => 2)).result, 2);
-    assert.equal((await leases.every("n", "1h", {}, () => 3)).result, 3);
+    // A tick just before the hour would wait for it, and read again.
+    assert.equal((await leases.every("n", "1h", { at: 0 }, () => 3)).result, 3);
     assert.equal(await leases.refresh("m", { fresh: never }, () => 4), 4);
     assert.equal(rule.hits, 3);
     await failure("DENIED", Array.fromAsync(leases.list()), /need s3:ListBucket/);

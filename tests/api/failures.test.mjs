@@ -1,5 +1,7 @@
 // What follows a job that throws: afterError, cooldown and staleIfError.
 import assert from "node:assert/strict";
+import { test as plainTest } from "node:test";
+import { Leases, memory } from "bucket-lease";
 import { until } from "../support/wait.mjs";
 import { aborted, failure, never, suite } from "./scene.mjs";
 
@@ -29,17 +31,6 @@ suite("a job that fails", (test) => {
     await failure("ABANDONED", refresh(leases, never));
     await leases.forget("token", { kind: "lease" });
     assert.equal(await refresh(leases, (old) => `after ${old}`), "after repaired");
-  });
-
-  test("one that is stopped by a bucket outage is not run again either", async ({ client, proxy, usurper }) => {
-    const options = { fresh, afterError: "fail", ttl: "1s" };
-    const stopped = client({ timeout: "2s" }).refresh("token", options, async (_, { signal }) => {
-      proxy.outage(true);
-      throw await aborted(signal);
-    });
-    await failure("EXPIRED", stopped);
-    await failure("ABANDONED", usurper.refresh("token", { fresh }, never));
-    await failure("ABANDONED", usurper.refresh("token", { fresh, afterCrash: "rerun" }, never));
   });
 
   test("afterError stops later periods too", async ({ leases }) => {
@@ -110,4 +101,20 @@ suite("a job that fails", (test) => {
     );
     await failure("ABANDONED", leases.refresh("page", { ...options, afterError: "fail" }, never));
   });
+});
+
+// In memory, where no stall can use up the short timeout before the outage has begun.
+plainTest("a job that is stopped by a bucket outage is not run again under afterError", async () => {
+  const store = memory();
+  const options = { fresh, afterError: "fail", ttl: "1s" };
+  const stopped = new Leases({ store, timeout: "200ms" }).refresh("token", options, async (_, { signal }) => {
+    store.setOutage(true);
+    throw await aborted(signal);
+  });
+  await failure("EXPIRED", stopped);
+  store.setOutage(false);
+  store.advance("1 min");
+  const next = new Leases({ store });
+  await failure("ABANDONED", next.refresh("token", { fresh }, never));
+  await failure("ABANDONED", next.refresh("token", { fresh, afterCrash: "rerun" }, never));
 });

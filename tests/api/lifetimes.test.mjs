@@ -44,11 +44,16 @@ describe("lifetimes", { concurrency: true }, () => {
     assert.doesNotMatch(await bucket.text("bucket-lease/leases/code.json"), /secret/);
   });
 
-  test("the same value with a `keep` gets the new end, at no extra request", async () => {
-    const [{ options }, requests] = [await minio.newBucket(), []];
-    const leases = client(s3({ ...options, fetch: later(0, requests) }), { checkStore: false });
+  test("the same value with a `keep` gets the new end, at no extra request", async (t) => {
+    // Without a proxy, a connection that MinIO resets after another test's refusal would cost a retry.
+    const proxy = await startProxy(await minio.newBucket());
+    t.after(() => proxy.stop());
+    const leases = client(s3(proxy.options), { checkStore: false });
     await leases.update("session", { keep: "1h" }, () => "ann");
-    assert.deepEqual(requests, ["GET", "PUT"]);
+    assert.deepEqual(
+      proxy.log.map(({ method }) => method),
+      ["GET", "PUT"],
+    );
     await leases.update("session", { keep: "1d" }, () => "ann");
     assert.ok((await leases.inspect("session")).valueExpiresAt - Date.now() > 23 * HOUR_MS);
   });

@@ -64,9 +64,13 @@ describe("on MinIO", { concurrency: 4 }, () => {
   test("an uncontended exclusive lock takes 3 requests cold, and 2 repeated", async (t) => {
     const proxy = await proxied(t);
     const [locks, costs] = [manager(client({ checkStore: false }, proxy)), []];
+    const began = performance.now();
     for (const _ of ["cold", "repeated"]) {
+      // A client that has kept a name busy for a second lists its queue, to give way.
+      const mayList = performance.now() - began > 900;
       await locks.request("cost", () => {});
-      costs.push(proxy.log.splice(0).length);
+      const requests = proxy.log.splice(0);
+      costs.push(requests.length - Number(mayList && requests[0].query.has("list-type")));
     }
     assert.deepEqual([costs, await leftovers("cost")], [[3, 2], []]);
   });

@@ -64,7 +64,8 @@ suite("a lost request", (test) => {
 
   test("an unsettled value is OUTCOME_UNKNOWN, and a later release keeps it", async ({ client, proxy, record }) => {
     const lease = await client({ timeout: "6s" }).acquire("n", QUIET);
-    proxy.rule({ ...WRITE, nth: 1, reply: "cut", after: () => proxy.outage() });
+    // This write still goes through, and however long it takes, no read-back does.
+    proxy.rule({ ...WRITE, nth: 1, reply: "cut", before: () => proxy.outage() });
     await failure("OUTCOME_UNKNOWN", lease.setValue(1), /read before you repeat/);
     proxy.outage(false);
     assert.equal(await lease.release(), true);

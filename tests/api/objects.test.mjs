@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { Leases, s3 } from "bucket-lease";
+import { Leases, memory, s3 } from "bucket-lease";
 import { startProxy } from "../support/proxy.mjs";
 import { startMinio } from "../support/servers.mjs";
 import { startWorker } from "../support/workerd.mjs";
@@ -10,7 +10,7 @@ import { storedIn } from "./commit/rigs.mjs";
 import { append, race, text } from "./race.mjs";
 
 const PUT = { method: "PUT", key: /^doc$/ };
-const objectsIn = (options, timeout = "60s") => new Leases({ store: s3(options), timeout }).objects;
+const objectsIn = (options) => new Leases({ store: s3(options), timeout: "60s" }).objects;
 
 function assertFairRace({ created, replaced, letters }) {
   assert.deepEqual(created.outcomes.toSorted(), [...Array(7).fill("EXISTS"), "won"]);
@@ -27,11 +27,11 @@ describe("objects", { concurrency: 4 }, () => {
   });
   after(() => minio?.stop());
 
-  async function setUp(t, timeout) {
+  async function setUp(t) {
     const bucket = await minio.newBucket();
     const proxy = await startProxy(bucket);
     t.after(() => proxy.stop());
-    return { bucket, proxy, objects: objectsIn(proxy.options, timeout), rival: objectsIn(bucket.options) };
+    return { bucket, proxy, objects: objectsIn(proxy.options), rival: objectsIn(bucket.options) };
   }
 
   test("create, read, replace and update, with what each costs", async (t) => {
@@ -201,17 +201,21 @@ describe("objects", { concurrency: 4 }, () => {
   });
 
   test("an outage after the write is OUTCOME_UNKNOWN, and before it UNAVAILABLE", async (t) => {
-    const { proxy, objects } = await setUp(t, "3s");
-    proxy.rule({ ...PUT, after: () => proxy.outage(), reply: "cut" });
+    const { proxy } = await setUp(t);
+    // The write is the first request and the last to get through, so a slow store changes nothing.
+    const { objects } = new Leases({ store: s3(proxy.options), timeout: "3s", checkStore: false });
+    proxy.rule({ ...PUT, before: () => proxy.outage(), reply: "cut" });
     await assert.rejects(objects.create("doc", "a"), { code: "OUTCOME_UNKNOWN" });
     await assert.rejects(objects.update("doc", append("b")), { code: "UNAVAILABLE" });
   });
 
-  test("an update that loses every round ends in CONFLICT, having written nothing", async (t) => {
-    const { bucket, objects, rival } = await setUp(t, "3s");
+  test("an update that loses every round ends in CONFLICT, having written nothing", async () => {
+    // In memory, since on a real store one slow request could use up the timeout, and be UNAVAILABLE.
+    const store = memory();
+    const [objects, rival] = [1, 2].map(() => new Leases({ store, timeout: "500ms" }).objects);
     const outrun = () => rival.update("doc", append(".")).then(() => "mine");
     await assert.rejects(objects.update("doc", outrun), { code: "CONFLICT" });
-    assert.match(await bucket.text("doc"), /^\.{2,}$/);
+    assert.match(text((await rival.read("doc")).body), /^\.{2,}$/);
   });
 
   test("an encoded object is stored byte for byte, and never read or updated decoded", async (t) => {

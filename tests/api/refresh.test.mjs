@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { sleep, until } from "../support/wait.mjs";
 import { gate } from "./gate.mjs";
-import { failure, never, READ, suite } from "./scene.mjs";
+import { failure, never, suite, WRITE } from "./scene.mjs";
 
 const isNew = { fresh: (value) => value === "new", ttl: "10 min" };
 const store = (leases, value) => leases.withLease("n", (lease) => lease.setValue(value));
@@ -11,14 +11,14 @@ suite("refresh", (test) => {
     const { client, proxy, rival } = scene;
     await store(rival, "old");
     proxy.limitWrites();
-    // The worst case: nobody hears of the stale value until all have read it.
+    // The worst case: all read the stale value, and all write in one second, however slow this machine is.
     const stampede = Promise.withResolvers();
-    let reads = 0;
-    const after = () => {
-      if (++reads === 200) stampede.resolve();
+    let writes = 0;
+    const before = () => {
+      if (++writes === 200) stampede.resolve();
       return stampede.promise;
     };
-    proxy.rule({ ...READ, times: 200, after });
+    proxy.rule({ ...WRITE, times: 200, before });
     let runs = 0;
     const job = async () => {
       runs++;

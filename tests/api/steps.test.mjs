@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { spawnNode } from "../support/children.mjs";
-import { failure, never, suite, WRITE } from "./scene.mjs";
+import { failure, never, READ, suite, WRITE } from "./scene.mjs";
 
 const MINE = new Error("mine");
 const thenFail = (work) => async (run) => {
@@ -13,6 +13,8 @@ const failed = (promise) => assert.rejects(promise, (error) => error === MINE);
 suite("steps", (test) => {
   test("processes that are killed between steps each go on from the last", async ({ proxy, record }, t) => {
     const script = new URL("fixtures/stepper.mjs", import.meta.url);
+    // Each takes over at once. With a short ttl instead, a slow write would leave no time for the next step.
+    proxy.rule({ ...READ, replyHeaders: { "last-modified": new Date(Date.now() - 86_400_000).toUTCString() } });
     let last;
     for (const first of ["charge", "ship", "email"]) {
       const child = spawnNode(t, script, { args: [JSON.stringify(proxy.options)] });

@@ -54,14 +54,16 @@ const complete = (rig) => ({
   },
 });
 
-export async function s3Rig(startServer) {
+/** `headers` are added to each of the library's requests. */
+export async function s3Rig(startServer, headers) {
   const server = await startServer();
   const bucket = await server.newBucket();
   const refusal = () => new Response("<Error><Code>AccessDenied</Code></Error>", { status: 403 });
+  const send = (url, init) => fetch(url, { ...init, headers: { ...init.headers, ...headers } });
   const open = (meter) =>
     s3({
       ...bucket.options,
-      fetch: async (url, init) => (meter(describeRequest(url, init)) ? fetch(url, init) : refusal()),
+      fetch: async (url, init) => (meter(describeRequest(url, init)) ? send(url, init) : refusal()),
     });
   return complete({
     bucket,

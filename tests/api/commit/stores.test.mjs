@@ -6,9 +6,11 @@ import { startMinio, startSeaweed } from "../../support/servers.mjs";
 import { copyFaults } from "./copy-faults.mjs";
 import { numbered, r2Rig, s3Rig } from "./rigs.mjs";
 
+// MinIO resets kept-alive connections after some refusals, and a retry would upset the counts of requests.
+const UNSHARED = { connection: "close" };
 const STORES = [
   // It speaks S3 as SeaweedFS does, and publishes by get and put as the binding does, so the long tests add nothing here.
-  { name: "MinIO", start: () => s3Rig(startMinio), copies: false, brief: true },
+  { name: "MinIO", start: () => s3Rig(startMinio, UNSHARED), copies: false, brief: true },
   { name: "SeaweedFS", start: () => s3Rig(startSeaweed), copies: true },
   { name: "the R2 binding", start: r2Rig, copies: false },
 ];

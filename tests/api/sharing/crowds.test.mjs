@@ -4,9 +4,8 @@ import { test } from "node:test";
 import { Leases, r2, s3 } from "bucket-lease";
 import { nodeHttp } from "bucket-lease/node";
 import { startMinio } from "../../support/servers.mjs";
-import { until } from "../../support/wait.mjs";
 import { never, QUIET } from "../scene.mjs";
-import { range, slowBinding } from "./support.mjs";
+import { mockClocks, range, slowBinding } from "./support.mjs";
 
 const memories = [];
 WebAssembly.Instance = class extends WebAssembly.Instance {
@@ -24,6 +23,19 @@ function assertLittleMemory(t) {
   assert.ok(bytes < 16 * 1024 * 1024, `${bytes} bytes`);
 }
 
+/** Time passes as this thread computes, and waits are skipped. Hogging it costs a lease, and a stall does not. */
+function runOnOwnTime(t) {
+  mockClocks(t);
+  let before = process.threadCpuUsage();
+  let next = setImmediate(function tick() {
+    const { user, system } = process.threadCpuUsage(before);
+    before = process.threadCpuUsage();
+    next = setImmediate(tick);
+    t.mock.timers.tick(Math.max(5, Math.round((user + system) / 1000)));
+  });
+  t.after(() => clearImmediate(next));
+}
+
 async function runEachOnce(store, count) {
   const leases = new Leases({ store, timeout: "60s" });
   const run = (index) => leases.once(`key-${index}`, { ttl: "10 min" }, () => index);
@@ -32,6 +44,7 @@ async function runEachOnce(store, count) {
 }
 
 test("5,000 waiters on one name do not cost an unrelated short lease", async (t) => {
+  runOnOwnTime(t);
   const binding = slowBinding(20);
   let renewals = 0;
   const onEvent = ({ type }) => type === "renewed" && renewals++;
@@ -48,7 +61,7 @@ test("5,000 waiters on one name do not cost an unrelated short lease", async (t)
     leases.withLease("hot", { wait: "10 min", signal }, never).catch(({ name }) => name),
   );
 
-  await until("the short lease to outlive its first ttl", () => short.signal.aborted || renewals >= 3);
+  while (!short.signal.aborted && renewals < 3) await new Promise((resolve) => setTimeout(resolve, 25));
   assert.deepEqual([short.signal.aborted, await short.release()], [false, true]);
   assert.ok(binding.requests < 50, `${binding.requests} requests`);
   abortAll();
