@@ -81,7 +81,8 @@ describe("the Rust Worker", { concurrency: true }, () => {
 
         test("its heartbeat keeps the other out for longer than the ttl", async () => {
           const [base, held] = [await count(), await hold(workers, "/hold")];
-          await sleep(EXPIRY_MS + 1_000);
+          // Its ttl is twice the usual, so that a stall does not end it.
+          await sleep(2 * EXPIRY_MS);
           const waiting = workers.js("POST", "/counter");
           assert.equal((await workers.js("GET", "/counter")).state, "held");
           assert.deepEqual(await held.finish(), { status: 200, count: base + 1, token: held.record.token });

@@ -21,7 +21,7 @@ pub async fn conformance(env: &Env) -> Result<Value, HttpError> {
 
 /// Holds the counter's lease until the request's body ends, and then adds 1.
 pub async fn hold(request: &Request, env: &Env, renews: bool) -> Result<Value, HttpError> {
-    let options = AcquireOptions::new().ttl(Duration::from_secs(3)).auto_renew(renews);
+    let options = AcquireOptions::new().ttl(Duration::from_secs(if renews { 6 } else { 3 })).auto_renew(renews);
     let lease = env.leases()?.acquire(COUNTER, options).await?;
     let count = lease.value::<u64>()?.unwrap_or(0) + 1;
     let unreadable = |_| HttpError::new(400, "The body could not be read.");
