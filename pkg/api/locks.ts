@@ -14,9 +14,9 @@ function lock(caller: Caller, name: string, { mode, steal = false, ...options }:
   return hold(caller, { recipe: { lock: { mode, steal } }, names: [name], options, scoped });
 }
 
-function attend(look: () => void): Attendance {
+function attend(look: () => void, vanish: () => void): Attendance {
   const turn = Turn.current();
-  const member = { hear: look, abandon() {} };
+  const member = { hear: look, abandon: vanish };
   turn.join(member);
   const presence = Object.assign(new Presence(), { turn });
   const listen = (): void =>

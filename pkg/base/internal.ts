@@ -117,9 +117,9 @@ export type Attendance = { wake(): void; leave(): void };
 export interface Locks {
   /**
    * Only in Workers, where a request can vanish and may not run another's code. Calls `look` in the present request: when
-   * it is woken, and at its pulse, which shows that it is still there.
+   * it is woken, and at its pulse, which shows that it is still there. Calls `vanish` in another, once it has gone.
    */
-  readonly attend: ((look: () => void) => Attendance) | undefined;
+  readonly attend: ((look: () => void, vanish: () => void) => Attendance) | undefined;
   /**
    * Like `withLease`. Only the library may write through the lease, and a reader's token means nothing.
    * An aborted wait rejects only once it has left the queue.

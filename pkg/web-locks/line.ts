@@ -5,8 +5,8 @@ import type { LockInfo } from "./types.js";
 
 /** The longest that a request is held back. */
 const PATIENCE_MS = 10_000;
-/** In Workers, a request that has not looked for this long has vanished. */
-const VANISHED_MS = 2_000;
+/** In Workers, a request that is still there looks far more often than this, unless the process is blocked. */
+const SILENCE_MS = 2_000;
 
 interface Line {
   readonly members: Set<Member>;
@@ -29,16 +29,26 @@ export class Member {
   readonly #followers: Member[] = [];
   #awaited = 0;
   #isStolen = false;
+  #hasVanished = false;
   #look = () => {};
 
   constructor(info: LockInfo, line: Line, attend: Locks["attend"]) {
     this.info = info;
     this.#line = line;
-    this.#attendance = attend?.(() => {
+    const look = () => {
       this.#lookedAt = Date.now();
       this.#look();
+    };
+    this.#attendance = attend?.(look, () => {
+      this.#hasVanished = true;
+      this.removeIfVanished();
     });
     line.members.add(this);
+  }
+
+  /** It may have vanished. That is known for sure only once other requests have run for a while. */
+  get isSilent(): boolean {
+    return this.#attendance !== undefined && Date.now() - this.#lookedAt > SILENCE_MS;
   }
 
   /**
@@ -97,7 +107,7 @@ export class Member {
 
   /** A holder that has vanished keeps its lock until that runs out. */
   removeIfVanished(): void {
-    if (Date.now() - this.#lookedAt > VANISHED_MS + (this.stage === "held" ? this.#ttlMs : 0)) this.leave();
+    if (this.#hasVanished && (this.stage !== "held" || Date.now() - this.#lookedAt > this.#ttlMs)) this.leave();
   }
 
   leave(): void {
@@ -140,7 +150,7 @@ export class Lines {
   }
 
   #sweep(): void {
-    if (!this.#attend || Math.abs(Date.now() - this.#sweptAt) < VANISHED_MS) return;
+    if (!this.#attend || Math.abs(Date.now() - this.#sweptAt) < SILENCE_MS) return;
     this.#sweptAt = Date.now();
     for (const { members } of this.#byName.values()) for (const member of members) member.removeIfVanished();
   }

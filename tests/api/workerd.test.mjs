@@ -22,6 +22,8 @@ test("in workerd, locks outlast requests that vanish, and none runs in another's
   await ask("dead writer", {}, ({ pending }) => pending.length === 2);
   await ask("reader 1", { mode: "shared" }, ({ pending }) => pending.length === 3);
   await ask("reader 2", { mode: "shared" }, ({ pending }) => pending.length === 4);
+  await call("stall", { ms: 2_500 });
+  await reach("the waiters to outlast the stall", ({ pending }) => pending.length === 4);
   for (const id of ["dead reader", "dead writer", "dead holder"]) {
     await call("tell", { to: "vanished", id });
     assert.equal(await answers[id], "vanished");
