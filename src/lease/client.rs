@@ -188,15 +188,12 @@ impl Client {
         }
         match &swapped {
             Swapped::Landed { version, .. } => self.with_line(id, |line, now| {
-                let (mut record, time) = (next.clone(), line.memory.clock.map(|clock| clock.reading(now.moment)));
-                let has_ended_value =
-                    time.as_ref().is_some_and(|it| record.drop_ended_value(*it.start(), now.clock_slack_ms));
-                let (stored, latest) =
-                    (Some(StoredRecord { record, version: version.clone() }), time.map(|it| *it.end()));
+                let stored = Some(StoredRecord { record: next.clone(), version: version.clone() });
+                let latest = line.memory.clock.map(|clock| *clock.reading(now.moment).end());
                 let modified = latest.or_else(|| Some(self.bucket.corrected_wall_ms()));
                 let own =
                     RecordRead { age_ms: Some(0), sent, arrived: now.moment, own_write: true, ..RecordRead::default() };
-                line.saw(Arc::new(RecordRead { stored, modified, order, has_ended_value, ..own }), now);
+                line.saw(Arc::new(RecordRead { stored, modified, order, ..own }), now);
             }),
             Swapped::MovedOn { found, .. } => self.with_line(id, |line, now| line.saw(found.clone(), now)),
             Swapped::Unsettled(_) | Swapped::Rejected(_) => {}

@@ -3,7 +3,7 @@
 use super::caller::{AcquireParams, Caller, Change, Order, State, Step, Want};
 use super::memory::Pending;
 use super::state::{GivingWay, Line, Now};
-use super::times::{ANOTHER_TRY_MS, BUSY_GAP_MS, COLLECTION_MS, COURTESY_MS, GIVE_WAY_POLL_MS};
+use super::times::{ANOTHER_TRY_MS, BUSY_GAP_MS, COLLECTION_MS, GIVE_WAY_POLL_MS, LOOK_MS};
 use crate::record::format::Record;
 use crate::record::lifetime::Keep;
 use crate::register::retry::WRITE_INTERVAL_MS;
@@ -19,6 +19,10 @@ const GIVE_WAY_POLLS: u64 = 6;
 
 pub(super) fn give_way_poll_ms(now: &Now<'_>) -> u64 {
     if now.throttled { GIVE_WAY_POLL_MS.1 } else { GIVE_WAY_POLL_MS.0 }
+}
+
+pub(super) fn next_look_ms(now: &Now<'_>) -> u64 {
+    now.ms + if now.throttled { LOOK_MS.1 } else { LOOK_MS.0 }
 }
 
 impl Line {
@@ -62,7 +66,7 @@ impl Line {
 
     /// Where a value ends, a write with no read before it must be as sure of the store's time as a read would make it.
     fn knows_the_time(&self, id: u64, now: &Now<'_>) -> bool {
-        self.is_fresh_for(id) && self.seen().is_some_and(|seen| !seen.read.own_write) || !self.doubts_the_time(now)
+        self.was_read_for(id) || !self.doubts_the_time(now)
     }
 
     pub(crate) fn is_sure_of_time(&self, now: &Now<'_>) -> bool {
@@ -130,13 +134,17 @@ impl Line {
         (token == first_token).then(|| self.sweep(id))
     }
 
-    /// Whether this client's own term is the present one, or has only just ended.
+    /// Whether this client's own term is the present one, or had only just ended when its next caller came.
     pub(crate) fn repeats(&self, now: &Now<'_>) -> bool {
-        let is_recent = self.memory.wrote_at.is_some_and(|at| now.moment.since(at) <= BUSY_GAP_MS);
+        let first = self.plain.first().into_iter().chain(self.queue.callers.first()).min();
+        let waited_ms = first.map_or(0, |id| now.ms.saturating_sub(self.callers[id].arrived_ms));
+        // Nobody else can write for a second either.
+        let gap_ms = BUSY_GAP_MS + if now.throttled { WRITE_INTERVAL_MS } else { 0 };
+        let is_recent = self.memory.wrote_at.is_some_and(|at| now.moment.since(at) <= gap_ms + waited_ms);
         self.record().is_some_and(|it| Some(it.token) == self.memory.own_token && (it.holder.is_some() || is_recent))
     }
 
-    /// A client that takes term after term looks for places about once a second, and at most once in a term.
+    /// A client that takes term after term looks for places now and then, and at most once in a term.
     pub(super) fn is_time_to_look(&self, id: u64, now: &Now<'_>) -> bool {
         let (caller, memory) = (&self.callers[&id], &self.memory);
         matches!(caller.want, Want::Hold | Want::Change(_))
@@ -147,7 +155,7 @@ impl Line {
     }
 
     pub(super) fn has_looked(&mut self, now: &Now<'_>) {
-        (self.memory.look_at_ms, self.memory.looked_in) = (now.ms + COURTESY_MS, self.memory.own_token);
+        (self.memory.look_at_ms, self.memory.looked_in) = (next_look_ms(now), self.memory.own_token);
     }
 
     pub(super) fn has_lost_too_often(&self, id: u64) -> bool {

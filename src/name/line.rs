@@ -242,6 +242,16 @@ impl Line {
         self.seen().is_some_and(|seen| seen.order > self.callers[&id].since)
     }
 
+    /// Only this tells the caller the store's time. A write's reply has none, and one that was overtaken is not kept.
+    pub(super) fn was_read_for(&self, id: u64) -> bool {
+        self.seen().is_some_and(|seen| !seen.read.own_write && seen.read.order > self.callers[&id].since)
+    }
+
+    fn may_show_ended_value(&self, id: u64, now: &Now<'_>) -> bool {
+        let end = self.record().and_then(|record| Some(record.value_end?.at));
+        !self.was_read_for(id) && self.memory.may_be_past(end, now.moment)
+    }
+
     /// Reads, or waits for the read that is under way. One that takes longer than a request may is not being polled.
     pub(super) fn read(&mut self, id: u64, now: &Now<'_>) -> Step {
         match self.under_way.read.map(|(_, began_ms)| began_ms + (now.timeout_ms / 2).max(POLL_MS.1)) {
@@ -261,7 +271,7 @@ impl Line {
         let guesses = matches!(caller.want, Want::Task { is_new: true }) && caller.since == id;
         if guesses && self.seen().is_none() && self.under_way == UnderWay::default() && self.outage.is_none() {
             self.guess_absent(now);
-        } else if caller.judged.is_none() && !self.is_fresh_for(id) {
+        } else if caller.judged.is_none() && !self.is_fresh_for(id) || self.may_show_ended_value(id, now) {
             return self.read(id, now);
         }
         let Some(seen) = &self.memory.seen else { return self.read(id, now) };

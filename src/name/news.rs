@@ -1,11 +1,11 @@
 //! What comes back from the store about the record.
 
 use super::caller::{Answer, State, Term};
-use super::front::{MAX_RACES, give_way_poll_ms};
+use super::front::{MAX_RACES, give_way_poll_ms, next_look_ms};
 use super::memory::{Cached, Seen};
 use super::state::{Contest, Line, Now};
 use super::times::{
-    COURTESY_MS, NEXT_POLL_MS, POLL_MS, RACE_PAUSE_MS, REACQUIRE_PAUSE_MS, SHORTEST_POLL_MS, THROTTLED_NEXT_POLL_MS,
+    NEXT_POLL_MS, POLL_MS, RACE_PAUSE_MS, REACQUIRE_PAUSE_MS, SHORTEST_POLL_MS, THROTTLED_NEXT_POLL_MS,
     THROTTLED_POLL_MS,
 };
 use crate::base::error::{Error, ErrorCode, Result};
@@ -38,23 +38,14 @@ impl Line {
         (self.was_reached, self.outage) = (true, None);
         self.wake_listeners();
         self.memory.clock = StoreClock::of(&read).or(self.memory.clock);
-        // A write's reply tells no time, so it cannot show a waiting caller that a value has not ended.
-        let may_be_past = |read: &RecordRead| {
-            self.memory.may_be_past(read.record().and_then(|record| Some(record.value_end?.at)), now.moment)
-        };
-        let may_have_ended = read.own_write && may_be_past(&read);
-        // Nor can a reply that was overtaken: the later state's value was judged by an older time.
-        let known_may_have_ended = self.seen().is_some_and(|known| may_be_past(&known.read));
-        let (mut order, mut state) = (if may_have_ended { 0 } else { read.order }, 1);
+        let (mut order, mut state) = (read.order, 1);
         if let Some(known) = &mut self.memory.seen {
             // Replies can overtake each other. The later state is as recent as either.
             if read.order < known.learned && !is_long_after(&read, &known.read) {
                 order = order.max(known.order);
                 let is_earlier = (stage(&read), read.order) < (stage(&known.read), known.read.order);
                 if is_earlier || is_long_after(&known.read, &read) {
-                    if !known_may_have_ended {
-                        known.order = order;
-                    }
+                    known.order = order;
                     return;
                 }
             }
@@ -116,7 +107,7 @@ impl Line {
     fn began_term(&mut self, token: u64, now: &Now<'_>) {
         if self.memory.own_token != Some(token) {
             if !self.repeats(now) {
-                self.memory.look_at_ms = now.ms + COURTESY_MS;
+                self.memory.look_at_ms = next_look_ms(now);
             }
             (self.memory.own_token, self.contest) = (Some(token), Contest::default());
             self.queue.has_readers = false;

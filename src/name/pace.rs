@@ -47,8 +47,9 @@ impl Pace {
         self.reads <= MAX_READS
     }
 
-    pub(super) fn has_stalled(&self) -> bool {
-        self.last.is_some_and(|(_, at_ms)| at_ms >= self.moved_at_ms + SUSPECT_MS)
+    /// The time of the last listing, if it found the queue standing still.
+    pub(super) fn stalled_at_ms(&self) -> Option<u64> {
+        self.last.map(|(_, at_ms)| at_ms).filter(|at_ms| *at_ms >= self.moved_at_ms + SUSPECT_MS)
     }
 
     /// Neither the wait for the dead nor their going tells how fast the queue moves.

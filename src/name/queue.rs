@@ -108,10 +108,13 @@ impl Line {
         } else if !is_head || self.ahead(id).is_empty() {
             return Step::IDLE;
         }
-        let sweep_at_ms = if queue.pace.has_stalled() { queue.sweep_at_ms } else { u64::MAX };
+        let stalled_at_ms = queue.pace.stalled_at_ms();
+        let sweep_at_ms = stalled_at_ms.map_or(u64::MAX, |_| queue.sweep_at_ms);
         let list_at_ms = queue.list_at_ms;
         self.keep_place(id, now).or(|| match now.ms {
-            ms if ms >= sweep_at_ms => self.sweep(id),
+            _ if stalled_at_ms >= Some(sweep_at_ms) => self.sweep(id),
+            // The queue may have moved since, and a sweep would read every place that has gone.
+            ms if ms >= sweep_at_ms => self.list(id),
             ms if ms < list_at_ms => Step::Wait(list_at_ms.min(sweep_at_ms)),
             // The record tells when the last one ahead has been served, and when that one is done, in one request.
             _ if self.ahead(id).len() == 1 && !now.throttled && self.queue.pace.may_read() => {

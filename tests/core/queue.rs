@@ -117,6 +117,26 @@ fn many_dead_waiters_expire_together_with_or_without_the_stores_time() {
 }
 
 #[test]
+fn places_that_have_gone_since_the_queue_stood_still_are_not_read() {
+    run(async {
+        let (bucket, a, b) = two_nodes();
+        let _held = a.take().await;
+        let ahead: Vec<_> = (0..20).map(|_| spawn(take_turn(bucket.node("ahead")))).collect();
+        sleep(1).await;
+        let (places, _turn) = (bucket.keys(QUEUE), spawn(take_turn(b.clone())));
+        sleep(30_000).await;
+        let before = b.count(("GET", QUEUE));
+        assert!(before > 0 && places.len() == ahead.len());
+
+        // Just after a read of the first place, so that the next is due before the next listing.
+        b.catch(("GET", QUEUE)).await.pass();
+        places.iter().for_each(|key| drop(bucket.contents().objects.remove(key)));
+        sleep(10_000).await;
+        assert!(b.count(("GET", QUEUE)) <= before + 2);
+    });
+}
+
+#[test]
 fn a_caller_that_will_not_wait_clears_the_long_dead() {
     run(async {
         let (bucket, a, b) = two_nodes();

@@ -69,3 +69,31 @@ fn a_write_that_its_own_clients_last_one_throttled_is_sent_again_without_a_read(
         assert_eq!((a.count(RECORD_READ), a.count(RECORD_WRITE)), (1, 3));
     });
 }
+
+#[test]
+fn a_client_whose_updates_take_a_second_each_gives_way() {
+    for is_throttled in [true, false] {
+        run(async {
+            let (bucket, a, _) = two_nodes();
+            let count = |old: Option<u32>| Ok::<_, ()>(old.unwrap_or(0) + 1);
+            let mut write = Box::pin(a.catch(RECORD_WRITE));
+            drop(spawn(owned!(a => async {
+                while a.update("job", UpdateOptions::new(), count).await.is_ok() {
+                    sleep(if is_throttled { 700 } else { 0 }).await;
+                }
+            })));
+            if is_throttled {
+                write.await.answer(429);
+                sleep(10_000).await;
+            } else {
+                while elapsed_ms() < 10_000 {
+                    let slow = std::mem::replace(&mut write, Box::pin(a.catch(RECORD_WRITE))).await;
+                    sleep(1_000).await;
+                    slow.pass();
+                }
+            }
+            let looks = a.count(("LIST", "bucket-lease/pending/~queue/job/"));
+            assert!((3..=10).contains(&looks), "{looks} listings, with {:?}", bucket.text(RECORD));
+        });
+    }
+}
