@@ -75,8 +75,8 @@ type Exclusive = { mode?: "exclusive" | undefined };
  * - When a waiting writer aborts, the readers behind it join those who hold, as the standard says. Chromium keeps them
  *   waiting.
  *
- * An uncontended lock costs three requests, or five if it is shared. One client's readers that ask together share those
- * requests, and count as one reader.
+ * An uncontended lock costs what a lease does, or five requests if it is shared. One client's readers that ask together
+ * share those requests, and count as one reader.
  */
 export interface LockManager {
   /**

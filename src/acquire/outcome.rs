@@ -33,9 +33,10 @@ pub(super) fn busy(name: &str, holder: Option<Holder>) -> Error {
 /// `ahead` waiters go first. `is_own` means that the holder is this client.
 pub(super) fn busy_behind(name: &str, holder: Option<Holder>, ahead: u64, is_own: bool) -> Error {
     let who = holder.as_ref().map_or_else(|| "someone else".to_owned(), |holder| quoted(&holder.label));
-    let own = if is_own { " The holder is this client, and leases are not re-entrant." } else { "" };
+    let own =
+        if is_own { " The holder is this client. If this call is inside it: leases are not re-entrant." } else { "" };
     let problem = match ahead as usize {
-        0 => format!("is held by {who}. Try again later, or wait for it with `wait`.{own}"),
+        0 => format!("is held by {who}. Try again later, or give it a longer `wait`.{own}"),
         MAX_ENTRIES.. => format!("has {ahead} waiting ahead of this call. The limit is 1,000, so try again later."),
         _ => format!("has {ahead} waiting ahead of this call. Try again later, or raise `wait`."),
     };

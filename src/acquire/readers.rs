@@ -27,7 +27,7 @@ impl Call<'_> {
     async fn shared_by(&self, readers: &[String]) -> Error {
         let holder = self.folder.read(&readers[0]).await.ok().and_then(|read| read.holder());
         let name = self.folder.name;
-        let message = format!("{} is shared by readers. Try again later, or wait for it with `wait`.", quoted(name));
+        let message = format!("{} is shared by readers. Try again later, or give it a longer `wait`.", quoted(name));
         Error::new(ErrorCode::Busy, message).about(name).held_by(holder)
     }
 

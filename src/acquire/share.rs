@@ -111,10 +111,15 @@ impl Call<'_> {
             }
             // Or a writer that had only paused could renew, and hold beside this reader.
             record.end_term(TermEnd::Expired);
-            match client.overwrite(budget, id, &read, Record { readers: true, ..record }).await.map_err(unfenced)? {
-                Some(newer) => (read, is_young) = (newer, true),
-                None => return Ok(true),
+            let flagged = client.overwrite(budget, id, &read, Record { readers: true, ..record }).await;
+            let Some(newer) = flagged.map_err(unfenced)? else { return Ok(true) };
+            if newer.record().is_some_and(|record| !record.readers) {
+                member.with(|line, now| line.lost_race(member.id, now));
+                if !member.with(|line, _| line.may_race_again(member.id)) {
+                    return Ok(false);
+                }
             }
+            (read, is_young) = (newer, true);
         }
     }
 

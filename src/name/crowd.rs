@@ -43,7 +43,8 @@ impl Line {
     pub(crate) fn count_crowd(&self, next: &Record, now: &Now<'_>) -> u64 {
         if self.seen().is_some_and(|seen| seen.read.age_ms > Some(2 * LONGEST_POLL_MS)) {
             0
-        } else if !self.repeats(now) {
+        } else if !self.repeats(now) || now.throttled {
+            // Where a key takes one write a second, its last writer often gets the next even in a crowd.
             (self.crowd() * (TERMS_AVERAGED - 1) + self.sat_out()) / TERMS_AVERAGED
         } else if next.holder.is_none() && self.memory.contended {
             // An update that went straight on tells nothing of the others.

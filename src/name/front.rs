@@ -43,7 +43,7 @@ impl Line {
         } else if matches!(caller.want, Want::Turn) {
             return self.take_turn(id, now);
         } else if is_share && is_open && !has_commit && self.outage.is_none() {
-            self.under_way.write = Some(id);
+            (self.under_way.write, self.contest.tried_on) = (Some(id), now.order);
             return Step::Share(self.readers_beside(id, now));
         } else if caller.params.order == Order::Any && self.is_time_to_look(id, now) {
             return self.list(id);

@@ -37,7 +37,8 @@ impl Line {
     pub(crate) fn saw(&mut self, read: Arc<RecordRead>, now: &Now<'_>) {
         (self.was_reached, self.outage) = (true, None);
         self.wake_listeners();
-        self.memory.clock = StoreClock::of(&read).or(self.memory.clock);
+        let known = self.memory.clock;
+        self.memory.clock = StoreClock::of(&read).map(|clock| clock.after(known, now.moment)).or(known);
         let (mut order, mut state) = (read.order, 1);
         if let Some(known) = &mut self.memory.seen {
             // Replies can overtake each other. The later state is as recent as either.

@@ -55,7 +55,16 @@ impl Line {
     pub(super) fn must_wait(&self, id: u64) -> bool {
         let caller = &self.callers[&id];
         let is_behind = self.ahead_of_head() > 0 || self.queue.has_readers && caller.mode() == Mode::Exclusive;
-        self.is_held() || self.has_lost_too_often(id) || caller.follows_queue() && is_behind
+        self.is_held() || self.has_lost_too_often(id) || caller.follows_queue() && (is_behind || self.is_shut_out())
+    }
+
+    fn is_shut_out(&self) -> bool {
+        self.contest.shut_out >= SIGNS_OF_STARVING
+    }
+
+    /// Whether a reader that has lost a race to flag the record may try again at once. Only a place stops a busy writer.
+    pub(crate) fn may_race_again(&self, id: u64) -> bool {
+        !self.has_lost_too_often(id) && (self.callers[&id].place.is_some() || !self.is_shut_out())
     }
 
     /// What the record of a new term is to say of the queue. `None` if this line has not looked.
@@ -128,7 +137,7 @@ impl Line {
     /// A waiter that another client is shutting out stores a place, so that the other gives way.
     fn court(&mut self, id: u64, now: &Now<'_>) -> Step {
         let caller = &self.callers[&id];
-        let starves = self.contest.shut_out >= SIGNS_OF_STARVING && matches!(caller.want, Want::Hold | Want::Change(_));
+        let starves = self.is_shut_out() && matches!(caller.want, Want::Hold | Want::Change(_));
         if !starves
             || self.is_crowded()
             || caller.place.is_some()

@@ -32,7 +32,7 @@ pub(super) const TRUST_MS: u64 = 300_000;
 /// A client that comes back this soon after its release is keeping the name busy.
 pub(super) const BUSY_GAP_MS: u64 = 500;
 /// How often such a client looks for places, and the same where a key takes one write a second.
-pub(super) const LOOK_MS: (u64, u64) = (1_000, 2_000);
+pub(super) const LOOK_MS: (u64, u64) = (1_000, 3_000);
 /// How long a waiter is shut out before it stores a place, and how long either spends on such a request.
 pub(crate) const COURTESY_MS: u64 = 1_000;
 /// The poll of both, while one gives way to the other, and the same where a key takes one write a second.

@@ -66,23 +66,30 @@ impl Record {
     }
 }
 
-/// A time that the store has told, to count on from.
+/// Bounds on the store's time, each with the moment to count on from.
 #[derive(Clone, Copy)]
 pub(crate) struct StoreClock {
-    ms: u64,
-    sent: Moment,
-    arrived: Moment,
+    least: (u64, Moment),
+    most: (u64, Moment),
 }
 
 impl StoreClock {
     pub(crate) fn of(read: &RecordRead) -> Option<Self> {
-        Some(Self { ms: read.store_time.filter(|_| !read.unproven)?, sent: read.sent, arrived: read.arrived })
+        let ms = read.store_time.filter(|_| !read.unproven)?;
+        Some(Self { least: (ms, read.arrived), most: (ms, read.sent) })
+    }
+
+    /// A slow reply must not set the time back: a write may be about to go by what was known before it.
+    pub(crate) fn after(self, earlier: Option<Self>, now: Moment) -> Self {
+        let (least_ms, most_ms) = self.reading(now).into_inner();
+        let known_ms = earlier.map_or(0, |clock| *clock.reading(now).start());
+        if known_ms > least_ms { Self { least: (known_ms.min(most_ms), now), ..self } } else { self }
     }
 
     /// What the store would say now. Either of this machine's clocks may stall or jump, and each may be 1% off.
     pub(crate) fn reading(self, now: Moment) -> RangeInclusive<u64> {
-        let (least_ms, most_ms) = (self.arrived.until(now), now.since(self.sent));
-        self.ms.saturating_add(least_ms - least_ms / 100)..=self.ms.saturating_add(most_ms + most_ms / 100)
+        let (least_ms, most_ms) = (self.least.1.until(now), now.since(self.most.1));
+        self.least.0.saturating_add(least_ms - least_ms / 100)..=self.most.0.saturating_add(most_ms + most_ms / 100)
     }
 }
 

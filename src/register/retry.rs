@@ -154,7 +154,11 @@ impl<'a> Budget<'a> {
         let this_try =
             Try { retention_ms: self.bucket.retention_ms, ..Try::new(&**host, &store.quirks, self.alternate_form) };
         let result = unless(self.time_out(limit_ms, &this_try.progress), action.send(store, key, &this_try)).await;
-        store.gate.count(!matches!(result, None | Some(Err(StoreError::Transient(_)))));
+        let took_ms = host.monotonic_ms().saturating_sub(began);
+        // A timer that rings late tells of a blocked process, in which no reply could come, and not of the store.
+        if result.is_some() || took_ms <= limit_ms + timeout_ms / 10 {
+            store.gate.count(!matches!(result, None | Some(Err(StoreError::Transient(_)))));
+        }
         let Some(result) = result else {
             self.charge(limit_ms);
             self.attempt_ms = self.attempt_ms.saturating_mul(2);
@@ -163,7 +167,7 @@ impl<'a> Budget<'a> {
                 bytes => format!("the reply stalled, or came too slowly, after {bytes} bytes"),
             }));
         };
-        self.charge(host.monotonic_ms().saturating_sub(began).min(limit_ms).max(1));
+        self.charge(took_ms.min(limit_ms).max(1));
         self.was_throttled |= matches!(result, Err(StoreError::Throttled));
         result
     }

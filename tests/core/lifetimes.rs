@@ -99,6 +99,22 @@ fn the_next_write_drops_an_ended_value_though_it_reads_nothing() {
 }
 
 #[test]
+fn a_slow_reply_does_not_set_the_time_back() {
+    run(async {
+        let (bucket, a, _) = two_nodes();
+        count(a.clone(), keep(1)).await.unwrap();
+        let lease = a.take().await;
+        let (read, seen) = a.stop_at(RECORD_READ, owned!(a => value(&a))).await;
+        let reply = read.land();
+        sleep(2_900).await;
+        read.deliver(reply);
+        seen.await;
+        lease.renew().await.unwrap();
+        assert!(!bucket.text(RECORD).unwrap().contains("value"));
+    });
+}
+
+#[test]
 fn a_writer_that_is_unsure_of_the_time_reads_first() {
     run(async {
         let (bucket, a, _) = two_nodes();

@@ -88,6 +88,35 @@ fn neither_side_passes_the_other() {
 }
 
 #[test]
+fn a_lock_that_keeps_losing_to_updates_takes_a_place_or_is_busy() {
+    for (is_shared, wait) in [(true, 60), (false, 60), (true, 0)] {
+        run(async {
+            let (bucket, a, b) = two_nodes();
+            let update = async || a.update("job", UpdateOptions::new(), |n| Ok::<_, ()>(n.unwrap_or(0) + 1)).await;
+            update().await.unwrap();
+            let mut next = Box::pin(b.catch(RECORD_WRITE));
+            let locked = spawn(owned!(b => async {
+                if is_shared { read(b, wait).await.map(drop) } else { write(b, wait).await.map(drop) }
+            }));
+            let places = || bucket.keys(FOLDER).into_iter().filter(|key| !key.contains("reader.")).count();
+            for lost in 0..if wait > 0 { 2 } else { 8 } {
+                let caught = std::mem::replace(&mut next, Box::pin(b.catch(RECORD_WRITE))).await;
+                assert_eq!(places(), 0, "after {lost}");
+                update().await.unwrap();
+                caught.pass();
+            }
+            if wait == 0 {
+                return assert_eq!(locked.await.code(), Busy);
+            }
+            let caught = next.await;
+            assert_eq!(places(), 1);
+            caught.pass();
+            locked.await.unwrap();
+        });
+    }
+}
+
+#[test]
 fn a_reader_and_a_writer_that_start_together_do_not_both_hold() {
     run(async {
         // The writer has found no reader, and takes the record only now.

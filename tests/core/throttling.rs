@@ -93,7 +93,7 @@ fn a_client_whose_updates_take_a_second_each_gives_way() {
                 }
             }
             let looks = a.count(("LIST", "bucket-lease/pending/~queue/job/"));
-            assert!((3..=10).contains(&looks), "{looks} listings, with {:?}", bucket.text(RECORD));
+            assert!((2..=10).contains(&looks), "{looks} listings, with {:?}", bucket.text(RECORD));
         });
     }
 }

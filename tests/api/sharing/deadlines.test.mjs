@@ -41,3 +41,21 @@ test("15 s of synchronous work drops none of the calls that it starts", async (t
   });
   assert.deepEqual(await Promise.all(calls), range(41));
 });
+
+test("a request that timed out while the process was blocked does not make a slow store count as down", async (t) => {
+  mockClocks(t);
+  const binding = slowBinding(1_200);
+  // The first was not really sent until it was too late.
+  t.mock.method(binding, "get").mock.mockImplementationOnce(() => new Promise(() => {}));
+  const leases = new Leases({ store: r2(binding) });
+  const calls = range(3).map(() => leases.update("n", (count = 0) => count + 1).catch(({ code }) => code));
+  await setImmediate();
+  t.mock.timers.setTime(15_000);
+  let counts;
+  void Promise.all(calls).then((all) => (counts = all));
+  while (!counts) {
+    t.mock.timers.tick(50);
+    await setImmediate();
+  }
+  assert.deepEqual(counts, [1, 2, 3]);
+});
