@@ -156,19 +156,24 @@ fn a_reader_that_is_cut_off_is_told_before_a_writer_starts() {
 
 #[test]
 fn a_writer_that_loses_its_term_while_it_waits_for_readers_waits_on() {
-    run(async {
-        let (_, a, b) = two_nodes();
-        let reader = read(b.clone(), 0).await.unwrap();
-        let writer = spawn(write(a.clone(), 600));
-        sleep(5_000).await;
-        let renewal = a.catch(RECORD_WRITE).await;
-        let options = RevokeOptions::new().token(b.status().await.token);
-        assert!(b.revoke(Kind::Lease, "job", options).await.unwrap());
-        sleep(2_000).await;
-        renewal.answer(403);
-        reader.release().await.unwrap();
-        assert!(writer.await.unwrap().held());
-    });
+    // Its heartbeat and its poll both renew. One finds the term over, and then the other is refused.
+    for refused in [0, 1] {
+        run(async {
+            let (_, a, b) = two_nodes();
+            let reader = read(b.clone(), 0).await.unwrap();
+            let writer = spawn(write(a.clone(), 600));
+            sleep(5_000).await;
+            let heartbeat = a.catch(RECORD_WRITE).await;
+            let options = RevokeOptions::new().token(b.status().await.token);
+            assert!(b.revoke(Kind::Lease, "job", options).await.unwrap());
+            let renewals = [heartbeat, a.catch(RECORD_WRITE).await];
+            renewals[1 - refused].pass();
+            sleep(1).await;
+            renewals[refused].answer(403);
+            reader.release().await.unwrap();
+            assert!(writer.await.unwrap().held());
+        });
+    }
 }
 
 #[test]

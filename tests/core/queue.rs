@@ -121,18 +121,21 @@ fn places_that_have_gone_since_the_queue_stood_still_are_not_read() {
     run(async {
         let (bucket, a, b) = two_nodes();
         let _held = a.take().await;
-        let ahead: Vec<_> = (0..20).map(|_| spawn(take_turn(bucket.node("ahead")))).collect();
+        let ahead: Vec<_> = (0..20).map(|_| bucket.node("ahead")).collect();
+        ahead.iter().for_each(|node| drop(spawn(owned!(node => node.acquire("job", fair(600))))));
         sleep(1).await;
         let (places, _turn) = (bucket.keys(QUEUE), spawn(take_turn(b.clone())));
         sleep(30_000).await;
-        let before = b.count(("GET", QUEUE));
-        assert!(before > 0 && places.len() == ahead.len());
+        // Just after a listing, so that the first place is due to be read again before the next.
+        b.catch(("LIST", QUEUE)).await.pass();
+        sleep(1).await;
+        let reads = b.count(("GET", QUEUE));
+        assert!(reads > 0 && places.len() == ahead.len());
 
-        // Just after a read of the first place, so that the next is due before the next listing.
-        b.catch(("GET", QUEUE)).await.pass();
+        ahead.iter().for_each(|node| node.fail(EVERYTHING, 503));
         places.iter().for_each(|key| drop(bucket.contents().objects.remove(key)));
-        sleep(10_000).await;
-        assert!(b.count(("GET", QUEUE)) <= before + 2);
+        sleep(12_000).await;
+        assert_eq!(b.count(("GET", QUEUE)), reads);
     });
 }
 

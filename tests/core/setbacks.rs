@@ -103,14 +103,14 @@ fn the_next_call_is_not_kept_out_by_an_acquisition_that_landed_late() {
 }
 
 #[test]
-fn throttling_on_one_name_does_not_expire_a_short_lease_on_another() {
+fn one_throttled_write_does_not_expire_a_short_lease() {
     run(async {
         let (_, a, _) = two_nodes();
         let (write, taken) = a.stop_at(RECORD_WRITE, owned!(a => a.take())).await;
         write.answer(429);
-        taken.await;
+        taken.await.release().await.unwrap();
 
-        let lease = a.acquire("short", AcquireOptions::new().ttl(seconds(1))).await.unwrap();
+        let lease = a.acquire("job", AcquireOptions::new().ttl(seconds(1))).await.unwrap();
         for _ in 0..500 {
             sleep(10).await;
             assert!(lease.held());
