@@ -92,7 +92,7 @@ export async function locks() {
     await bucket.counting(() => take("exclusive")),
   ];
   return {
-    measure: "An uncontended shared and exclusive lock, after 100 readers",
+    measure: "An uncontended shared lock after 100 readers, and the first exclusive one",
     target: "≤ 6 requests",
     measured: `${shared.requests} and ${exclusive.requests} requests`,
     met: Math.max(shared.requests, exclusive.requests) <= 6,

@@ -1,4 +1,4 @@
-# bench [ROW...]: Measure requests, time, CPU and size beside the alternatives. Takes about 25 minutes.
+# bench [ROW...]: Measure requests, time, CPU and size beside the alternatives. Takes about 20 minutes.
 need_all_tools
 
 if [[ bench/package-lock.json -nt bench/node_modules/.package-lock.json ]]; then
