@@ -21,7 +21,8 @@ fn a_cycle_is_three_requests_cold_and_two_repeated() {
                 sleep(1_100).await;
                 assert!(lease.release().await.unwrap());
                 assert_eq!(world::requests_sent(), total);
-                sleep(1_100).await;
+                // On Google, a client that came back sooner would keep the name busy, and look for waiters.
+                sleep(1_600).await;
             }
         });
     }
